@@ -1,0 +1,1 @@
+"""Data sets, studies and the job runner."""
