@@ -1,0 +1,39 @@
+"""Regression on tables, with error bars that can be trusted."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names are imported on first use: scikit-learn and Numba take seconds, and `--help` needs neither.
+_HOMES = {
+    "BackpropRegressor": "estimators.backprop",
+    "BayesianLastLayer": "estimators.last_layer",
+    "BayesianOptimizer": "tuning.optimizer",
+    "ErrbandError": "core.errors",
+    "ErrbandRegressor": "estimators.default",
+    "ErrbandWarning": "core.errors",
+    "NeuralLinearRegressor": "estimators.neural_linear",
+    "PBPRegressor": "estimators.pbp",
+    "Predictive": "distributions.predictive",
+    "VariationalRegressor": "estimators.variational",
+    "coverage_scorer": "evaluation.scorers",
+    "crps_scorer": "evaluation.scorers",
+    "load": "estimators.names",
+    "log_likelihood_scorer": "evaluation.scorers",
+    "make_model": "estimators.names",
+    "read_table": "tables.reading",
+}
+__all__ = sorted(_HOMES)
+
+if TYPE_CHECKING:
+    pass
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'errband' has no attribute {name!r}")
+        return getattr(import_module(f"errband.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Errors, random streams, progress, scaling and safe file writing."""

@@ -1,0 +1,77 @@
+"""One level of parallelism: our threads, each running single-threaded BLAS."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+from errband.core.errors import ErrbandError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_lock = threading.Lock()
+_limits = ExitStack()
+_holders = 0
+
+
+@cache
+def _blas_libraries() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy brings its own BLAS, which must be loaded to be found)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, which also makes its sums the same on any number of cores.
+
+    The setting belongs to the whole process, so only the last block to leave restores it.
+    """
+    global _holders
+    with _lock:
+        if _holders == 0:
+            _limits.enter_context(_blas_libraries().limit(limits=1))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if _holders == 0:
+                _limits.close()
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """Read `n_jobs`: None or -1 is every core, -2 all but one, and so on."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ErrbandError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}.")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    return max(1, int(cpu_count()) + 1 + (n_jobs or -1))
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> list[Result]:
+    """Return `[function(item) for item in items]`, computed on `n_jobs` threads.
+
+    Ctrl-C waits for the calls under way, so each should be short.
+    """
+    items = list(items)
+    with single_threaded_blas():
+        if len(items) <= 1 or (workers := count_workers(n_jobs)) == 1:
+            return [function(item) for item in items]
+        pool = ThreadPoolExecutor(workers)
+        try:
+            futures = [pool.submit(copy_context().run, function, item) for item in items]
+            return [future.result() for future in futures]
+        finally:
+            pool.shutdown(cancel_futures=True)

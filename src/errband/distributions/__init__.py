@@ -1,0 +1,1 @@
+"""The predictive distribution, and the target transform that it can carry."""

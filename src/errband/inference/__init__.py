@@ -1,0 +1,1 @@
+"""One file a method: arrays in, a frozen fitted state out."""

@@ -1,0 +1,1 @@
+"""Compiled loops, with hand-written gradients."""
