@@ -1,0 +1,221 @@
+"""The one predictive type: y = clip(warp(t), bounds), with t a per-row Student-t mixture."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from errband.core.arrays import Floats
+from errband.core.errors import ErrbandError
+from errband.core.random import RandomState, resolve_seed, stream
+from errband.distributions import student
+from errband.distributions.mixture import Mixture, sinh_rule
+from errband.distributions.warp import Warp
+
+_ARRAYS = ("location", "noise_variance", "model_variance", "weights")
+_CHUNK = 2**17  # numbers in a temporary array: bounds the memory, and stays in the cache
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictive:
+    """One predictive distribution a row. The methods answer in the target's own units.
+
+    The fields describe the latent mixture, and broadcast to (rows, components). A component's
+    squared scale is `noise_variance + model_variance`; it is Normal if its `df` is infinite. The
+    components are rival models, whose disagreement is model variance, unless `modes` says that
+    they are the modes of the noise.
+    """
+
+    location: Floats
+    noise_variance: Floats
+    model_variance: Floats
+    df: Any = np.inf
+    weights: Any = None
+    modes: bool = False
+    warp: Warp = field(default_factory=Warp)
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+
+    def __post_init__(self) -> None:
+        shape = np.shape(self.location)
+        if len(shape) != 2:
+            raise ErrbandError(f"Locations must have shape (rows, components), not {shape}.")
+        if self.weights is None:
+            object.__setattr__(self, "weights", 1 / shape[1])
+        for name in (*_ARRAYS, "df"):
+            value = np.asarray(getattr(self, name), np.float64)
+            object.__setattr__(self, name, np.broadcast_to(value, shape[name == "df" :]))
+        variance = self.noise_variance + self.model_variance
+        sound = np.isfinite(self.location).all() and np.isfinite(variance).all()
+        if not (sound and (variance > 0).all() and (self.df > 2).all()):
+            raise ErrbandError(
+                "The model gives no finite prediction with a positive variance. Look for inputs "
+                "of an absurd size; otherwise its training diverged."
+            )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """Join the rows of several predictions of one model."""
+        if len(parts) == 1:
+            return parts[0]
+        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS}
+        return replace(parts[0], **arrays)
+
+    def __len__(self) -> int:
+        return len(self.location)
+
+    def __getitem__(self, rows: Any) -> Self:
+        """Select rows by a slice, a mask or positions. One position gives one row."""
+        rows = [rows] if isinstance(rows, int | np.integer) else rows
+        return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
+
+    def __repr__(self) -> str:
+        return f"Predictive(rows={len(self)}, components={len(self.df)})"
+
+    def mean(self) -> Floats:
+        """Return the mean."""
+        return np.clip(self.warp.centre + self.warp.scale * self._moments[0], *self.bounds)
+
+    def std(self) -> Floats:
+        """Return the standard deviation. Its square is `noise_std`² + `model_std`²."""
+        return self.warp.scale * np.sqrt(self._moments[1])
+
+    def noise_std(self) -> Floats:
+        """Return the scatter of repeated measurements, which more data would not remove."""
+        return self.std() * np.sqrt(1 - self._moments[2])
+
+    def model_std(self) -> Floats:
+        """Return the uncertainty about the underlying function, which more data would reduce."""
+        return self.std() * np.sqrt(self._moments[2])
+
+    def logpdf(self, y: ArrayLike) -> Floats:
+        """Return the log density of `y`, or at a bound the log of the mass there."""
+
+        def compute(mixture: Mixture, y: Floats) -> Floats:
+            t = self.warp.to_latent(y)
+            result = mixture.logpdf(t) - self.warp.log_slope(t)
+            for bound, side, sign in zip(
+                self.bounds, (mixture, mixture.mirrored()), (1, -1), strict=True
+            ):
+                if np.isfinite(bound) and (y == bound).any():
+                    mass = np.maximum(side.cdf(sign * t), np.finfo(float).tiny)
+                    result = np.where(y == bound, np.log(mass), result)
+            return np.where((y < self.bounds[0]) | (y > self.bounds[1]), -np.inf, result)
+
+        return self._by_chunk(compute, y)
+
+    def cdf(self, y: ArrayLike) -> Floats:
+        """Return the chance of a value at or below `y`."""
+
+        def compute(mixture: Mixture, y: Floats) -> Floats:
+            inside = mixture.cdf(self.warp.to_latent(y))
+            return np.where(y < self.bounds[0], 0, np.where(y >= self.bounds[1], 1, inside))
+
+        return self._by_chunk(compute, y)
+
+    def ppf(self, probability: ArrayLike) -> Floats:
+        """Return the quantile: the smallest value whose `cdf` reaches `probability`."""
+        q = np.asarray(probability, np.float64)
+        if not ((q >= 0) & (q <= 1)).all():
+            raise ErrbandError("A probability must be between 0 and 1.")
+
+        def compute(mixture: Mixture, q: Floats) -> Floats:
+            inner = np.where((q > 0) & (q < 1), q, 0.5).reshape(-1, q.shape[-1])
+            t = np.array([mixture.ppf(p[:1] if (p == p[0]).all() else p) for p in inner])
+            return self.warp.to_target(t.reshape(q.shape))
+
+        y = np.where(q == 0, -np.inf, np.where(q == 1, np.inf, self._by_chunk(compute, q)))
+        return np.clip(y, *self.bounds)
+
+    def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
+        """Return the ends of the central interval that holds `level` of the probability."""
+        if not 0 < level < 1:
+            raise ErrbandError(f"The level must be between 0 and 1, such as 0.9, not {level}.")
+        return self.ppf((1 - level) / 2), self.ppf((1 + level) / 2)
+
+    def sample(self, size: int = 1, random_state: RandomState = None) -> Floats:
+        """Draw values of shape (size, rows), independently for each row."""
+        t = self._mixture(slice(None)).sample(size, stream(resolve_seed(random_state), "sample"))
+        return np.clip(self.warp.to_target(t), *self.bounds)
+
+    def pit(self, y: ArrayLike, random_state: RandomState = 0) -> Floats:
+        """Return `cdf(y)`, spread at random over the mass at a bound: uniform if calibrated."""
+        y = np.asarray(y, np.float64)
+        upto = self.cdf(y)
+        at_bound = (y == self.bounds[0]) | (y == self.bounds[1])
+        if not at_bound.any():
+            return upto
+        uniform = stream(resolve_seed(random_state), "pit").random(upto.shape)
+        return upto - uniform * np.exp(np.where(at_bound, self.logpdf(y), -np.inf))
+
+    def crps(self, y: ArrayLike) -> Floats:
+        """Return the continuous ranked probability score, ∫ (cdf(v) - [v >= y])² dv."""
+        nodes = 16 if len(self.df) > 16 else 32
+        low, high = self._latent_bounds()
+
+        def compute(mixture: Mixture, y: Floats) -> Floats:
+            mean, within, between = mixture.moments()
+            middle, sd = np.clip(mean, low, high), np.sqrt(within + between)
+            inside = np.clip(y, *self.bounds)
+
+            def integral(end: Any, integrand: Callable[[Floats], Floats]) -> Floats:
+                stop = (end - middle) / sd * np.ones_like(y)
+                z, weights = sinh_rule(np.zeros_like(stop), stop, nodes)
+                t = middle + sd * z
+                slope = np.exp(self.warp.log_slope(t))
+                return sd * (weights * slope * integrand(mixture.cdf(t))).sum(axis=0)
+
+            below = -integral(np.maximum(middle - 30 * sd, low), np.square)
+            above = integral(np.minimum(middle + 30 * sd, high), lambda p: (1 - p) ** 2)
+            across = integral(self.warp.to_latent(inside), lambda p: 2 * p - 1)
+            return below + above + across + np.abs(y - inside)
+
+        return self._by_chunk(compute, y, cost=nodes)
+
+    def _latent_bounds(self) -> tuple[float, float]:
+        low, high = self.warp.to_latent(np.array(self.bounds))
+        return float(low), float(high)
+
+    def _mixture(self, rows: slice) -> Mixture:
+        scale = np.sqrt(self.noise_variance[rows] + self.model_variance[rows])
+        return Mixture(self.location[rows], scale, self.weights[rows], self.df)
+
+    def _chunks(self, cost: int) -> list[slice]:
+        size = max(1, _CHUNK // (max(cost, 1) * len(self.df)))
+        return [slice(start, start + size) for start in range(0, len(self), size)]
+
+    def _by_chunk(
+        self, compute: Callable[[Mixture, Floats], Floats], values: ArrayLike, cost: int = 1
+    ) -> Floats:
+        """Broadcast `values` against the rows, along its last axis, and work through them."""
+        values = np.asarray(values, np.float64)
+        if values.ndim and len(self) != 1 and values.shape[-1] not in (1, len(self)):
+            raise ErrbandError(f"Expected one value or {len(self)}, not {values.shape[-1]}.")
+        shape = np.broadcast_shapes(values.shape, (len(self),))
+        result = np.empty(shape)
+        if result.size:
+            flat = np.broadcast_to(values, shape).reshape(-1, len(self))
+            for rows in self._chunks(cost * len(flat)):
+                result.reshape(flat.shape)[:, rows] = compute(self._mixture(rows), flat[:, rows])
+        return result
+
+    @cached_property
+    def _moments(self) -> Floats:
+        """The mean and variance before the warp's centre and scale, and the model's share.
+
+        Under a bend or a bound, the variance is shared out as it is on the latent scale.
+        """
+        curved = self.warp.bend != 0 or np.isfinite(self.bounds).any()
+        result = np.empty((3, len(self)))
+        for rows in self._chunks(64 if curved else 1):
+            mixture = self._mixture(rows)
+            mean, within, between = mixture.moments()
+            model = (mixture.weights * self.model_variance[rows]) @ student.variance(self.df)
+            variance = within + between
+            share = np.clip((model + (0 if self.modes else between)) / variance, 0, 1)
+            if curved:
+                mean, variance = mixture.clipped_moments(self.warp.shape, *self._latent_bounds())
+            result[:, rows] = mean, variance, share
+        return result

@@ -1,0 +1,185 @@
+"""The one network: z' = activation(z W + b), layer after layer, and its gradient.
+
+`sizes` lists the units from the inputs (level 0) to the outputs. Layer l maps level l to level
+l + 1. The parameters are one flat float32 array that holds each layer in turn as a matrix of shape
+(inputs + 1, units), whose last row is the bias.
+
+A batch lives in a workspace of three planes, and `block` gives one level of one plane as a
+(rows, units) matrix. Write the inputs to `block(work, VALUES, sizes, 0, rows)` and call `forward`.
+Then write d loss / d outputs to the last level of SIGNALS and call `backward`.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from errband.core.arrays import Array, Ints, Singles, check_shapes
+from errband.core.errors import ErrbandError
+from errband.kernels.blas import gemm
+from errband.kernels.compile import kernel
+from errband.kernels.vector_math import exp32, f32, prefer_wide_vectors
+
+# NumPy integers, because Numba compiles a function again for each literal that it is called with.
+IDENTITY, RELU, SILU = np.arange(3)
+VALUES, SLOPES, SIGNALS = np.arange(3)
+
+_BATCH = 256  # rows at a time in `Network.evaluate`: a workspace that stays in the L2 cache
+
+
+@dataclass(frozen=True)
+class Network:
+    """A trained network. `output` is IDENTITY, or the activation if the last level is features."""
+
+    sizes: Ints
+    parameters: Singles
+    activation: int = int(RELU)
+    output: int = int(IDENTITY)
+
+    def __post_init__(self) -> None:
+        check_shapes(sizes=(self.sizes, ("levels",)))
+        known = {self.activation, self.output} <= {IDENTITY, RELU, SILU}
+        if len(self.sizes) < 2 or self.sizes.min() < 1 or not known:
+            raise ErrbandError("A network needs a layer, a unit in each, and a known activation.")
+        check_shapes(parameters=(self.parameters, (count_parameters(self.sizes),)))
+
+    def evaluate(self, x: Array, level: int = -1) -> Singles:
+        """Return the units of one level (by default the outputs) for the rows of `x`."""
+        check_shapes(inputs=(x, ("rows", int(self.sizes[0]))))
+        level %= len(self.sizes)
+        result = np.empty((len(x), self.sizes[level]), np.float32)
+        work = make_workspace(self.sizes, min(len(x), _BATCH))
+        for start in range(0, len(x), _BATCH):
+            rows = min(_BATCH, len(x) - start)
+            block(work, VALUES, self.sizes, 0, rows)[:] = x[start : start + rows]
+            forward(self.parameters, self.sizes, self.activation, self.output, work, rows)
+            result[start : start + rows] = block(work, VALUES, self.sizes, level, rows)
+        return result
+
+
+def count_parameters(sizes: Ints) -> int:
+    """Return the length of the flat parameter array."""
+    return sum((inputs + 1) * units for inputs, units in pairwise(sizes.tolist()))
+
+
+def initial_parameters(sizes: Ints, rng: np.random.Generator, gain: float = 1.0) -> Singles:
+    """Draw every weight and bias uniformly within ±gain/√(the layer's inputs)."""
+    layers = [
+        rng.uniform(-1, 1, (inputs + 1) * units) * gain / np.sqrt(inputs)
+        for inputs, units in pairwise(sizes.tolist())
+    ]
+    return np.concatenate(layers).astype(np.float32)
+
+
+def make_workspace(sizes: Ints, rows: int) -> Singles:
+    """Allocate the three planes for batches of up to `rows` rows, each aligned to a cache line."""
+    length = -(-rows * int(sizes.sum()) // 16) * 16
+    memory = np.zeros(3 * length + 16, np.float32)
+    start = -memory.ctypes.data % 64 // 4
+    return memory[start : start + 3 * length].reshape(3, length)
+
+
+@kernel
+def layer_matrix(parameters: Singles, sizes: Ints, layer: int) -> Singles:
+    """View one layer of a flat array (parameters or gradient) as (inputs + 1, units)."""
+    start = 0
+    for earlier in range(layer):
+        start += (sizes[earlier] + 1) * sizes[earlier + 1]
+    inputs, units = sizes[layer] + 1, sizes[layer + 1]
+    return parameters[start : start + inputs * units].reshape(inputs, units)
+
+
+@kernel
+def block(work: Singles, plane: int, sizes: Ints, level: int, rows: int) -> Singles:
+    """View one level of one plane of the workspace as (rows, units)."""
+    start = 0
+    for earlier in range(level):
+        start += rows * sizes[earlier]
+    return work[plane][start : start + rows * sizes[level]].reshape(rows, sizes[level])
+
+
+@kernel
+def forward_layer(
+    parameters: Singles, sizes: Ints, layer: int, activation: int, work: Singles, rows: int
+) -> None:
+    """Fill VALUES and SLOPES (the activation's derivative) of level `layer + 1`."""
+    prefer_wide_vectors()
+    matrix = layer_matrix(parameters, sizes, layer)
+    out = block(work, VALUES, sizes, layer + 1, rows)
+    bias = matrix[sizes[layer]]
+    for row in range(rows):
+        for unit in range(len(bias)):
+            out[row, unit] = bias[unit]
+    gemm(block(work, VALUES, sizes, layer, rows), False, matrix, False, 1, out)
+    slopes = block(work, SLOPES, sizes, layer + 1, rows)
+    activate(out.reshape(out.size), slopes.reshape(out.size), activation)
+
+
+@kernel
+def activate(values: Singles, slopes: Singles, activation: int) -> None:
+    """Apply the activation to flat `values` in place, and write its derivative to `slopes`."""
+    prefer_wide_vectors()
+    if activation == RELU:
+        for i in range(len(values)):
+            slopes[i] = f32(1) if values[i] > 0 else f32(0)
+            values[i] = f32(0) if values[i] < 0 else values[i]  # this way round, NaN survives
+    elif activation == SILU:
+        for i in range(len(values)):
+            value = values[i]
+            # The floor keeps later products out of the denormal range, which is very slow.
+            gate = f32(1) / (f32(1) + exp32(f32(20) if value < f32(-20) else -value))
+            values[i] = value * gate
+            slopes[i] = gate + value * gate * (f32(1) - gate)
+    else:
+        for i in range(len(values)):
+            slopes[i] = f32(1)
+
+
+@kernel
+def forward(
+    parameters: Singles, sizes: Ints, activation: int, output: int, work: Singles, rows: int
+) -> None:
+    """Run every layer. The last one has the activation `output`."""
+    last = len(sizes) - 2
+    for layer in range(last + 1):
+        forward_layer(parameters, sizes, layer, output if layer == last else activation, work, rows)
+
+
+@kernel
+def backpropagate(parameters: Singles, sizes: Ints, work: Singles, rows: int, down_to: int) -> None:
+    """Carry SIGNALS from the last level down to level `down_to` (1, or 0 for the inputs too).
+
+    Afterwards they are derivatives with respect to each level's values before its activation.
+    """
+    prefer_wide_vectors()
+    for level in range(len(sizes) - 1, 0, -1):
+        signals = block(work, SIGNALS, sizes, level, rows)
+        flat = signals.reshape(signals.size)
+        slopes = block(work, SLOPES, sizes, level, rows).reshape(signals.size)
+        for i in range(len(flat)):
+            flat[i] *= slopes[i]
+        if level > down_to:
+            matrix = layer_matrix(parameters, sizes, level - 1)
+            gemm(signals, False, matrix, True, 0, block(work, SIGNALS, sizes, level - 1, rows))
+
+
+@kernel
+def add_gradient(sizes: Ints, work: Singles, rows: int, gradient: Singles) -> None:
+    """Add the batch's d loss / d parameters to `gradient`, after `backpropagate`."""
+    prefer_wide_vectors()
+    for layer in range(len(sizes) - 1):
+        matrix = layer_matrix(gradient, sizes, layer)
+        signals = block(work, SIGNALS, sizes, layer + 1, rows)
+        values = block(work, VALUES, sizes, layer, rows)
+        gemm(values, True, signals, False, 1, matrix[: sizes[layer]])
+        bias = matrix[sizes[layer]]
+        for row in range(rows):
+            for unit in range(len(bias)):
+                bias[unit] += signals[row, unit]
+
+
+@kernel
+def backward(parameters: Singles, sizes: Ints, work: Singles, rows: int, gradient: Singles) -> None:
+    """Backpropagate, and add the batch's d loss / d parameters to `gradient`."""
+    backpropagate(parameters, sizes, work, rows, np.int64(1))  # type: ignore[arg-type]
+    add_gradient(sizes, work, rows, gradient)
