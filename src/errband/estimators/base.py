@@ -1,0 +1,247 @@
+"""What all estimators share: frames in, standardising, the target's units out, and the file."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from errband import __version__
+from errband.core.arrays import Array, Floats, check_shapes
+from errband.core.errors import ErrbandError
+from errband.core.parallel import single_threaded_blas, thread_map
+from errband.core.random import RandomState, resolve_seed, stream
+from errband.core.scaling import Scaling
+from errband.distributions.predictive import Predictive
+from errband.estimators.inputs import (
+    Rows,
+    gather_rows,
+    has_names,
+    measured_rows,
+    read_bounds,
+    to_table,
+)
+from errband.estimators.unknown import predict_with_unknowns
+from errband.inference.training_data import TrainingData
+from errband.storage.archive import Archive, write_archive
+from errband.tables.schema import Schema, infer_schema
+from errband.tables.table import Table
+
+_CHUNK_ROWS = 4096
+_FARTHEST = 1e6  # standard deviations: beyond this, single precision would overflow
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How a table becomes the standardised matrix of one fitted model."""
+
+    schema: Schema
+    inputs: Scaling
+    target: Scaling
+    bounds: tuple[float, float]
+    seed: int
+    rows: int
+    names: tuple[str, ...]
+    by_name: bool
+    target_name: str | None
+    group_name: str | None
+
+    def __post_init__(self) -> None:
+        check_shapes(inputs=(self.inputs.scale, (len(self.schema.sources),)))
+        check_shapes(target=(self.target.scale, (1,)))
+
+    def standardise(self, matrix: Floats) -> Floats:
+        """Standardise encoded rows."""
+        return np.clip(self.inputs.apply(matrix), -_FARTHEST, _FARTHEST)
+
+
+class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """The shell round a method.
+
+    A subclass has the parameters `bounds`, `roles` and `random_state`, sets `_state_type`, and
+    gives `_fit` and `_predict`. It may give `_draw` and `_update`.
+    """
+
+    revision: ClassVar[int] = 1  # raise it when the same rows and seed give other predictions
+    _state_type: ClassVar[Any]
+    _uses_groups: ClassVar[bool] = False
+    _fewest_rows: ClassVar[int] = 3
+
+    setup_: Setup
+    state_: Any
+    training_rows_: Rows | None
+
+    def _fit(self, data: TrainingData) -> Any:
+        """Return the fitted state, an instance of `_state_type`."""
+        raise NotImplementedError
+
+    def _predict(self, x: Floats) -> Predictive:
+        """Predict standardised rows in standardised units. It is called from several threads."""
+        raise NotImplementedError
+
+    def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Return (count, rows) joint draws of the function, on the latent scale of `_predict`."""
+        raise ErrbandError(f"{self!r} cannot draw its function jointly over rows.")
+
+    def _update(self, x: Floats, y: Floats) -> Any:
+        """Return the state after also learning these standardised rows, without a refit."""
+        raise ErrbandError(f"{self!r} has no quick update. Refit it instead.")
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn `y` from `X`: an array, a pandas or polars frame, or what `read_table` returns.
+
+        `y` is the values, or the name of a column of `X`. So is `groups`: with it, the intervals
+        are calibrated for rows of new groups. Rows whose target is blank are left out.
+        """
+        return self._fit_rows(gather_rows(X, y, groups), has_names(X))
+
+    def _fit_rows(self, rows: Rows, by_name: bool) -> Self:
+        rows = measured_rows(rows)
+        setup, data = self._prepare(rows, by_name)
+        with single_threaded_blas():
+            self.state_ = self._fit(data)
+        self.setup_, self.training_rows_ = setup, rows
+        return self
+
+    def _prepare(self, rows: Rows, by_name: bool) -> tuple[Setup, TrainingData]:
+        """Check measured rows, decide how to read their columns, and standardise them."""
+        if rows.groups is not None and not self._uses_groups:
+            raise ErrbandError("Only the default model calibrates for groups.")
+        if len(rows.y) < self._fewest_rows:
+            raise ErrbandError(
+                f"Too few rows to fit: this model needs {self._fewest_rows} with a target, and "
+                f"there are {len(rows.y)} (n_samples={len(rows.y)})."
+            )
+        bounds, seed = read_bounds(self.bounds), resolve_seed(self.random_state)
+        check_within(rows.y, bounds)
+        schema = infer_schema(rows.table, self.roles)
+        x = np.require(schema.encode(rows.table).matrix, np.float64, "CWO")
+        inputs, target = Scaling.fit(x), Scaling.fit(rows.y)
+        x -= inputs.centre  # in place, since the matrix can be most of the memory
+        x /= inputs.scale
+        names = tuple(rows.table.names)
+        about = (len(x), names, by_name, rows.target_name, rows.group_name)
+        low, high = target.apply(np.array(bounds)).tolist()
+        layout = (schema.continuous, schema.sources, rows.group_codes(), (low, high))
+        data = TrainingData(x, target.apply(rows.y), seed, *layout)
+        return Setup(schema, inputs, target, bounds, seed, *about), data
+
+    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Return each row's mean, and with `return_std` its standard deviation, noise included."""
+        parts = [
+            (dist.mean(), dist.std()) for dist in self._predict_chunks(self._table(X))
+        ]
+        mean, std = (np.concatenate(part) for part in zip(*parts, strict=True))
+        return (mean, std) if return_std else mean
+
+    def predict_dist(self, X: Any) -> Predictive:
+        """Return each row's predictive distribution."""
+        return Predictive.concatenate(list(self._predict_chunks(self._table(X))))
+
+    def flags(self, X: Any) -> Array:
+        """Name what is unusual in each row: a new level, a new blank, a value out of range."""
+        return np.asarray(self.schema_.encode(self._table(X)).flags(), dtype=object)
+
+    def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
+        """Draw the underlying function, without noise, jointly over the rows: (size, rows)."""
+        encoded = self.schema_.encode(self._table(X))
+        rng = stream(resolve_seed(random_state), "function")
+        with single_threaded_blas():
+            draws = self._draw(self.setup_.standardise(encoded.matrix), size, rng)
+            new = np.flatnonzero(encoded.unknown.any(axis=1))
+            dist = self._predict_encoded(encoded.matrix[new if len(new) else [0]], encoded.unknown[new])
+        if len(new):
+            # Nothing is known of how new values relate to others, so their draws are independent.
+            mean = (dist.weights * dist.location).sum(axis=1)
+            sd = replace(dist, warp=type(dist.warp)(), bounds=(-np.inf, np.inf)).model_std()
+            draws[:, new] = mean + sd * rng.standard_normal((size, len(new)))
+        return np.clip(dist.warp.to_target(draws), *dist.bounds)
+
+    def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
+        """Write the model file. It holds the training rows, unless `include_data` is False."""
+        check_is_fitted(self)
+        parameters = self.get_params(deep=False) | {"random_state": self.setup_.seed}
+        rows = self.training_rows_ if include_data else None
+        parts = {"written_by": __version__, "model": type(self).__name__, "parameters": parameters}
+        write_archive(path, parts | {"setup": self.setup_, "state": self.state_, "rows": rows})
+
+    @classmethod
+    def _from_archive(cls, archive: Archive) -> Self:
+        model = cls(**archive.read("parameters", dict[str, Any]))
+        model.setup_ = archive.read("setup", Setup)
+        model.state_ = archive.read("state", cls._state_type)
+        model.training_rows_ = archive.read("rows", Rows | None)
+        # Parts that are each sound may still not fit together.
+        model._predict(np.zeros((1, len(model.schema_.sources))))
+        return model
+
+    @property
+    def schema_(self) -> Schema:
+        """How each column is read."""
+        check_is_fitted(self)
+        return self.setup_.schema
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns given to `fit`."""
+        return len(self.setup_.names)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the columns given to `fit`, if they had names."""
+        if not self.setup_.by_name:
+            raise AttributeError("feature_names_in_")
+        return np.array(self.setup_.names, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "setup_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _table(self, X: Any) -> Table:
+        """Match columns by name if both sides have names, and otherwise by position."""
+        check_is_fitted(self)
+        table, names = to_table(X), self.setup_.names
+        if has_names(X) and (self.setup_.by_name or set(names) <= set(table.names)):
+            return table
+        if len(table.names) != len(names):
+            raise ErrbandError(
+                f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
+                f"{len(names)} features as input."
+            )
+        return table.renamed(names)
+
+    def _predict_chunks(self, table: Table) -> Iterator[Predictive]:
+        encoded = self.schema_.encode(table)
+        starts = range(0, max(len(table), 1), _CHUNK_ROWS)
+
+        def predict(start: int) -> Predictive:
+            rows = slice(start, start + _CHUNK_ROWS)
+            return self._predict_encoded(encoded.matrix[rows], encoded.unknown[rows])
+
+        for first in range(0, len(starts), 16):
+            yield from thread_map(predict, starts[first : first + 16], getattr(self, "n_jobs", 1))
+
+    def _predict_encoded(self, matrix: Floats, unknown: Array) -> Predictive:
+        setup = self.setup_
+        dist = predict_with_unknowns(
+            lambda rows: self._predict(setup.standardise(rows)), setup.schema, matrix, unknown
+        )
+        warp = dist.warp.rescaled(float(setup.target.centre[0]), float(setup.target.scale[0]))
+        return replace(dist, warp=warp, bounds=setup.bounds)
+
+
+def check_within(y: Floats, bounds: tuple[float, float]) -> None:
+    """Refuse targets that lie outside the declared bounds."""
+    outside = (y < bounds[0]) | (y > bounds[1])
+    if outside.any():
+        raise ErrbandError(
+            f"{outside.sum():,} of the targets, such as {y[outside][0]:g}, lie outside the bounds "
+            f"{bounds[0]:g} to {bounds[1]:g}. Correct them, or widen the bounds."
+        )

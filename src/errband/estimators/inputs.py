@@ -1,0 +1,135 @@
+"""Checking what the user passes to `fit` and `predict`: arrays, frames, targets and options."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import narwhals.dependencies as frames
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+
+from errband.core.arrays import Floats, Ints, check_shapes
+from errband.core.errors import ErrbandError, nearest_hint
+from errband.core.progress import notice
+from errband.tables.table import Table, as_table, read_target
+
+Bounds: TypeAlias = tuple[float | None, float | None] | None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Inputs with their targets. `groups` is a table of one column, whose values are labels."""
+
+    table: Table
+    y: Floats
+    groups: Table | None = None
+    target_name: str | None = None
+    group_name: str | None = None
+
+    def __post_init__(self) -> None:
+        check_shapes(y=(self.y, (len(self.table),)))
+        if self.groups is not None and len(self.groups) != len(self.y):
+            raise ErrbandError(f"There are {len(self.y)} rows but {len(self.groups)} groups.")
+
+    def take(self, rows: Ints) -> "Rows":
+        """Select rows by position."""
+        groups = None if self.groups is None else self.groups.take(rows)
+        return Rows(self.table.take(rows), self.y[rows], groups, self.target_name, self.group_name)
+
+    def group_codes(self) -> Ints | None:
+        """Number the groups from 0. The rows with a blank label make one group."""
+        if self.groups is None:
+            return None
+        labels = np.asarray(self.groups[self.groups.names[0]]).astype(str)
+        return np.unique(labels, return_inverse=True)[1].astype(np.int64)
+
+
+def has_names(X: Any) -> bool:
+    """Say whether the columns of `X` are matched by name, and not by position."""
+    if isinstance(X, Table):
+        return True
+    return frames.is_into_dataframe(X) and any(isinstance(name, str) for name in X.columns)
+
+
+def to_table(X: Any) -> Table:
+    """Accept a table, a frame, or anything that scikit-learn takes for a dense matrix."""
+    if has_names(X):
+        return as_table(X)
+    if isinstance(X, np.ndarray) and X.dtype == np.float64 and X.ndim == 2 and X.size:
+        return as_table(np.asarray(X))
+    try:
+        matrix = check_array(X, dtype=np.float64, ensure_all_finite=False)
+    except ValueError as error:
+        if "could not convert string" not in str(error):
+            raise ErrbandError(str(error)) from None
+        matrix = np.asarray(X, dtype=object)
+    return as_table(matrix)
+
+
+def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
+    """Pair the inputs with their targets. `y` and `groups` may be the names of columns of `X`."""
+    table = to_table(X)
+    if y is None:
+        raise ErrbandError("Fitting requires y to be passed, but the target y is None.")
+    target_name = y if isinstance(y, str) else getattr(y, "name", None)
+    if isinstance(y, str):
+        values, table = read_target(table, y), table.drop([y])
+    else:
+        values = _target_values(y)
+    if len(values) != len(table):
+        raise ErrbandError(f"X has {len(table)} rows, but y has {len(values)}.")
+    group_name, labels = (groups if isinstance(groups, str) else None), None
+    if group_name is not None:
+        inputs = table.drop([group_name])
+        table, labels = inputs, table.drop(inputs.names)
+    elif groups is not None:
+        labels = as_table(np.asarray(groups, dtype=object).astype(str).reshape(-1, 1))
+    return Rows(table, values, labels, str(target_name) if target_name else None, group_name)
+
+
+def _target_values(y: Any) -> Floats:
+    values = column_or_1d(y, warn=True)
+    try:
+        values = values.astype(np.float64)
+    except (TypeError, ValueError):
+        return read_target(table := as_table(values.astype(object)[:, None]), table.names[0])
+    if np.isinf(values).any():
+        raise ErrbandError(f"y is infinite at position {np.argmax(np.isinf(values))}.")
+    return values
+
+
+def measured_rows(rows: Rows) -> Rows:
+    """Leave out the rows with no target, and say how many there were."""
+    blank = np.isnan(rows.y)
+    if not blank.any():
+        return rows
+    if blank.all():
+        raise ErrbandError(f"The target {rows.target_name or 'y'!r} is blank (NaN) in every row.")
+    notice(f"Left out {blank.sum():,} of {len(blank):,} rows, which have no target.")
+    return rows.take(np.flatnonzero(~blank))
+
+
+def read_bounds(bounds: Bounds) -> tuple[float, float]:
+    """Return the bounds as two numbers, infinite where open."""
+    try:
+        low, high = (None, None) if bounds is None else bounds
+        low, high = -np.inf if low is None else float(low), np.inf if high is None else float(high)
+    except (TypeError, ValueError):
+        raise ErrbandError(f"bounds must be a pair such as (0, None), not {bounds!r}.") from None
+    if not low < high:
+        raise ErrbandError(f"The lower bound must be below the upper, but they are {bounds}.")
+    return low, high
+
+
+def check_count(name: str, value: Any, most: int) -> None:
+    """Refuse an option that is not a whole number from 1 to `most`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise ErrbandError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Refuse an option that is not one of `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        hint = nearest_hint(str(value), choices)
+        raise ErrbandError(f"{name} must be one of {', '.join(choices)}, not {value!r}.{hint}")

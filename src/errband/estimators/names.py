@@ -1,0 +1,94 @@
+"""The table of model names, which the library, the commands and the model file all use."""
+
+import os
+import re
+from importlib import import_module
+from typing import Any
+
+from errband.core.errors import ErrbandError, nearest_hint
+from errband.estimators.base import BaseRegressor
+from errband.storage.archive import read_archive
+
+# A name that ends in -L takes a number of hidden layers there. A class with a `method` parameter
+# gets the rest of the name in it.
+_MODELS = {
+    "default": "default.ErrbandRegressor",
+    "map-L": "neural_linear.NeuralLinearRegressor",
+    "map-nl-L": "neural_linear.NeuralLinearRegressor",
+    "reg-nl-L": "neural_linear.NeuralLinearRegressor",
+    "bn-ml-L": "neural_linear.NeuralLinearRegressor",
+    "bn-bo-L": "neural_linear.NeuralLinearRegressor",
+    "mfvi-L": "variational.VariationalRegressor",
+    "mcd-L": "variational.VariationalRegressor",
+    "pbp-L": "pbp.PBPRegressor",
+    "bp-L": "backprop.BackpropRegressor",
+    "vi-L": "backprop.BackpropRegressor",
+    "constant": "baselines.BaselineRegressor",
+    "ridge": "baselines.BaselineRegressor",
+    "gp": "baselines.BaselineRegressor",
+}
+_ALIASES = {"slice": "slice_sampling"}
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def make_model(name: str = "default", **options: Any) -> BaseRegressor:
+    """Return an unfitted model, such as `make_model("bn-bo-2", tune=True, random_state=0)`.
+
+    Options can also follow the name: `"bn-bo-2:tune=true,slice=false,width=100"`.
+    """
+    name, _, written = name.strip().partition(":")
+    layered = re.fullmatch(r"(.+)-([1-9][0-9]{0,2})", name)
+    key = f"{layered[1]}-L" if layered else name
+    if key not in _MODELS or name.endswith("-L"):
+        hint = nearest_hint(name, [known.replace("-L", "-2") for known in _MODELS])
+        raise ErrbandError(
+            f"There is no model {name!r}.{hint} The models are {', '.join(_MODELS)}, where L is "
+            "the number of hidden layers."
+        )
+    model = _import(_MODELS[key])()
+    known = model.get_params()
+    settings = {"method": key.removesuffix("-L")} if "method" in known else {}
+    options = {"depth": int(layered[2])} | options if layered else options
+    for option, value in (options | _parse_options(written)).items():
+        option = _ALIASES.get(option, option)
+        if option == "tune" and option not in known and not value:
+            continue
+        if option not in known or option == "method":
+            hint = " It has nothing to tune." if option == "tune" else nearest_hint(option, known)
+            raise ErrbandError(f"The model {name} has no option {option!r}.{hint}")
+        settings[option] = value
+    return model.set_params(**settings)
+
+
+def model_name(model: BaseRegressor) -> str:
+    """Return the name from which `make_model` builds this kind of model."""
+    parameters = model.get_params()
+    stem = parameters.get("method") or next(
+        key for key, home in _MODELS.items() if home.endswith(f".{type(model).__name__}")
+    )
+    return stem.removesuffix("-L") + (f"-{parameters['depth']}" if "depth" in parameters else "")
+
+
+def load(path: str | os.PathLike[str]) -> BaseRegressor:
+    """Read a model that `save` or `errband fit` wrote. The file cannot run code."""
+    homes = {home.partition(".")[2]: home for home in _MODELS.values()}
+    with read_archive(path) as archive:
+        return _import(homes[archive.read("model", str)])._from_archive(archive)
+
+
+def _import(home: str) -> type[BaseRegressor]:
+    module, _, name = home.partition(".")
+    return getattr(import_module(f"errband.estimators.{module}"), name)
+
+
+def _parse_options(written: str) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for item in filter(None, written.split(",")):
+        option, equals, text = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise ErrbandError(f"Write the model option {item!r} as name=value.")
+        try:
+            options[option] = int(text) if text.isdigit() else float(text)
+        except ValueError:
+            options[option] = _WORDS.get(text.lower(), text)
+    return options

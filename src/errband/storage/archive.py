@@ -1,0 +1,101 @@
+"""The model file: an uncompressed zip of `manifest.json` and `.npy` arrays.
+
+Nothing in it is a pickle. The zip's checksums cover every stored byte, and since nothing is
+compressed or read twice, loading takes memory in proportion to the file's size.
+"""
+
+import json
+import math
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from errband.core.arrays import Array
+from errband.core.errors import ErrbandError
+from errband.core.files import atomic_write
+from errband.storage.codec import decode, encode
+
+FORMAT_VERSION = 1
+_MANIFEST = "manifest.json"
+
+
+def write_archive(path: str | os.PathLike[str], parts: Mapping[str, Any]) -> None:
+    """Store the named parts. Equal parts give equal bytes."""
+    arrays: dict[str, Array] = {}
+
+    def store(array: Array) -> str:
+        arrays[name := f"{len(arrays)}.npy"] = array
+        return name
+
+    manifest = {"format": "errband", "version": FORMAT_VERSION}
+    manifest |= {name: encode(part, store) for name, part in parts.items()}
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, allow_nan=False))
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
+
+
+class Archive:
+    """An open model file."""
+
+    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
+        members = archive.infolist()
+        if any(member.compress_type != zipfile.ZIP_STORED for member in members):
+            raise ValueError("it has compressed members")
+        if sum(max(member.file_size, member.compress_size) for member in members) > size:
+            raise ValueError("its members claim more bytes than it has")
+        self._archive = archive
+        self._unread = {member.filename: member for member in members}
+        self._manifest = json.loads(archive.read(self._unread.pop(_MANIFEST)))
+        if self._manifest["format"] != "errband":
+            raise ValueError("its manifest is of another program")
+        self.version = self.read("version", int)
+
+    def read(self, name: str, hint: Any) -> Any:
+        """Return one part as the type `hint`."""
+        return decode(self._manifest[name], hint, self._fetch)
+
+    def _fetch(self, name: str) -> Array:
+        info = self._unread.pop(name)
+        with self._archive.open(info) as member:
+            np.lib.format.read_magic(member)
+            shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(member)
+            content = member.read()
+        if fortran_order or dtype.kind not in "biufM" or min(shape, default=0) < 0:
+            raise ValueError(f"{name} is not a plain array of numbers")
+        if math.prod(shape) * dtype.itemsize != len(content) or max(shape, default=0) > 2**31:
+            raise ValueError(f"{name} does not have the size that its shape says")
+        return np.frombuffer(content, dtype).reshape(shape).astype(dtype.newbyteorder("="))
+
+
+@contextmanager
+def read_archive(path: str | os.PathLike[str]) -> Iterator[Archive]:
+    """Open a model file. Any failure inside the block is reported as damage to it."""
+    try:
+        file = open(path, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise ErrbandError(f"Cannot open the model file {path}: {error.strerror}.") from error
+    with file:
+        try:
+            if file.read(2) != b"PK":
+                raise ValueError("it does not begin like one")
+            archive = Archive(zipfile.ZipFile(file), os.fstat(file.fileno()).st_size)
+            if archive.version <= FORMAT_VERSION:
+                yield archive
+        # The zip, JSON and NumPy parsers between them raise a dozen kinds of error on bad bytes.
+        except Exception as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+            raise ErrbandError(
+                f"{path} is damaged or is not an errband model file "
+                f"({' '.join(cause.split())[:200].rstrip('.')}). Restore it, or fit again."
+            ) from error
+    if archive.version > FORMAT_VERSION:
+        raise ErrbandError(
+            f"{path} has format version {archive.version}, and this errband reads up to "
+            f"{FORMAT_VERSION}. Upgrade errband to open it."
+        )
