@@ -1,0 +1,174 @@
+"""The baselines of probabilistic backpropagation: plain (`bp`) and variational (`vi`) training.
+
+Both are scored on a validation fifth of the rows, and then trained again on all of them.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from errband.core.arrays import Floats, Ints, Singles, check_shapes
+from errband.core.errors import ErrbandError
+from errband.core.random import RandomState, stream
+from errband.distributions.predictive import Predictive
+from errband.estimators.base import BaseRegressor
+from errband.estimators.inputs import Bounds, check_choice
+from errband.estimators.layers import checked_sizes
+from errband.inference import bp, vi
+from errband.inference.training_data import TrainingData
+from errband.kernels.network import Network
+from errband.tuning.optimizer import BayesianOptimizer
+from errband.tuning.space import Range
+
+_PASSES, _TRIALS, _DRAWS = 40, 30, 100
+_LEAST_NOISE = 1e-8
+_RANGES: dict[str, dict[str, Range]] = {
+    "bp": {"rate": (1e-4, 1e-1, "log"), "momentum": (0.0, 0.99), "decay": (1e-4, 1e2, "log")},
+    "vi": {
+        "rate": (1e-4, 1e-1, "log"),
+        "spread_rate": (1e-3, 0.3, "log"),
+        "first_spread": (1e-4, 0.3, "log"),
+    },
+}
+_UNTUNED = {
+    "bp": {"rate": 0.005, "momentum": 0.9, "decay": 0.1},
+    "vi": {"rate": 0.005, "spread_rate": 0.03, "first_spread": 0.01},
+}
+
+
+@dataclass(frozen=True)
+class Networks:
+    """Equally likely networks, a row of `parameters` each: one for `bp`, and the draws of `vi`."""
+
+    sizes: Ints
+    parameters: Singles
+    noise_variance: float
+    settings: dict[str, float]
+
+    def __post_init__(self) -> None:
+        if not check_shapes(parameters=(self.parameters, ("draws", "weights")))["draws"]:
+            raise ErrbandError("The model holds no network.")
+
+    def outputs(self, x: Floats) -> Floats:
+        """Return each network's outputs, (networks, rows)."""
+        x = x.astype(np.float32)
+        networks = (Network(self.sizes, row) for row in self.parameters)
+        return np.array([network.evaluate(x)[:, 0] for network in networks], np.float64)
+
+    def predict(self, x: Floats) -> Predictive:
+        """Return the mixture of the networks' Normals."""
+        return Predictive(self.outputs(x).T, np.asarray(self.noise_variance), np.zeros(()))
+
+    def error(self, x: Floats, y: Floats) -> float:
+        """Return the mean squared error of the mean."""
+        with np.errstate(invalid="ignore"):
+            return max(float(np.mean((self.outputs(x).mean(axis=0) - y) ** 2)), _LEAST_NOISE)
+
+
+class BackpropRegressor(BaseRegressor):
+    """A ReLU network trained by a gradient step for each row, over 40 passes.
+
+    Parameters
+    ----------
+    method : "bp" for one set of weights, whose error bars are the same for every row, or "vi" for
+        a Gaussian over each weight.
+    depth, width : the number of hidden layers, and of units in each.
+    tune : whether to choose the settings by 30 trials of Bayesian optimisation.
+    bounds : the target's limits, such as `(0, None)`.
+    roles : how to read the named columns, in place of the guess.
+    random_state : the seed for all that is random.
+    """
+
+    _state_type = Networks
+    state_: Networks
+
+    def __init__(
+        self,
+        *,
+        method: str = "bp",
+        depth: int = 1,
+        width: int = 50,
+        tune: bool = False,
+        bounds: Bounds = None,
+        roles: Mapping[str, str] | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.method = method
+        self.depth = depth
+        self.width = width
+        self.tune = tune
+        self.bounds = bounds
+        self.roles = roles
+        self.random_state = random_state
+
+    def _fit(self, data: TrainingData) -> Networks:
+        check_choice("method", self.method, _RANGES)
+        if not isinstance(self.tune, bool | np.bool_):
+            raise ErrbandError(f"tune must be True or False, not {self.tune!r}.")
+        sizes = checked_sizes(data.x.shape[1], self.width, self.depth)
+        order = stream(data.seed, "validation").permutation(len(data.y))
+        held, kept = np.split(order, [max(1, len(order) // 5)])
+        x_held, y_held = data.x[held], data.y[held]
+        winner = self._choose(data.x[kept], data.y[kept], x_held, y_held, sizes, data.seed)
+        final = self._train(data.x, data.y, sizes, data.seed, winner.settings)
+        # The best rate is often just short of unstable, and another order of rows can tip it over.
+        if final is None or not final.error(x_held, y_held) < 2 * winner.error(x_held, y_held):
+            return winner
+        if self.method == "bp":
+            return replace(final, noise_variance=winner.noise_variance)
+        return final
+
+    def _choose(
+        self, x: Floats, y: Floats, x_held: Floats, y_held: Floats, sizes: Ints, seed: int
+    ) -> Networks:
+        """Return the trial with the best log likelihood on the held rows."""
+        winner, best = None, -math.inf
+
+        def score(settings: dict[str, float]) -> float:
+            nonlocal winner, best
+            trial = self._train(x, y, sizes, seed, settings)
+            if trial is None or not math.isfinite(error := trial.error(x_held, y_held)):
+                return math.nan
+            if self.method == "bp":
+                trial = replace(trial, noise_variance=error)
+            value = float(trial.predict(x_held).logpdf(y_held).mean())
+            if value > best:
+                winner, best = trial, value
+            return value
+
+        settings = _UNTUNED[self.method]
+        if self.tune:
+            search = BayesianOptimizer(
+                _RANGES[self.method], maximize=True, start=settings, random_state=seed
+            )
+            search.run(score, _TRIALS, description="Tuning")
+        # Many columns, or one far-out row, need a lower rate than the usual one.
+        for cuts in range(8):
+            if winner is None:
+                score(settings | {"rate": settings["rate"] / 4**cuts})
+        if winner is None:
+            raise ErrbandError("Training diverged at every rate. Look for inputs of absurd size.")
+        return winner
+
+    def _train(
+        self, x: Floats, y: Floats, sizes: Ints, seed: int, settings: dict[str, float]
+    ) -> Networks | None:
+        if self.method == "bp":
+            weights = bp.train(x, y, sizes, _PASSES, seed, **settings)
+            return None if weights is None else Networks(sizes, weights[None], 1.0, settings)
+        posterior = vi.train(x, y, sizes, _PASSES, seed, **settings)
+        if posterior is None:
+            return None
+        draws = posterior.draw(_DRAWS, stream(seed, "draws"))
+        return Networks(sizes, draws, posterior.noise_variance, settings)
+
+    def _predict(self, x: Floats) -> Predictive:
+        return self.state_.predict(x)
+
+    def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
+        if self.method == "bp":
+            return super()._draw(x, count, rng)
+        chosen = np.resize(rng.permutation(len(self.state_.parameters)), count)
+        return replace(self.state_, parameters=self.state_.parameters[chosen]).outputs(x)

@@ -1,0 +1,144 @@
+"""The estimator for probabilistic backpropagation, the model for streams and very large tables."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from errband.core.arrays import Floats
+from errband.core.progress import notice
+from errband.core.random import RandomState
+from errband.distributions.predictive import Predictive
+from errband.estimators.base import BaseRegressor, Setup, check_within
+from errband.estimators.inputs import (
+    Bounds,
+    Rows,
+    check_count,
+    gather_rows,
+    has_names,
+    measured_rows,
+)
+from errband.estimators.layers import checked_sizes
+from errband.inference import pbp
+from errband.inference.training_data import TrainingData
+from errband.kernels.pbp_update import LARGEST_SURPRISE
+
+_ENOUGH_ROWS = 30  # to measure a scale, or to tell that rows are in order
+_FAR = 100  # standard deviations of the first rows
+_ORDERED = 0.8  # correlation of each target with the next
+
+
+class PBPRegressor(BaseRegressor):
+    """A Bayesian ReLU network that learns one row at a time, with nothing to tune.
+
+    Parameters
+    ----------
+    depth, width : the number of hidden layers, and of units in each.
+    passes : how often `fit` goes through the rows. `partial_fit` goes through them once.
+    bounds : the target's limits, such as `(0, None)`.
+    roles : how to read the named columns, in place of the guess.
+    random_state : the seed for the first weights and the order of the rows.
+    """
+
+    _state_type = pbp.Posterior
+    state_: pbp.Posterior
+
+    def __init__(
+        self,
+        *,
+        depth: int = 1,
+        width: int = 50,
+        passes: int = 40,
+        bounds: Bounds = None,
+        roles: Mapping[str, str] | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.depth = depth
+        self.width = width
+        self.passes = passes
+        self.bounds = bounds
+        self.roles = roles
+        self.random_state = random_state
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Learn from the next rows of a stream, once each and in order, and keep none of them.
+
+        The first call, or an earlier `fit`, fixes how the columns are read and scaled, so it
+        should see a fair sample. After that it makes no difference where the stream is cut.
+        """
+        rows = gather_rows(X, y)
+        if self.__sklearn_is_fitted__():
+            rows = replace(rows, table=self._table(rows.table if isinstance(y, str) else X))
+            if np.isnan(rows.y).all():
+                notice(f"Learnt nothing from {len(rows.y):,} rows, which have no target.")
+                return self
+            inputs, targets = _standardise(self.setup_, measured_rows(rows))
+            setup, belief = replace(self.setup_, rows=self.setup_.rows + len(targets)), self.state_
+        else:
+            setup, data = self._prepare(measured_rows(rows), has_names(X))
+            inputs, targets, belief = data.x, data.y, self._start(data)
+            if len(targets) < _ENOUGH_ROWS:
+                notice(
+                    f"The scaling of this stream is now fixed from only {len(targets)} rows. "
+                    "Start it with a few hundred if you can."
+                )
+        if len(targets) >= _ENOUGH_ROWS and _follow_each_other(targets):
+            notice(
+                "These rows seem to be sorted, or to drift: each target is close to the one "
+                "before. The error bars can then be far too narrow. Shuffle the rows, or use fit."
+            )
+        belief = _reported(*pbp.extend(belief, inputs, targets))
+        self.setup_, self.state_, self.training_rows_ = setup, belief, None
+        return self
+
+    def _start(self, data: TrainingData) -> pbp.Posterior:
+        return pbp.start(checked_sizes(data.x.shape[1], self.width, self.depth), data.seed)
+
+    def _fit(self, data: TrainingData) -> pbp.Posterior:
+        check_count("passes", self.passes, 100_000)
+        return _reported(*pbp.fit(self._start(data), data.x, data.y, self.passes, data.seed))
+
+    def _predict(self, x: Floats) -> Predictive:
+        return pbp.predict(self.state_, x)
+
+    def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
+        return pbp.draw(self.state_, x, count, rng)
+
+    def _update(self, x: Floats, y: Floats) -> pbp.Posterior:
+        return _reported(*pbp.extend(self.state_, x, y))
+
+
+def _standardise(setup: Setup, rows: Rows) -> tuple[Floats, Floats]:
+    """Read later rows as the first were read, and say where that fits them badly."""
+    check_within(rows.y, setup.bounds)
+    encoded = setup.schema.encode(rows.table)
+    unused = ~np.isin(np.arange(len(encoded.names)), setup.schema.sources)
+    new = encoded.unknown.any(axis=0) | (encoded.outside.any(axis=0) & unused)
+    for column in np.flatnonzero(new):
+        notice(
+            f"Column {encoded.names[column]!r} has values or blanks of a kind that the stream's "
+            "first rows lacked, so their effect cannot be learnt. Start from a fairer sample."
+        )
+    x = setup.standardise(encoded.matrix)
+    if max(x.max(), -x.min()) > _FAR:
+        notice(
+            f"Some inputs lie over {_FAR} standard deviations from the stream's first rows, which "
+            "fixed the scaling. Check their units, or start again from a fairer sample."
+        )
+    return x, setup.target.apply(rows.y)
+
+
+def _follow_each_other(y: Floats) -> bool:
+    """Say whether neighbours are alike. Taken about the first rows' mean, it sees drift too."""
+    y = np.clip(y, -_FAR, _FAR)
+    return bool(y[1:] @ y[:-1] > _ORDERED * (y @ y))
+
+
+def _reported(belief: pbp.Posterior, surprises: int) -> pbp.Posterior:
+    if surprises:
+        notice(
+            f"{surprises:,} of the targets lay over {LARGEST_SURPRISE:g} standard deviations from "
+            "their predictions, and were counted as lying that far. Check them for mistakes."
+        )
+    return belief
