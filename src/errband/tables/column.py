@@ -1,0 +1,168 @@
+"""One column of a table: its values, and the text that they were read from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from errband.core.arrays import Array, Bools, Floats, Ints, check_shapes
+from errband.core.errors import ErrbandError
+
+RAW, TEXT, NUMBER, DATE = "raw", "text", "number", "date"
+MILLISECONDS_A_DAY = 86_400_000
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """The cells of one column.
+
+    `values` holds numbers, or days since 1970 for dates, with NaN where there is none. `codes`
+    points into `labels` where a cell held text, and is -1 elsewhere. A raw column has not been
+    interpreted yet. `unread` marks cells that held something other than an exact value.
+    """
+
+    name: str
+    kind: str
+    values: Floats | None = None
+    codes: Ints | None = None
+    labels: tuple[str, ...] = ()
+    unit: str = ""
+    date_order: str = ""
+    unread: Bools | None = None
+
+    def __post_init__(self) -> None:
+        needed = self.values if self.kind in (NUMBER, DATE) else self.codes
+        if self.kind not in (RAW, TEXT, NUMBER, DATE) or needed is None or needed.ndim != 1:
+            raise ErrbandError(f"Column {self.name!r} does not hold what its kind needs.")
+        if self.codes is None and self.unread is None:
+            return
+        parts = {"values": self.values, "codes": self.codes, "unread": self.unread}
+        check_shapes(**{key: (part, ("n",)) for key, part in parts.items() if part is not None})
+        codes = self.codes
+        if codes is not None and ((codes < -1) | (codes >= len(self.labels))).any():
+            raise ErrbandError(f"Column {self.name!r} points past its labels.")
+
+    def __len__(self) -> int:
+        return len(self.numbers if self.codes is None else self.codes)
+
+    @property
+    def numbers(self) -> Floats:
+        """The values, with NaN where there is none."""
+        return np.full(len(self), np.nan) if self.values is None else self.values
+
+    @property
+    def positions(self) -> Ints:
+        """The codes, with -1 where there is no text."""
+        return np.full(len(self), -1) if self.codes is None else self.codes
+
+    @property
+    def blank(self) -> Bools:
+        """Which cells hold no value."""
+        if self.kind in (NUMBER, DATE):
+            return np.isnan(self.numbers)
+        return (self.positions < 0) & np.isnan(self.numbers)
+
+    def spread(self, per_label: Sequence[object] | Array, otherwise: object) -> Array:
+        """Give each row its label's entry, and `otherwise` to the rows without a label."""
+        if otherwise is False and not any(per_label):
+            return np.zeros(len(self), dtype=bool)
+        return np.append(np.asarray(per_label, dtype=type(otherwise)), [otherwise])[self.positions]
+
+    def label_counts(self) -> Ints:
+        """Count the rows that hold each label."""
+        return np.bincount(self.positions + 1, minlength=len(self.labels) + 1)[1:]
+
+    def cell(self, row: int) -> str:
+        """Return one cell as text."""
+        if self.codes is not None and self.codes[row] >= 0:
+            return self.labels[self.codes[row]]
+        return spell(float(self.numbers[row]), self.kind)
+
+    def take(self, rows: Array | slice) -> "Column":
+        """Select rows, and forget the labels that only other rows held."""
+        codes, labels = None, self.labels
+        if self.codes is not None:
+            used, codes = np.unique(np.append(-1, self.codes[rows]), return_inverse=True)
+            codes, labels = codes[1:] - 1, tuple(labels[code] for code in used[1:].tolist())
+        values = None if self.values is None else self.values[rows]
+        unread = None if self.unread is None else self.unread[rows]
+        return replace(self, values=values, codes=codes, labels=labels, unread=unread)
+
+    def spelled_out(self) -> "Column":
+        """Return a raw column in which every cell that is not blank is text."""
+        typed = (self.positions < 0) & ~np.isnan(self.numbers)
+        distinct, inverse = np.unique(self.numbers[typed], return_inverse=True)
+        codes = self.positions.copy()
+        codes[typed] = len(self.labels) + inverse
+        labels = (*self.labels, *(spell(value, self.kind) for value in distinct.tolist()))
+        return Column(self.name, RAW, codes=codes, labels=labels)
+
+    def with_units_written(self) -> "Column":
+        """Return a raw column of these numbers with their unit, in a form that reads one way."""
+        distinct, inverse = np.unique(self.numbers, return_inverse=True)
+        scale = 100 if self.unit == "%" else 1
+        labels = tuple(f"{value * scale:.14e} {self.unit}" for value in distinct.tolist())
+        return Column(self.name, RAW, codes=np.where(self.blank, -1, inverse), labels=labels)
+
+    def relabelled(self, labels: Sequence[str]) -> "Column":
+        """Return a text column with each label replaced. Equal labels merge, and "" is blank."""
+        levels = tuple(sorted(set(labels) - {""}))
+        code_of = dict(zip(levels, count()))
+        codes = self.spread([code_of.get(label, -1) for label in labels], -1)
+        return Column(self.name, TEXT, codes=codes, labels=levels)
+
+    def to_numpy(self) -> Array:
+        """Return floats, `datetime64` values, or objects with None for a blank."""
+        if self.kind == NUMBER:
+            return self.numbers
+        if self.kind == DATE:
+            return np.round(self.numbers * MILLISECONDS_A_DAY).astype("datetime64[ms]")
+        text = self.spelled_out()
+        return np.array([*text.labels, None], dtype=object)[text.positions]
+
+
+class Labeller:
+    """Gives each distinct text a code, across any number of calls. Empty text gets -1."""
+
+    def __init__(self) -> None:
+        self._codes: defaultdict[str, int] = defaultdict(count().__next__, {"": -1})
+
+    def encode(self, cells: Iterable[str], size: int) -> Ints:
+        """Return the code of each of `size` cells."""
+        return np.fromiter(map(self._codes.__getitem__, cells), np.int64, size)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The texts, in the order of their codes."""
+        return tuple(self._codes)[1:]
+
+
+def raw_column(name: str, cells: Sequence[str], values: Floats | None = None) -> Column:
+    """Make a column from cells of text, and the values of any cells that came as numbers."""
+    labeller = Labeller()
+    codes = labeller.encode(cells, len(cells))
+    return Column(name, RAW, values, codes, labeller.labels)
+
+
+def join_columns(first: Column, second: Column) -> Column:
+    """Put one column under another. If their kinds or units differ, they must be read afresh."""
+    if first.kind == second.kind != RAW and first.kind != TEXT and first.unit == second.unit:
+        values = np.concatenate([first.numbers, second.numbers])
+        return Column(first.name, first.kind, values, unit=first.unit, date_order=first.date_order)
+    upper, lower = (c.with_units_written() if c.unit else c.spelled_out() for c in (first, second))
+    shifted = np.where(lower.positions < 0, -1, lower.positions + len(upper.labels))
+    codes = np.concatenate([upper.positions, shifted])
+    joined = Column(first.name, RAW, codes=codes, labels=upper.labels + lower.labels)
+    return joined.relabelled(joined.labels) if first.kind == second.kind == TEXT else joined
+
+
+def spell(value: float, kind: str = NUMBER) -> str:
+    """Write a number in its shortest exact form, or a date in ISO form."""
+    if value != value:
+        return ""
+    if kind == DATE:
+        moment = str(np.datetime64(round(value * MILLISECONDS_A_DAY), "ms"))
+        return moment.removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
+    return repr(value + 0.0).removesuffix(".0")

@@ -1,0 +1,122 @@
+"""Columns from what is already in memory: data frames, arrays and rows of Python values."""
+
+import sys
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from errband.core.arrays import Array
+from errband.core.errors import ErrbandError
+from errband.tables.column import (
+    DATE,
+    MILLISECONDS_A_DAY,
+    NUMBER,
+    Column,
+    raw_column,
+    spell,
+)
+from errband.tables.names import tidy, unique_names
+
+_FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+_LARGEST_EXACT = 2**53
+
+
+def frame_columns(data: Any) -> tuple[list[Column], bool] | None:
+    """Return a frame's columns and whether they have names, or None if this is no frame."""
+    if isinstance(data, np.ndarray) or not any(name in sys.modules for name in _FRAME_LIBRARIES):
+        return None
+    import narwhals as nw
+
+    pandas = nw.dependencies.is_pandas_like_dataframe(data)
+    if not pandas and not nw.dependencies.is_into_dataframe(data):
+        return None
+    headers = list(data.columns if pandas else nw.from_native(data, eager_only=True).columns)
+    named = headers != list(range(len(headers)))
+    names = (
+        unique_names([str(header) for header in headers]) if named else array_names(len(headers))
+    )
+    if pandas and list(names) != headers:
+        data = data.set_axis(names, axis=1)
+    columns = []
+    for name, series in zip(
+        names, nw.from_native(data, eager_only=True).iter_columns(), strict=True
+    ):
+        dtype = series.dtype
+        if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+            series = series.dt.replace_time_zone(None)
+        if dtype.is_float() or dtype.is_integer() or dtype.is_temporal():
+            column = array_column(name, series.to_numpy())
+        else:
+            column = cell_column(name, series.to_list())
+        if dtype in (nw.Categorical, nw.Enum):
+            column = column.spelled_out()
+            column = column.relabelled([tidy(label) for label in column.labels])
+        columns.append(column)
+    return columns, named
+
+
+def array_names(count: int) -> tuple[str, ...]:
+    """Name columns as scikit-learn does."""
+    return tuple(f"x{index}" for index in range(count))
+
+
+def array_column(name: str, cells: Array) -> Column:
+    """Make a column from a one-dimensional array. Doubles are not copied."""
+    kind = cells.dtype.kind
+    if kind in "fiub":
+        return Column(name, NUMBER, cells.astype(np.float64, copy=False))
+    if kind == "M":
+        days = (cells.astype("datetime64[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "ms")
+        return Column(name, DATE, days / MILLISECONDS_A_DAY)
+    if kind == "m":
+        return Column(name, NUMBER, cells / np.timedelta64(1, "h"), unit="h")
+    if kind == "c":
+        raise ErrbandError(f"Complex data not supported: column {name!r} holds complex numbers.")
+    return cell_column(name, cells.tolist())
+
+
+def cell_column(name: str, cells: Sequence[Any]) -> Column:
+    """Make a raw column from Python values. Numbers stay numbers, and the rest becomes text."""
+    types = set(map(type, cells))
+    if types <= {str}:
+        return raw_column(name, cells)
+    if types == {float}:
+        return raw_column(name, [""] * len(cells), np.array(cells))
+    values, texts = np.full(len(cells), np.nan), [""] * len(cells)
+    for row, cell in enumerate(cells):
+        if type(cell) is float or _is_number(cell):
+            values[row] = cell
+        else:
+            texts[row] = cell_text(cell)
+    return raw_column(name, texts, values)
+
+
+def cell_text(cell: Any) -> str:
+    """Write a Python value as a CSV file would hold it."""
+    if isinstance(cell, str):
+        return cell
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+        return ""
+    if isinstance(cell, bool | np.bool_):
+        return "TRUE" if cell else "FALSE"
+    if isinstance(cell, float):
+        return spell(float(cell))
+    if isinstance(cell, datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(abs(cell).total_seconds(), 60)
+        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+        return "-" * (cell < timedelta(0)) + clock
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+
+
+def _is_number(cell: Any) -> bool:
+    if isinstance(cell, int):
+        return not isinstance(cell, bool) and abs(cell) <= _LARGEST_EXACT
+    return isinstance(cell, Real | Decimal)

@@ -1,0 +1,74 @@
+"""Column names: making them usable, and finding a column by a name spelled a little differently."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from errband.core.errors import ErrbandError, nearest_hint
+
+UNNAMED = "unnamed"
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
+_LISTED = 12
+
+
+def tidy(text: str) -> str:
+    """Remove what the eye cannot see: outer and repeated spaces, and how accents were composed."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def fold(name: str) -> str:
+    """Reduce a name to what is left without letter case, spaces and underscores."""
+    return unicodedata.normalize("NFKC", tidy(name)).casefold().replace("_", "").replace(" ", "")
+
+
+def unique_names(headers: Sequence[str]) -> tuple[str, ...]:
+    """Name the blank headers, and number the repeated ones: `mass`, `mass (2)`."""
+    wanted = [tidy(header) or UNNAMED for header in headers]
+    reserved, seen, names = set(wanted), Counter[str](), []
+    for base in wanted:
+        seen[base] += 1
+        while seen[base] > 1 and f"{base} ({seen[base]})" in reserved:
+            seen[base] += 1
+        names.append(base if seen[base] == 1 else f"{base} ({seen[base]})")
+    return tuple(names)
+
+
+def match_names(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
+    """Find each wanted name: exactly, or else as the only one on each side that folds alike."""
+    position = {name: index for index, name in enumerate(present)}
+    found = [position.get(name) for name in wanted]
+    if None not in found:
+        return found
+    taken = set(found)
+    free: dict[str, list[int]] = {}
+    for index, name in enumerate(present):
+        if index not in taken:
+            free.setdefault(fold(name), []).append(index)
+    lost = {place: fold(wanted[place]) for place, index in enumerate(found) if index is None}
+    claims = Counter(lost.values())
+    for place, key in lost.items():
+        if claims[key] == 1 and len(free.get(key, ())) == 1:
+            found[place] = free[key][0]
+    return found
+
+
+def find_name(name: str, present: Sequence[str], source: str) -> int:
+    """Return the position of a column that the user named, or say which ones there are."""
+    (index,) = match_names([name], present)
+    if index is None:
+        hint = nearest_hint(name, present) or f" Its columns are {listing(present)}."
+        raise ErrbandError(f"There is no column {name!r} in {source}.{hint}")
+    return index
+
+
+def quote(text: str) -> str:
+    """Quote a user's text for a message, on one line and not too long."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(texts: Sequence[str], most: int = _LISTED) -> str:
+    """Quote the first few of many texts, and count the rest."""
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(map(quote, texts[:most])) + rest

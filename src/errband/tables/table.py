@@ -1,0 +1,158 @@
+"""The table: named columns of equal length, and where they came from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from errband.core.arrays import Array, Floats
+from errband.core.errors import ErrbandError
+from errband.tables.column import NUMBER, TEXT, Column, join_columns
+from errband.tables.findings import Origin
+from errband.tables.frames import array_column, array_names, frame_columns
+from errband.tables.interpret import retype
+from errband.tables.names import find_name, match_names
+from errband.tables.number_columns import refuse_unread_target
+from errband.tables.options import Expected
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Columns of numbers, dates and text, as `read_table` returns them.
+
+    `named` is false where the names were made up, for an array or a file without a header.
+    `missing` holds the values that were declared to mean a blank.
+    """
+
+    columns: tuple[Column, ...]
+    origin: Origin = field(default_factory=Origin)
+    named: bool = True
+    missing: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        lengths = {len(column) for column in self.columns}
+        if self.origin.rows is not None:
+            lengths.add(len(self.origin.rows))
+        if len(lengths) > 1 or len(set(self.names)) < len(self.columns):
+            raise ErrbandError("A table's columns must have equal lengths and different names.")
+
+    def __len__(self) -> int:
+        if self.columns:
+            return len(self.columns[0])
+        return 0 if self.origin.rows is None else len(self.origin.rows)
+
+    def __repr__(self) -> str:
+        kinds = ", ".join(f"{column.name!r}: {column.kind}" for column in self.columns[:20])
+        return f"<Table of {len(self):,} rows: {kinds}{', ...' * (len(self.columns) > 20)}>"
+
+    def __getitem__(self, key: Any) -> Any:
+        """Return one column as an array, a table of several columns, or a table of some rows."""
+        if isinstance(key, str):
+            return self.column(key).to_numpy()
+        if isinstance(key, list) and key and isinstance(key[0], str):
+            return replace(self, columns=tuple(self.column(name) for name in key))
+        # scikit-learn selects rows as `table[rows, ...]`.
+        return self.take(key[0] if isinstance(key, tuple) and key[1:] == (...,) else key)
+
+    def __contains__(self, name: str) -> bool:
+        return match_names([name], self.names) != [None]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The names of the columns."""
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return len(self), len(self.columns)
+
+    def column(self, name: str) -> Column:
+        """Find a column, whatever the letter case of its name."""
+        return self.columns[find_name(name, self.names, self.origin.source)]
+
+    def drop(self, names: str | Iterable[str]) -> "Table":
+        """Return the table without some columns."""
+        gone = {self.column(name).name for name in ([names] if isinstance(names, str) else names)}
+        return replace(self, columns=tuple(c for c in self.columns if c.name not in gone))
+
+    def take(self, rows: Any) -> "Table":
+        """Return some rows, chosen by positions, a mask or a slice."""
+        positions = np.atleast_1d(np.arange(len(self))[rows])
+        numbers = positions + 1 if self.origin.rows is None else self.origin.rows[positions]
+        columns = tuple(column.take(positions) for column in self.columns)
+        return replace(self, columns=columns, origin=Origin(self.origin.source, numbers))
+
+    def to_pandas(self) -> Any:
+        """Return a pandas frame."""
+        import pandas
+
+        return pandas.DataFrame({column.name: column.to_numpy() for column in self.columns})
+
+    def to_polars(self) -> Any:
+        """Return a polars frame, with nulls for the blanks."""
+        import polars
+
+        def series(name: str, cells: Array) -> polars.Series:
+            if cells.dtype == object:
+                return polars.Series(name, cells.tolist(), dtype=polars.String)
+            return polars.Series(name, cells, nan_to_null=True)
+
+        return polars.DataFrame([series(column.name, column.to_numpy()) for column in self.columns])
+
+
+def as_table(data: Any) -> Table:
+    """Take a table, a pandas, polars or Arrow frame, a dict of columns, or a 2-D array."""
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, dict):
+        arrays = {str(name): np.atleast_1d(_as_array(cells)) for name, cells in data.items()}
+        return Table(tuple(array_column(name, cells) for name, cells in arrays.items()))
+    if frame := frame_columns(data):
+        return Table(tuple(frame[0]), named=frame[1])
+    array = _as_array(data)
+    if array.ndim != 2:
+        raise ErrbandError(
+            f"Expected a 2D array of rows and columns, but got shape {array.shape}. Reshape your "
+            "data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
+        )
+    return Table(tuple(map(array_column, array_names(array.shape[1]), array.T)), named=False)
+
+
+def read_target(table: Table, name: str) -> Floats:
+    """Return a column as finite numbers, with NaN where it is blank."""
+    expected = Expected(NUMBER, is_target=True)
+    (column,) = retype([table.column(name)], [expected], table.origin, table.missing)
+    refuse_unread_target(column, table.origin)
+    refuse_infinite(column, table.origin)
+    return column.numbers
+
+
+def read_labels(table: Table, name: str) -> Column:
+    """Return a column as text, such as the names of groups. A blank has the code -1."""
+    return retype([table.column(name)], [Expected(TEXT)], table.origin, table.missing)[0]
+
+
+def refuse_infinite(column: Column, origin: Origin) -> None:
+    """Stop at an infinite number."""
+    if (infinite := np.isinf(column.numbers)).any():
+        problem = "is infinite. Correct it, or give --missing inf to read it as blank."
+        raise origin.error(column, infinite, problem)
+
+
+def concat_tables(first: Table, second: Table) -> Table:
+    """Put the rows of `second` under those of `first`, whose columns it must have."""
+    pairs = [(column, second.column(column.name)) for column in first.columns]
+    missing = tuple(dict.fromkeys(first.missing + second.missing))
+    return Table(tuple(join_columns(*pair) for pair in pairs), named=first.named, missing=missing)
+
+
+def _as_array(data: Any) -> Array:
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ErrbandError("The rows have different lengths.") from error
+    # NumPy would turn the numbers in a mixed list into text.
+    return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
