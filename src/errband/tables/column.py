@@ -80,6 +80,10 @@ class Column:
             return self.labels[self.codes[row]]
         return spell(float(self.numbers[row]), self.kind)
 
+    def renamed(self, name: str) -> "Column":
+        """Return the column under another name."""
+        return self if name == self.name else replace(self, name=name)
+
     def take(self, rows: Array | slice) -> "Column":
         """Select rows, and forget the labels that only other rows held."""
         codes, labels = None, self.labels

@@ -129,9 +129,7 @@ class Schema:
             field = self.fields[place]
             if field.levels:
                 column = match_levels(column, field)
-            columns[place] = (
-                column if column.name == field.name else replace(column, name=field.name)
-            )
+            columns[place] = column.renamed(field.name)
         return columns
 
 

@@ -1,0 +1,90 @@
+"""The encoding of a text file: its byte-order mark, else UTF-8, else a Western code page."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from errband.core.errors import ErrbandError
+from errband.core.progress import notice
+from errband.tables.sources import PIECE_BYTES, check_lines
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+
+
+def choose_encoding(file: IO[bytes], name: str, given: str | None) -> str:
+    """Return an encoding that decodes the whole file."""
+    file.seek(0)
+    start = file.read(4096)
+    marked = next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None)
+    if stated := given or marked or _unmarked_utf16(start):
+        try:
+            "".encode(stated)
+        except LookupError:
+            raise ErrbandError(f"There is no encoding {stated!r}. Try utf-8 or cp1252.") from None
+        if (line := _first_bad_line(file, name, stated)) is not None:
+            raise ErrbandError(
+                f"Cannot read {name}: line {line:,} is not {stated} text. Give its --encoding."
+            )
+        return stated
+    if _first_bad_line(file, name, "utf-8") is None:
+        _refuse_binary(start, name)
+        return "utf-8"
+    _refuse_binary(start, name)
+    # Latin-1 decodes anything, so one of these always fits.
+    western = ["mac-roman"] if _looks_like_mac(start) else ["cp1252", "latin-1"]
+    encoding = next(each for each in western if _first_bad_line(file, name, each) is None)
+    notice(
+        f"{name} is not UTF-8 and is read as {encoding}. If letters look wrong, give --encoding."
+    )
+    return encoding
+
+
+def pieces(file: IO[bytes]) -> Iterator[bytes]:
+    """Read a file from its start, a piece at a time."""
+    file.seek(0)
+    return iter(lambda: file.read(PIECE_BYTES), b"")
+
+
+def _first_bad_line(file: IO[bytes], name: str, encoding: str) -> int | None:
+    decoder = codecs.getincrementaldecoder(encoding)()
+    done = 0
+    try:
+        for piece in check_lines(pieces(file), name):
+            decoder.decode(piece)
+            done += len(piece)
+        decoder.decode(b"", final=True)
+    except UnicodeError as error:
+        left, line = done + getattr(error, "start", 0), 1
+        for piece in pieces(file):
+            line, left = line + piece[:left].count(b"\n"), left - len(piece)
+            if left <= 0:
+                break
+        return line
+    return None
+
+
+def _unmarked_utf16(start: bytes) -> str | None:
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if max(even, odd) < len(start) / 4 or min(even, odd) >= len(start) / 20:
+        return None
+    return "utf-16-le" if odd > even else "utf-16-be"
+
+
+def _looks_like_mac(start: bytes) -> bool:
+    """Spot Mac OS accents, which would be symbols and capitals after a small letter in cp1252."""
+    return len(
+        re.findall(rb"[a-z][\x80-\x84\x86-\x90\x9f]|[a-zA-Z]\x9a[a-z]|\xa1[CF]\b", start)
+    ) > len(re.findall(rb"[\xe0-\xfc\xb0]", start))
+
+
+def _refuse_binary(start: bytes, name: str) -> None:
+    controls = len(re.findall(rb"[\x00-\x08\x0e-\x19]", start))
+    if controls > max(1, len(start) / 100):
+        raise ErrbandError(f"Cannot read {name}: it is not text. Save the table as CSV or xlsx.")

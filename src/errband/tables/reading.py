@@ -1,0 +1,163 @@
+"""Reading a whole table from a file."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+
+import numpy as np
+
+from errband.core.errors import ErrbandError
+from errband.tables import limits, sources
+from errband.tables.builders import TextBuilder, TypedBuilder
+from errband.tables.column import NUMBER, RAW, Column
+from errband.tables.delimited import delimited_grid
+from errband.tables.findings import Origin
+from errband.tables.grid import Block, Grid
+from errband.tables.interpret import Interpreter, retype
+from errband.tables.names import find_name, match_names, tidy, unique_names
+from errband.tables.options import DECIMAL_MARKS, Expected, ReadOptions, expected_of_roles
+from errband.tables.parquet import parquet_grid
+from errband.tables.schema import Schema
+from errband.tables.sources import Source
+from errband.tables.table import Table
+
+_BLOCK_CELLS = 20_000
+
+
+def read_table(
+    source: Source,
+    *,
+    target: str | None = None,
+    roles: Mapping[str, str] | None = None,
+    schema: Schema | None = None,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    missing: str | float | Iterable[str | float] = (),
+    censored: str | None = None,
+) -> Table:
+    """Read a CSV, TSV, Excel, ODS or Parquet file, packed or not, into typed columns.
+
+    Whatever is not given is worked out from the file. Where two readings fit, the error names the
+    option that settles it.
+
+    Parameters
+    ----------
+    source : a path, "-" for standard input, or an open file.
+    target : a column that must hold exact numbers or blanks. It also helps to find the header.
+    roles : "number", "category", "date" or "ignored" for any columns, by name.
+    schema : a fitted model's `schema_`, to read the columns as in its training.
+    sheet : a sheet's name, or its position from 1.
+    separator : one character, "tab" or "space".
+    encoding : any that Python knows.
+    header_row : the header's row from 1, or 0 if there is none.
+    decimal : "point" or "comma".
+    date_order : "dmy", "mdy" or "ymd".
+    missing : values that mean a blank, such as -999, or "COLUMN=VALUE" for one column.
+    censored : "limit" reads `<0.01` as 0.01, and "blank" as a blank.
+    """
+    declared = declared_missing(missing, schema)
+    options = ReadOptions(
+        sheet, separator, encoding, header_row, decimal, date_order, declared, censored
+    )
+    asked = expected_of_roles(roles or {})
+    if target is not None:
+        asked[target] = Expected(NUMBER, is_target=True)
+    known = [*asked, *(schema.names if schema and schema.named else ())]
+    with open_grid(source, options, known) as grid:
+        limits.check_size(grid.about_rows, len(grid.headers), grid.source)
+        size = max(256, _BLOCK_CELLS // len(grid.headers))
+        # Without a header, names count only the columns that turn out to hold something.
+        hinted = {**expected_by_schema(schema), **asked} if grid.named else {}
+        names = column_names(grid, range(len(grid.headers)))
+        places = zip(match_names(list(hinted), names), hinted.values(), strict=True)
+        wordy = {place for place, wanted in places if wanted.kind != NUMBER}
+        columns, origin = gather(grid, grid.blocks(size), options, wordy)
+
+    kept = [at for at, c in enumerate(columns) if tidy(grid.headers[at]) or not is_empty(c)]
+    names = column_names(grid, kept)
+    columns = [columns[at].renamed(name) for at, name in zip(kept, names, strict=True)]
+    expected = {}
+    if schema is not None:
+        found = schema.locate(names, grid.named, grid.source)
+        pairs = zip(found, schema.fields, strict=True)
+        expected = {names[at]: field.expected for at, field in pairs if at is not None}
+    expected |= {names[find_name(name, names, grid.source)]: asked[name] for name in asked}
+
+    raw = [column for column in columns if column.kind == RAW]
+    typed = iter(Interpreter(options, expected, grid.separator).read_whole(raw, origin))
+    columns = [next(typed) if column.kind == RAW else column for column in columns]
+    if not grid.separator:
+        columns = retype(columns, [expected.get(name) for name in names], origin, declared)
+    return Table(tuple(columns), origin, grid.named, declared)
+
+
+@contextmanager
+def open_grid(source: Source, options: ReadOptions, known: Sequence[str]) -> Iterator[Grid]:
+    """Open a file of any format. `known` holds names that its header should contain."""
+    with sources.open_source(source) as opened:
+        if opened.format == sources.WORKBOOK:
+            from errband.tables.workbooks import workbook_grid
+
+            yield workbook_grid(opened, options, known)
+        elif options.sheet is not None:
+            raise ErrbandError(f"{opened.name} is not a workbook, so leave out --sheet.")
+        elif opened.format == sources.PARQUET:
+            yield parquet_grid(opened)
+        else:
+            yield delimited_grid(opened, options, known)
+
+
+def gather(
+    grid: Grid, blocks: Iterator[Block], options: ReadOptions, wordy: set[int | None]
+) -> tuple[list[Column], Origin]:
+    """Join blocks into raw columns. Those at the `wordy` positions keep the text of every cell."""
+    first = next(blocks, None)
+    if first is None:
+        raise ErrbandError(f"Cannot read {grid.source}: it has a header but no rows.")
+    builders: list[TextBuilder | TypedBuilder] = [TypedBuilder("") for _ in first.columns]
+    if grid.separator:
+        large = grid.about_rows * len(grid.headers) > _BLOCK_CELLS
+        point = (
+            grid.separator in (",", " ")
+            and DECIMAL_MARKS.get(options.decimal or "") != ","
+            and not re.search(r"\d,\d", " ".join(chain.from_iterable(first.columns)))
+        )
+        builders = [
+            TextBuilder("", large and at not in wordy, point) for at in range(len(builders))
+        ]
+    numbers = []
+    for block in chain([first], blocks):
+        numbers.append(block.rows)
+        for builder, cells in zip(builders, block.columns, strict=True):
+            builder.add(cells)
+    return [builder.finish() for builder in builders], Origin(grid.source, np.concatenate(numbers))
+
+
+def column_names(grid: Grid, kept: Sequence[int]) -> tuple[str, ...]:
+    """Name the columns at the `kept` positions."""
+    if grid.named:
+        return unique_names([grid.headers[at] for at in kept])
+    return tuple(f"column{number}" for number in range(1, len(kept) + 1))
+
+
+def is_empty(column: Column) -> bool:
+    """Say whether a raw column holds nothing but spaces."""
+    return not any(map(tidy, column.labels)) and bool(np.isnan(column.numbers).all())
+
+
+def expected_by_schema(schema: Schema | None) -> dict[str, Expected]:
+    """Return what a model expects of each of its columns."""
+    return {field.name: field.expected for field in schema.fields} if schema else {}
+
+
+def declared_missing(
+    missing: str | float | Iterable[str | float], schema: Schema | None
+) -> tuple[str, ...]:
+    """Join the values declared missing now to those declared in training."""
+    values = [missing] if isinstance(missing, str | int | float) else missing
+    return tuple(dict.fromkeys([*(schema.missing if schema else ()), *map(str, values)]))
