@@ -20,7 +20,6 @@ from errband.core.arrays import Array, Floats, check_shapes
 
 _CHUNK_ROWS = 1024
 _BLOCK_COLUMNS = 16
-LOG_TWO_PI = math.log(2 * math.pi)
 
 
 @dataclass(frozen=True)
@@ -106,8 +105,8 @@ def known_noise_posterior(
 ) -> Posterior:
     """The Normal posterior. `weight_variance` is one number, or one for each feature."""
     mean, root, misfit, occam = _solve(summary, weight_variance, bias_variance, noise_variance)
-    normaliser = summary.rows * (LOG_TWO_PI + math.log(noise_variance)) - summary.log_weight_sum
-    return Posterior(mean, root, noise_variance, math.inf, -0.5 * (normaliser + occam + misfit))
+    log_evidence = known_noise_evidence(summary, misfit, occam, noise_variance)
+    return Posterior(mean, root, noise_variance, math.inf, log_evidence)
 
 
 def bayesian_noise_posterior(
@@ -123,12 +122,28 @@ def bayesian_noise_posterior(
     """
     mean, root, misfit, occam = _solve(summary, weight_variance, bias_variance, 1.0)
     shape, rate = noise_shape + summary.rows / 2, noise_rate + misfit / 2
-    log_evidence = (
-        -0.5 * (summary.rows * LOG_TWO_PI - summary.log_weight_sum + occam)
+    log_evidence = bayesian_noise_evidence(summary, misfit, occam, noise_shape, noise_rate)
+    return Posterior(mean, root * math.sqrt(rate / shape), rate / shape, 2 * shape, log_evidence)
+
+
+def known_noise_evidence(
+    summary: RowSummary, misfit: float, occam: float, noise_variance: float
+) -> float:
+    """From the misfit ‖y − Φw‖²/σ² + wᵀA⁻¹w and the Occam term log|A| − log|V|."""
+    normaliser = summary.rows * math.log(2 * math.pi * noise_variance) - summary.log_weight_sum
+    return -0.5 * (normaliser + occam + misfit)
+
+
+def bayesian_noise_evidence(
+    summary: RowSummary, misfit: float, occam: float, noise_shape: float, noise_rate: float
+) -> float:
+    """From the misfit ‖y − Φw‖² + wᵀA⁻¹w and the Occam term log|A| − log|V|."""
+    shape, rate = noise_shape + summary.rows / 2, noise_rate + misfit / 2
+    return (
+        -0.5 * (summary.rows * math.log(2 * math.pi) - summary.log_weight_sum + occam)
         + (noise_shape * math.log(noise_rate) - math.lgamma(noise_shape))
         - (shape * math.log(rate) - math.lgamma(shape))
     )
-    return Posterior(mean, root * math.sqrt(rate / shape), rate / shape, 2 * shape, log_evidence)
 
 
 def _solve(

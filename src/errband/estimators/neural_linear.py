@@ -1,0 +1,192 @@
+"""The estimator for the five models of Ober & Rasmussen (2019), tuned or as they come."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from errband.core.arrays import Floats
+from errband.core.errors import ErrbandError
+from errband.core.parallel import single_threaded_blas
+from errband.core.progress import task
+from errband.core.random import RandomState, stream
+from errband.distributions.predictive import Predictive
+from errband.estimators.base import BaseRegressor
+from errband.estimators.inputs import Bounds, check_choice, gather_rows, has_names, measured_rows
+from errband.estimators.layers import checked_sizes
+from errband.inference.neural_linear import NeuralLinear
+from errband.inference.point_network import PointNetwork
+from errband.inference.recipes import RECIPES, Recipe, Task, stop_early
+from errband.inference.training_data import TrainingData
+from errband.tuning.optimizer import BayesianOptimizer, Trial
+
+_TRIALS = 60  # 10 random and 50 guided
+
+
+@dataclass(frozen=True)
+class NeuralLinearState:
+    """The model, the settings it was trained with, and the trials that chose them."""
+
+    model: PointNetwork | NeuralLinear
+    settings: dict[str, float]
+    trials: tuple[Trial, ...]
+
+
+class NeuralLinearRegressor(BaseRegressor):
+    """A ReLU network whose last layer is an exact Bayesian linear regression.
+
+    Untuned, these models can overfit a small table and be far too sure of themselves. They are
+    here as published; for error bars to act on, use `tune=True` or `ErrbandRegressor`.
+
+    Parameters
+    ----------
+    method : "map", "map-nl", "reg-nl", "bn-ml" or "bn-bo". "map" is the plain network.
+    depth, width : the number of hidden layers, and of units in each.
+    tune : choose the training settings on validation rows, then train again on all the rows.
+    slice_sampling : average over the last layer's prior. Without it, "map-nl" is "map".
+    validation_fraction : the share of the rows that `tune` validates on.
+    bounds : the target's limits, such as `(0, None)`.
+    roles : how to read the named columns, in place of the guess.
+    random_state : the seed for the first weights, the batches, the search and the sampler.
+    """
+
+    _state_type = NeuralLinearState
+    state_: NeuralLinearState
+
+    def __init__(
+        self,
+        *,
+        method: str = "bn-bo",
+        depth: int = 2,
+        width: int = 50,
+        tune: bool = False,
+        slice_sampling: bool = True,
+        validation_fraction: float = 0.2,
+        bounds: Bounds = None,
+        roles: Mapping[str, str] | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.method = method
+        self.depth = depth
+        self.width = width
+        self.tune = tune
+        self.slice_sampling = slice_sampling
+        self.validation_fraction = validation_fraction
+        self.bounds = bounds
+        self.roles = roles
+        self.random_state = random_state
+
+    @property
+    def settings_(self) -> dict[str, float]:
+        """The settings that the network was trained with."""
+        check_is_fitted(self)
+        return dict(self.state_.settings)
+
+    @property
+    def trials_(self) -> list[Trial]:
+        """What `tune` tried. A score is the mean validation log likelihood, standardised."""
+        check_is_fitted(self)
+        return list(self.state_.trials)
+
+    def _fit(self, data: TrainingData) -> NeuralLinearState:
+        self._check_options()
+        sizes = checked_sizes(data.x.shape[1], self.width, self.depth)[:-1]
+        recipe = RECIPES[self.method](len(data.y))
+        whole = Task(data.x, data.y, sizes, data.seed, lambda _share: None)
+        settings, trials = recipe.untuned, []
+        if self.tune:
+            trials = self._search(recipe, whole)
+            settings = max(
+                trials, key=lambda t: -math.inf if math.isnan(t.score) else t.score
+            ).params
+        with task("Training", 1) as advance, explaining_divergence():
+            model = recipe.train(replace(whole, advance=advance), settings)
+        return self._finish(NeuralLinearState(model, dict(settings), tuple(trials)), data)
+
+    def _search(self, recipe: Recipe, whole: Task) -> list[Trial]:
+        rows = len(whole.y)
+        count = min(max(round(self.validation_fraction * rows), 1), rows - 2)
+        held, kept = np.split(stream(whole.seed, "validation").permutation(rows), [count])
+        part, x, y = replace(whole, x=whole.x[kept], y=whole.y[kept]), whole.x[held], whole.y[held]
+        if not recipe.ranges:
+            with task("Tuning", 1) as advance:
+                return [Trial(*best) for best in stop_early(replace(part, advance=advance), x, y)]
+
+        def score(settings: dict[str, float]) -> float:
+            try:
+                return float(recipe.train(part, settings).predict(x).logpdf(y).mean())
+            except ErrbandError:  # finite weights can still overflow a prediction
+                return math.nan
+
+        start = recipe.untuned | recipe.start
+        search = BayesianOptimizer(
+            recipe.ranges, maximize=True, start=start, random_state=whole.seed
+        )
+        search.run(score, _TRIALS, description="Tuning")
+        return search.history
+
+    def _finish(self, state: NeuralLinearState, data: TrainingData) -> NeuralLinearState:
+        """Do the slice sampling, if this model has any, on a trained network."""
+        if self.method == "map" or not self.slice_sampling:
+            return state
+        model = state.model
+        if isinstance(model, PointNetwork):
+            model = NeuralLinear.from_point(model, data.x, data.y)
+        return replace(state, model=model.with_sampled_priors(data.seed))
+
+    def _check_options(self) -> None:
+        check_choice("method", self.method, RECIPES)
+        for name in ("tune", "slice_sampling"):
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise ErrbandError(f"{name} must be True or False, not {value!r}.")
+        share: Any = self.validation_fraction
+        if not (isinstance(share, Real) and 0 < float(share) < 1):
+            raise ErrbandError(f"validation_fraction must be between 0 and 1, not {share!r}.")
+
+    def _shared_stage(self) -> Self:
+        """The unfitted model that trains this one's network, and does nothing more."""
+        method = "map" if self.method == "map-nl" else self.method
+        return clone(self).set_params(method=method, slice_sampling=False)
+
+    def _fit_from(self, stage: Self, X: Any, y: Any) -> Self:
+        """Do what `fit` does, given `_shared_stage()` already fitted to the same rows."""
+        self._check_options()
+        rows = measured_rows(gather_rows(X, y))
+        setup, data = self._prepare(rows, has_names(X))
+        with single_threaded_blas():
+            self.state_ = self._finish(stage.state_, data)
+        self.setup_, self.training_rows_ = setup, rows
+        return self
+
+    def _predict(self, x: Floats) -> Predictive:
+        return self.state_.model.predict(x)
+
+    def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
+        if isinstance(self.state_.model, PointNetwork):
+            return super()._draw(x, count, rng)
+        return self.state_.model.draw(x, count, rng)
+
+    def _update(self, x: Floats, y: Floats) -> NeuralLinearState:
+        if isinstance(self.state_.model, PointNetwork):
+            return super()._update(x, y)
+        model = self.state_.model.add(x, y)
+        if len(model.priors) > 1:
+            model = model.with_sampled_priors(self.setup_.seed)
+        return replace(self.state_, model=model)
+
+
+@contextmanager
+def explaining_divergence() -> Iterator[None]:
+    """Turn a diverged training into an error that says what to try."""
+    try:
+        yield
+    except FloatingPointError:
+        raise ErrbandError(
+            "The training diverged. Try another seed, a smaller network, or the default model."
+        ) from None

@@ -1,0 +1,73 @@
+"""The estimator for the two approximations over all the weights: mean field, and dropout."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from errband.core.arrays import Floats
+from errband.core.errors import ErrbandError
+from errband.core.progress import task
+from errband.core.random import RandomState
+from errband.distributions.predictive import Predictive
+from errband.estimators.base import BaseRegressor
+from errband.estimators.inputs import Bounds, check_choice
+from errband.estimators.layers import checked_sizes
+from errband.estimators.neural_linear import explaining_divergence
+from errband.inference.mcd import fit_mcd
+from errband.inference.mfvi import fit_mfvi
+from errband.inference.network_draws import DRAWS, NetworkDraws
+from errband.inference.training_data import TrainingData
+from errband.kernels.network import count_parameters
+
+_METHODS = {"mfvi": fit_mfvi, "mcd": fit_mcd}
+_MOST_WEIGHTS = 2_000_000
+
+
+class VariationalRegressor(BaseRegressor):
+    """A ReLU network that is uncertain about every weight, and predicts by 100 drawn networks.
+
+    Parameters
+    ----------
+    method : "mfvi" for mean-field variational inference, or "mcd" for Monte Carlo dropout.
+    depth, width : the number of hidden layers, and of units in each.
+    bounds : the target's limits, such as `(0, None)`.
+    roles : how to read the named columns, in place of the guess.
+    random_state : the seed for the first weights, the batches and all the draws.
+    """
+
+    _state_type = NetworkDraws
+    state_: NetworkDraws
+
+    def __init__(
+        self,
+        *,
+        method: str = "mfvi",
+        depth: int = 2,
+        width: int = 50,
+        bounds: Bounds = None,
+        roles: Mapping[str, str] | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.method = method
+        self.depth = depth
+        self.width = width
+        self.bounds = bounds
+        self.roles = roles
+        self.random_state = random_state
+
+    def _fit(self, data: TrainingData) -> NetworkDraws:
+        check_choice("method", self.method, _METHODS)
+        sizes = checked_sizes(data.x.shape[1], self.width, self.depth)
+        if (weights := count_parameters(sizes)) > _MOST_WEIGHTS:
+            raise ErrbandError(
+                f"{self.method} keeps {DRAWS} copies of its {weights:,} weights, so it allows at "
+                f"most {_MOST_WEIGHTS:,}. Lower its width or depth."
+            )
+        with task("Training", 1) as advance, explaining_divergence():
+            return _METHODS[self.method](data.x, data.y, sizes, data.seed, advance)
+
+    def _predict(self, x: Floats) -> Predictive:
+        return self.state_.predict(x)
+
+    def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
+        return self.state_.draw(x, count, rng)
