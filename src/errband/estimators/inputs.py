@@ -1,7 +1,7 @@
 """Checking what the user passes to `fit` and `predict`: arrays, frames, targets and options."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -11,8 +11,10 @@ from sklearn.utils import check_array, column_or_1d
 
 from errband.core.arrays import Floats, Ints, check_shapes
 from errband.core.errors import ErrbandError, nearest_hint
-from errband.core.progress import notice
-from errband.tables.table import Table, as_table, read_target
+from errband.core.progress import Muted, notice, reporting
+from errband.tables.checks import warn_about
+from errband.tables.schema import Schema, infer_schema
+from errband.tables.table import Table, as_table, read_labels, read_target
 
 Bounds: TypeAlias = tuple[float | None, float | None] | None
 
@@ -41,7 +43,7 @@ class Rows:
         """Number the groups from 0. The rows with a blank label make one group."""
         if self.groups is None:
             return None
-        labels = np.asarray(self.groups[self.groups.names[0]]).astype(str)
+        labels = read_labels(self.groups, self.groups.names[0]).positions
         return np.unique(labels, return_inverse=True)[1].astype(np.int64)
 
 
@@ -74,6 +76,7 @@ def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
         raise ErrbandError("Fitting requires y to be passed, but the target y is None.")
     target_name = y if isinstance(y, str) else getattr(y, "name", None)
     if isinstance(y, str):
+        target_name = table.column(y).name
         values, table = read_target(table, y), table.drop([y])
     else:
         values = _target_values(y)
@@ -81,8 +84,7 @@ def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
         raise ErrbandError(f"X has {len(table)} rows, but y has {len(values)}.")
     group_name, labels = (groups if isinstance(groups, str) else None), None
     if group_name is not None:
-        inputs = table.drop([group_name])
-        table, labels = inputs, table.drop(inputs.names)
+        table, labels = table.drop([group_name]), table[[group_name]]
     elif groups is not None:
         labels = as_table(np.asarray(groups, dtype=object).astype(str).reshape(-1, 1))
     return Rows(table, values, labels, str(target_name) if target_name else None, group_name)
@@ -108,6 +110,15 @@ def measured_rows(rows: Rows) -> Rows:
         raise ErrbandError(f"The target {rows.target_name or 'y'!r} is blank (NaN) in every row.")
     notice(f"Left out {blank.sum():,} of {len(blank):,} rows, which have no target.")
     return rows.take(np.flatnonzero(~blank))
+
+
+def read_columns(rows: Rows, roles: Mapping[str, str] | None) -> tuple[Rows, Schema]:
+    """Decide how to use the columns of measured rows, and return the rows read in that way."""
+    schema = infer_schema(rows.table, roles)
+    with reporting(Muted()):  # the same cells again, so the same notices
+        table = schema.align(rows.table)
+    warn_about(table, schema, rows.y)
+    return replace(rows, table=table), schema
 
 
 def read_bounds(bounds: Bounds) -> tuple[float, float]:

@@ -8,17 +8,18 @@ from errband.core.arrays import Floats
 from errband.tables.names import fold, tidy
 from errband.tables.number_cells import parse_number
 
-_SPREADSHEET_ERRORS = "#N/A #NA #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #NV #WERT! #N/D #N/B #VALEUR!"
+_SPREADSHEET_ERRORS = (
+    "#N/A #NA #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! "
+    "#NV #WERT! #N/D #N/B #VALEUR!"
+)
 # Letter case matters among words: Na is sodium, and Nan is a name.
 _AMONG_WORDS = frozenset(
     f"NA N/A n/a N.A. n.a. na NaN nan NULL null <NA> NaT \\N ? ?? - -- --- – — − . .. ... … "
     f"{_SPREADSHEET_ERRORS}".split()
 )
-_AMONG_NUMBERS = frozenset(
-    [word.casefold() for word in _AMONG_WORDS]
-    + "none nil missing unknown blank empty n.a n\\a -nan <null> (null) (blank) k.a. * / _".split()
-    + ["not available", "not applicable", "no data"]
-)
+_NO_NUMBER = "none nil missing unknown blank empty n.a n\\a -nan <null> (null) (blank) k.a. * / _"
+_AMONG_NUMBERS = {"not available", "not applicable", "no data", *_NO_NUMBER.split()}
+_AMONG_NUMBERS |= {word.casefold() for word in _AMONG_WORDS}
 
 
 class Blanks:

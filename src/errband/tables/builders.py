@@ -27,8 +27,8 @@ class TextBuilder:
     evidence of the decimal mark. `point_assumed` says that `1.234` needs no such evidence.
     """
 
-    def __init__(self, name: str, eager: bool, point_assumed: bool) -> None:
-        self._name, self._eager, self._point_assumed = name, eager, point_assumed
+    def __init__(self, eager: bool, point_assumed: bool) -> None:
+        self._eager, self._point_assumed = eager, point_assumed
         self._mark = ""
         self._labeller = Labeller()
         self._size = 0
@@ -48,7 +48,7 @@ class TextBuilder:
             self._codes.append((start + others, self._labeller.encode(texts, len(others))))
 
     def finish(self) -> Column:
-        """Return the raw column."""
+        """Return the raw column, as yet without a name."""
         codes = np.full(self._size, -1)
         while self._codes:
             rows, part = self._codes.pop()
@@ -57,7 +57,7 @@ class TextBuilder:
         while values is not None and self._values:
             start, numbers = self._values.pop()
             values[start : start + len(numbers)] = numbers
-        return Column(self._name, RAW, values, codes, self._labeller.labels)
+        return Column("", RAW, values, codes, self._labeller.labels)
 
     def _numbers(self, cells: Sequence[str]) -> Floats | None:
         """Convert the plain numbers, with NaN for the cells that must keep their text."""
@@ -86,23 +86,22 @@ class TextBuilder:
 class TypedBuilder:
     """Gathers a column whose cells have types of their own."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self) -> None:
         self._parts: list[Column] = []
 
     def add(self, cells: Any) -> None:
         """Take the next cells, as a list or an Arrow array."""
         convert = cell_column if isinstance(cells, list) else arrow_column
-        self._parts.append(convert(self._name, cells))
+        self._parts.append(convert("", cells))
 
     def finish(self) -> Column:
-        """Return the column."""
+        """Return the column, as yet without a name."""
         values = np.concatenate([part.numbers for part in self._parts])
         if self._parts[0].kind != RAW:
-            return Column(self._name, self._parts[0].kind, values)
+            return Column("", self._parts[0].kind, values)
         labeller = Labeller()
         codes = [p.spread(labeller.encode(p.labels, len(p.labels)), -1) for p in self._parts]
-        return Column(self._name, RAW, values, np.concatenate(codes), labeller.labels)
+        return Column("", RAW, values, np.concatenate(codes), labeller.labels)
 
 
 def _blanks(cells: Sequence[str]) -> int:

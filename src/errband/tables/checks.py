@@ -7,6 +7,7 @@ import numpy as np
 from errband.core.arrays import Floats
 from errband.core.progress import notice
 from errband.tables.column import NUMBER, TEXT, Column, spell
+from errband.tables.findings import Origin
 from errband.tables.options import IGNORED
 from errband.tables.schema import Schema
 from errband.tables.table import Table
@@ -32,6 +33,8 @@ def warn_about(table: Table, schema: Schema, target: Floats) -> None:
 
     `table` holds the training rows as `schema.align` returns them, and `target` their targets.
     """
+    if not table.named and table.origin.source == Origin().source:
+        return  # a bare matrix has been through its owner's hands
     pairs = zip(schema.fields, table.columns, strict=True)
     inputs = [column for field, column in pairs if field.role != IGNORED]
     numbers = [column for column in inputs if column.kind == NUMBER]

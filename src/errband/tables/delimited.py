@@ -104,12 +104,12 @@ def _swallowed_rows(row: list[str], dialect: Dialect, name: str, number: int) ->
         counts = [line.count(dialect.separator) for line in others]
         if not counts or max(counts) < max(1, at):
             continue
-        if at == len(row) - 1 and counts[-1] == before:
-            if cell.endswith(("\n", "\r")) or len(counts) > 1 == len(set(counts)):
-                raise ErrbandError(
-                    f"In {name}, row {number} opens a quote that swallows the rows below it. "
-                    "Close the quote or remove it."
-                )
+        whole_rows = cell.endswith(("\n", "\r")) or len(counts) > 1 == len(set(counts))
+        if at == len(row) - 1 and counts[-1] >= before and whole_rows:
+            raise ErrbandError(
+                f"In {name}, row {number} opens a quote that swallows the rows below it. "
+                "Close the quote or remove it."
+            )
         if counts[-1] == at or before in counts:
             notice(f"In {name}, a quoted cell in row {number} runs over {len(counts) + 1} lines.")
             return True

@@ -31,32 +31,46 @@ def frame_columns(data: Any) -> tuple[list[Column], bool] | None:
         return None
     import narwhals as nw
 
-    pandas = nw.dependencies.is_pandas_like_dataframe(data)
-    if not pandas and not nw.dependencies.is_into_dataframe(data):
+    if nw.dependencies.is_pandas_dataframe(data):
+        return _pandas_columns(data)
+    if not nw.dependencies.is_into_dataframe(data):
         return None
-    headers = list(data.columns if pandas else nw.from_native(data, eager_only=True).columns)
-    named = headers != list(range(len(headers)))
-    names = (
-        unique_names([str(header) for header in headers]) if named else array_names(len(headers))
-    )
-    if pandas and list(names) != headers:
-        data = data.set_axis(names, axis=1)
+    frame = nw.from_native(data, eager_only=True)
     columns = []
-    for name, series in zip(
-        names, nw.from_native(data, eager_only=True).iter_columns(), strict=True
-    ):
+    for name, series in zip(unique_names(frame.columns), frame.iter_columns(), strict=True):
         dtype = series.dtype
         if isinstance(dtype, nw.Datetime) and dtype.time_zone:
             series = series.dt.replace_time_zone(None)
         if dtype.is_float() or dtype.is_integer() or dtype.is_temporal():
-            column = array_column(name, series.to_numpy())
+            columns.append(array_column(name, series.to_numpy()))
         else:
             column = cell_column(name, series.to_list())
-        if dtype in (nw.Categorical, nw.Enum):
-            column = column.spelled_out()
-            column = column.relabelled([tidy(label) for label in column.labels])
-        columns.append(column)
+            columns.append(_as_levels(column) if dtype in (nw.Categorical, nw.Enum) else column)
+    return columns, True
+
+
+def _pandas_columns(frame: Any) -> tuple[list[Column], bool]:
+    """Go round narwhals, which refuses repeated names and is slow on a single pandas row."""
+    headers = frame.columns.tolist()
+    named = headers != list(range(len(headers)))
+    names = unique_names(list(map(str, headers))) if named else array_names(len(headers))
+    columns = []
+    for name, (_, series) in zip(names, frame.items(), strict=True):
+        dtype = series.dtype
+        if getattr(dtype, "tz", None):
+            series = series.dt.tz_localize(None)
+        if dtype.name == "category":
+            columns.append(_as_levels(cell_column(name, series.tolist())))
+        elif dtype.kind in "fiub" and not isinstance(dtype, np.dtype):
+            columns.append(array_column(name, series.to_numpy(float, na_value=np.nan)))
+        else:
+            columns.append(array_column(name, series.to_numpy()))
     return columns, named
+
+
+def _as_levels(column: Column) -> Column:
+    text = column.spelled_out()
+    return text.relabelled([tidy(label) for label in text.labels])
 
 
 def array_names(count: int) -> tuple[str, ...]:

@@ -35,17 +35,26 @@ class Interpreter:
     def read_whole(self, columns: Sequence[Column], origin: Origin) -> list[Column]:
         """Settle the spellings, read the columns and give the notices."""
         cells = self._settle(columns, [origin] * len(columns))
-        typed = [self._read(column, each) for column, each in zip(columns, cells, strict=True)]
+        typed = [
+            self._read(column, each, self.findings)
+            for column, each in zip(columns, cells, strict=True)
+        ]
         self.findings.report(origin.source)
         return typed
 
-    def settle(self, columns: Sequence[Column], origins: Sequence[Origin]) -> None:
-        """Settle the spellings from a sample of each column that holds all its telling cells."""
-        self._settle(columns, origins)
+    def settle(self, columns: Sequence[Column], origins: Sequence[Origin]) -> list[Column]:
+        """Settle the spellings from samples that hold all the telling cells, and read those."""
+        pairs = zip(columns, self._settle(columns, origins), strict=True)
+        return [self._read(column, cells, Findings()) for column, cells in pairs]
 
     def read_chunk(self, columns: Sequence[Column], origin: Origin) -> list[Column]:
         """Read columns by the settled spellings. The notices wait in `findings`."""
-        return [self._read(column, self._cells(column, origin)) for column in columns]
+        return [
+            self._read(column, self._cells(column, origin), self.findings)
+            if column.kind == RAW
+            else column
+            for column in columns
+        ]
 
     @property
     def decimal_comma(self) -> bool:
@@ -98,12 +107,12 @@ class Interpreter:
         reader = NumberCells if expected.kind == NUMBER else DateCells
         return reader(column, self._blanks(column), expected, origin)
 
-    def _read(self, column: Column, cells: Cells) -> Column:
+    def _read(self, column: Column, cells: Cells, findings: Findings) -> Column:
         spelling = self._spellings[column.name]
         if isinstance(cells, NumberCells) and isinstance(spelling, NumberSpelling):
-            return cells.read(spelling, self._options, self.findings)
+            return cells.read(spelling, self._options, findings)
         if isinstance(cells, DateCells) and isinstance(spelling, str):
-            return cells.read(spelling, self.findings)
+            return cells.read(spelling, findings)
         text = column.spelled_out()
         labels = [_GUARD.sub("", tidy(label)) for label in text.labels]
         levels = self._expected[column.name].levels

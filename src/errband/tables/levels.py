@@ -30,7 +30,7 @@ def settle_case(column: Column, merge: bool) -> Column:
 
 
 def match_levels(column: Column, field: Field) -> Column:
-    """Give a new level the spelling of the one known level that is equal in value or but for case."""
+    """Respell a new level as the one known level that is equal in value, or but for case."""
     strangers = [label for label in column.labels if label not in field.level_index]
     if not strangers:
         return column

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain
 
 import numpy as np
 
+from errband.core.arrays import Ints
 from errband.core.errors import ErrbandError
 from errband.tables import limits, sources
 from errband.tables.builders import TextBuilder, TypedBuilder
@@ -30,6 +30,7 @@ def read_table(
     *,
     target: str | None = None,
     roles: Mapping[str, str] | None = None,
+    merge_case: bool = False,
     schema: Schema | None = None,
     sheet: str | int | None = None,
     separator: str | None = None,
@@ -50,6 +51,7 @@ def read_table(
     source : a path, "-" for standard input, or an open file.
     target : a column that must hold exact numbers or blanks. It also helps to find the header.
     roles : "number", "category", "date" or "ignored" for any columns, by name.
+    merge_case : have a model join the levels that differ only by letter case.
     schema : a fitted model's `schema_`, to read the columns as in its training.
     sheet : a sheet's name, or its position from 1.
     separator : one character, "tab" or "space".
@@ -66,6 +68,8 @@ def read_table(
     )
     asked = expected_of_roles(roles or {})
     if target is not None:
+        if match_names([target], list(asked)) != [None] and (roles or {}).get(target) != NUMBER:
+            raise ErrbandError(f"Column {target!r} is the target, so it cannot have another role.")
         asked[target] = Expected(NUMBER, is_target=True)
     known = [*asked, *(schema.names if schema and schema.named else ())]
     with open_grid(source, options, known) as grid:
@@ -76,7 +80,7 @@ def read_table(
         names = column_names(grid, range(len(grid.headers)))
         places = zip(match_names(list(hinted), names), hinted.values(), strict=True)
         wordy = {place for place, wanted in places if wanted.kind != NUMBER}
-        columns, origin = gather(grid, grid.blocks(size), options, wordy)
+        columns, origin = gather(grid, grid.blocks(size), options, wordy, range(len(names)))
 
     kept = [at for at, c in enumerate(columns) if tidy(grid.headers[at]) or not is_empty(c)]
     names = column_names(grid, kept)
@@ -93,7 +97,8 @@ def read_table(
     columns = [next(typed) if column.kind == RAW else column for column in columns]
     if not grid.separator:
         columns = retype(columns, [expected.get(name) for name in names], origin, declared)
-    return Table(tuple(columns), origin, grid.named, declared)
+    chosen = {names[find_name(name, names, grid.source)]: r for name, r in (roles or {}).items()}
+    return Table(tuple(columns), origin, grid.named, declared, chosen, merge_case)
 
 
 @contextmanager
@@ -113,29 +118,41 @@ def open_grid(source: Source, options: ReadOptions, known: Sequence[str]) -> Ite
 
 
 def gather(
-    grid: Grid, blocks: Iterator[Block], options: ReadOptions, wordy: set[int | None]
+    grid: Grid,
+    blocks: Iterable[Block],
+    options: ReadOptions,
+    wordy: set[int | None],
+    positions: Sequence[int],
 ) -> tuple[list[Column], Origin]:
-    """Join blocks into raw columns. Those at the `wordy` positions keep the text of every cell."""
-    first = next(blocks, None)
-    if first is None:
-        raise ErrbandError(f"Cannot read {grid.source}: it has a header but no rows.")
-    builders: list[TextBuilder | TypedBuilder] = [TypedBuilder("") for _ in first.columns]
-    if grid.separator:
-        large = grid.about_rows * len(grid.headers) > _BLOCK_CELLS
-        point = (
-            grid.separator in (",", " ")
-            and DECIMAL_MARKS.get(options.decimal or "") != ","
-            and not re.search(r"\d,\d", " ".join(chain.from_iterable(first.columns)))
-        )
-        builders = [
-            TextBuilder("", large and at not in wordy, point) for at in range(len(builders))
-        ]
-    numbers = []
-    for block in chain([first], blocks):
+    """Join blocks into the raw columns at `positions`. The `wordy` ones keep every cell's text."""
+    builders: list[TextBuilder | TypedBuilder] = []
+    numbers: list[Ints] = []
+    for block in blocks:
+        if not numbers:
+            large = grid.about_rows * len(grid.headers) > _BLOCK_CELLS
+            point = large and _point_assumed(grid, block, options)
+            builders = [
+                TextBuilder(large and at not in wordy, point) if grid.separator else TypedBuilder()
+                for at in positions
+            ]
         numbers.append(block.rows)
-        for builder, cells in zip(builders, block.columns, strict=True):
-            builder.add(cells)
+        for builder, at in zip(builders, positions, strict=True):
+            builder.add(block.columns[at])
+    if not numbers:
+        raise no_rows(grid)
     return [builder.finish() for builder in builders], Origin(grid.source, np.concatenate(numbers))
+
+
+def no_rows(grid: Grid) -> ErrbandError:
+    """Make the error for a file with nothing under its header."""
+    return ErrbandError(f"Cannot read {grid.source}: it has a header but no rows.")
+
+
+def _point_assumed(grid: Grid, block: Block, options: ReadOptions) -> bool:
+    """Say whether nothing suggests that `1.234` could be more than a thousand."""
+    if grid.separator != "," or DECIMAL_MARKS.get(options.decimal or "") == ",":
+        return False
+    return not any(re.search(r",(?<=\d,)\d", " ".join(cells)) for cells in block.columns)
 
 
 def column_names(grid: Grid, kept: Sequence[int]) -> tuple[str, ...]:

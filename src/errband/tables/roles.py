@@ -7,7 +7,7 @@ import numpy as np
 from errband.tables.column import DATE, NUMBER, TEXT, Column
 from errband.tables.options import CATEGORY, IGNORED
 
-CONSTANT = "constant"
+CONSTANT, EMPTY = "constant", "empty"
 _THINGS = (
     "sample|specimen|run|row|record|case|obs|observation|entry|exp|expt|experiment|reaction|rxn|"
     "test|trial|serial|sr|s|sl|item|order|patient|subject|participant|customer|invoice|line"
@@ -30,7 +30,7 @@ def choose_role(column: Column) -> tuple[str, str]:
     cells = (column.positions if column.kind == TEXT else column.numbers)[filled]
     distinct = len(np.unique(cells))
     if distinct == 0:
-        return IGNORED, "empty"
+        return IGNORED, EMPTY
     if distinct == 1 and filled.all():
         return IGNORED, CONSTANT
     if column.kind == DATE:

@@ -8,7 +8,7 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
 from errband.core.errors import ErrbandError, nearest_hint
-from errband.tables.column import NUMBER, TEXT, Column
+from errband.tables.column import NUMBER, RAW, TEXT, Column
 from errband.tables.encoded import Encoded
 from errband.tables.fields import Field, fit_field
 from errband.tables.findings import Origin
@@ -16,7 +16,7 @@ from errband.tables.interpret import retype
 from errband.tables.levels import match_levels, settle_case
 from errband.tables.names import listing, match_names
 from errband.tables.options import CATEGORY, IGNORED, Expected, expected_of_roles
-from errband.tables.roles import choose_role
+from errband.tables.roles import EMPTY, choose_role
 from errband.tables.table import Table, refuse_infinite
 
 
@@ -75,12 +75,17 @@ class Schema:
 
     def align(self, table: Table) -> Table:
         """Return the training columns of a table, with training's names, units and levels."""
-        columns = [
-            Column(field.name, TEXT, codes=np.full(len(table), -1)) if column is None else column
-            for field, column in zip(self.fields, self._typed(table, every=True), strict=True)
-        ]
-        bare = [c if c.kind == TEXT else replace(c, codes=None, labels=()) for c in columns]
-        return Table(tuple(bare), table.origin, self.named, self.missing)
+        columns = []
+        for field, column in zip(self.fields, self._typed(table, every=True), strict=True):
+            if column is None:
+                column = Column(field.name, TEXT, codes=np.full(len(table), -1))
+            if field.reason == EMPTY:  # its kind stays open until some row fills it
+                column = column.spelled_out()
+            elif column.kind != TEXT and column.codes is not None:
+                column = replace(column, codes=None, labels=())
+            columns.append(column)
+        missing = tuple(dict.fromkeys(self.missing + table.missing))
+        return replace(table, columns=tuple(columns), named=self.named, missing=missing)
 
     def encode(self, table: Table) -> Encoded:
         """Turn rows into the matrix that a model takes."""
@@ -118,12 +123,12 @@ class Schema:
         """Return each field's column as training read it, or None if it is absent or not wanted."""
         found = self.locate(table.names, table.named, table.origin.source)
         present = {
-            place: table.columns[index]
+            place: _known_levels(table.columns[index], self.fields[place])
             for place, index in enumerate(found)
             if index is not None and (every or self.fields[place].watched)
         }
         expected = [self.fields[place].expected for place in present]
-        typed = retype(list(present.values()), expected, table.origin, self.missing)
+        typed = retype(list(present.values()), expected, table.origin, self.missing + table.missing)
         columns: list[Column | None] = [None] * len(self.fields)
         for place, column in zip(present, typed, strict=True):
             field = self.fields[place]
@@ -133,15 +138,21 @@ class Schema:
         return columns
 
 
-def infer_schema(
-    table: Table, roles: Mapping[str, str] | None = None, merge_case: bool = False
-) -> Schema:
+def _known_levels(column: Column, field: Field) -> Column:
+    """Spare a raw column the interpreter if it holds nothing but training's levels."""
+    wordy = column.kind == RAW and column.values is None and field.levels
+    known = wordy and all(label in field.level_index for label in column.labels)
+    return replace(column, kind=TEXT) if known else column
+
+
+def infer_schema(table: Table, roles: Mapping[str, str] | None = None) -> Schema:
     """Decide each column's role. `roles` overrides: number, category, date or ignored."""
     if not len(table) or not table.columns:
         raise ErrbandError(
             f"There are no {'input columns' if len(table) else 'rows'} to learn from."
         )
-    chosen = {table.column(name).name: role for name, role in (roles or {}).items()}
+    chosen = {name: role for name, role in table.roles.items() if name in table.names}
+    chosen |= {table.column(name).name: role for name, role in (roles or {}).items()}
     expected = expected_of_roles(chosen)
     wanted = [expected.get(name) for name in table.names]
     columns = retype(table.columns, wanted, table.origin, table.missing)
@@ -154,7 +165,7 @@ def infer_schema(
             role, reason = (NUMBER, "") if plain else choose_role(column)
         if role == CATEGORY:
             (column,) = retype([column], [Expected(TEXT)], table.origin, table.missing)
-            column = settle_case(column, merge_case)
+            column = settle_case(column, table.merge_case)
         elif role != IGNORED or column.kind != TEXT:
             refuse_infinite(column, table.origin)
             if column.name in chosen and column.blank.all():
@@ -162,7 +173,7 @@ def infer_schema(
                     f"Column {column.name!r} of {table.origin.source} holds no {role}s. "
                     "Leave out its override, or drop it."
                 )
-        fields.append(fit_field(column, role, reason, merge_case))
+        fields.append(fit_field(column, role, reason, table.merge_case))
     if all(field.role == IGNORED for field in fields):
         reasons = ", ".join(f"{field.name!r} ({field.reason})" for field in fields[:6])
         raise ErrbandError(

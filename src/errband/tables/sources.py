@@ -1,4 +1,4 @@
-"""From a path or a stream to an unpacked file that can be read twice. Content decides the format."""
+"""From a path or a stream to an unpacked file that can be read twice, and its format."""
 
 import bz2
 import gzip

@@ -1,6 +1,6 @@
 """The table: named columns of equal length, and where they came from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -23,13 +23,15 @@ class Table:
     """Columns of numbers, dates and text, as `read_table` returns them.
 
     `named` is false where the names were made up, for an array or a file without a header.
-    `missing` holds the values that were declared to mean a blank.
+    `missing`, `roles` and `merge_case` are what the user declared, for a model to take over.
     """
 
     columns: tuple[Column, ...]
     origin: Origin = field(default_factory=Origin)
     named: bool = True
     missing: tuple[str, ...] = ()
+    roles: dict[str, str] = field(default_factory=dict)
+    merge_case: bool = False
 
     def __post_init__(self) -> None:
         lengths = {len(column) for column in self.columns}
@@ -77,6 +79,13 @@ class Table:
         """Return the table without some columns."""
         gone = {self.column(name).name for name in ([names] if isinstance(names, str) else names)}
         return replace(self, columns=tuple(c for c in self.columns if c.name not in gone))
+
+    def renamed(self, names: Sequence[str]) -> "Table":
+        """Return the table with other names for its columns."""
+        if tuple(names) == self.names:
+            return self
+        pairs = zip(self.columns, names, strict=True)
+        return replace(self, columns=tuple(column.renamed(name) for column, name in pairs))
 
     def take(self, rows: Any) -> "Table":
         """Return some rows, chosen by positions, a mask or a slice."""
@@ -146,7 +155,8 @@ def concat_tables(first: Table, second: Table) -> Table:
     """Put the rows of `second` under those of `first`, whose columns it must have."""
     pairs = [(column, second.column(column.name)) for column in first.columns]
     missing = tuple(dict.fromkeys(first.missing + second.missing))
-    return Table(tuple(join_columns(*pair) for pair in pairs), named=first.named, missing=missing)
+    columns = tuple(join_columns(*pair) for pair in pairs)
+    return replace(first, columns=columns, origin=Origin(), missing=missing)
 
 
 def _as_array(data: Any) -> Array:

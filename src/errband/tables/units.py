@@ -27,11 +27,12 @@ for _names, _seconds in [
     _SIZES |= dict.fromkeys(_names.split(), ("s", _seconds, 0))
 del _SIZES["pm"]  # far more often the afternoon than a picometre
 
-_OTHERS = frozenset(
+_OTHER_NAMES = (
     "% ‰ ° °C °F C F K deg degC degF Å ppm ppb ppt psi atm Torr torr mmHg rpm eq equiv mol% wt% "
     "at% vol% lb lbs oz t in ft yd mi mph kph gal cc ha sqft cal kcal hp dB Ah mAh cP x X k "
-    "KB kB MB GB TB px yr yrs year years month months pcs Kg KG".split()
+    "KB kB MB GB TB px yr yrs year years month months pcs Kg KG"
 )
+_OTHERS = frozenset(_OTHER_NAMES.split())
 _SAME = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹", "Kg": "kg", "KG": "kg"}
 _SAME |= {"degC": "°C", "oC": "°C", "degF": "°F", "lbs": "lb", "equiv": "eq", "percent": PERCENT}
 _SHAPE = re.compile(r"[^\W\d_]{1,10}[23]?|[°%‰/]\S{0,10}|[^\W\d_]{1,5}[ /·*^%-]\S{0,10}")

@@ -1,0 +1,106 @@
+"""`errband predict`: each row of a table, followed by its prediction and interval."""
+
+import math
+import os
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from errband.cli.table_options import reading_options
+from errband.core.errors import ErrbandError
+from errband.core.progress import notice, task
+
+if TYPE_CHECKING:
+    from errband.core.arrays import Floats
+    from errband.distributions.predictive import Predictive
+
+
+@click.command("predict")
+@click.argument("model_file", metavar="MODEL")
+@click.argument("table")
+@click.option(
+    "-o", "--output", metavar="OUT", help="A .csv, .tsv, .xlsx or .parquet file to write."
+)
+@click.option("--level", default=0.9, show_default=True, help="The share that intervals hold.")
+@click.option("--above", type=float, metavar="X", help="Add the chance of a value above X.")
+@click.option("--below", type=float, metavar="X", help="Add the chance of a value below X.")
+@reading_options
+def command(
+    model_file: str,
+    table: str,
+    output: str | None,
+    level: float,
+    above: float | None,
+    below: float | None,
+    reading: dict[str, Any],
+) -> None:
+    """Predict each row of TABLE, with an interval.
+
+    The rows come out as they went in, followed by prediction, lower, upper, sd, noise_sd, model_sd
+    and flags. Without -o they go to standard output as CSV. TABLE may be - for standard input.
+    """
+    _check_numbers(level, above, below)
+    from errband.tables.streaming import read_chunks
+    from errband.tables.writing import check_output, output_names, write_table
+
+    check_output(output, [model_file, table])
+    from errband import load
+
+    model = load(model_file)
+    added = ["prediction", "lower", "upper", "sd", "noise_sd", "model_sd", "flags"]
+    added += ["p_above"] * (above is not None) + ["p_below"] * (below is not None)
+    added += ["p_between"] * (above is not None and below is not None and above < below)
+    flagged = 0
+    with read_chunks(table, model.schema_, **reading) as stream:
+
+        def chunks() -> Iterator[list[Any]]:
+            nonlocal flagged
+            with task("Predicting", stream.rows) as advance:
+                for chunk in stream.chunks:
+                    dist, flags = model.predict_dist(chunk.table), model.flags(chunk.table)
+                    flagged += sum(map(bool, flags))
+                    spreads = [dist.std(), dist.noise_std(), dist.model_std()]
+                    summary = [dist.mean(), *dist.interval(level), *spreads]
+                    yield [*chunk.cells, *summary, flags, *_chances(dist, above, below)]
+                    advance(len(dist))
+
+        try:
+            write_table(
+                output,
+                stream.headers + output_names(stream.headers, added),
+                chunks(),
+                rows=stream.rows,
+                preview=stream.cells,
+                decimal_comma=stream.decimal_comma,
+            )
+        except BrokenPipeError:
+            # The reader has what it wanted. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return
+    if flagged:
+        notice(
+            f"{flagged:,} of {stream.rows:,} rows are unlike the training rows: see their flags."
+        )
+
+
+def _check_numbers(level: float, above: float | None, below: float | None) -> None:
+    if not 0 < level < 1:
+        hint = f" For {level:g}%, give {level / 100:g}." if 1 < level < 100 else ""
+        raise ErrbandError(f"--level must lie between 0 and 1.{hint}")
+    if not all(limit is None or math.isfinite(limit) for limit in (above, below)):
+        raise ErrbandError("--above and --below must be finite numbers.")
+
+
+def _chances(dist: "Predictive", above: float | None, below: float | None) -> list["Floats"]:
+    """Return P(y > above), P(y < below) and P(above < y < below), where they are asked for."""
+    chances = []
+    if above is not None:
+        chances.append(1 - dist.cdf(above))
+    if below is not None:
+        # At a bound, the mass that lies exactly there is not below it.
+        chances.append(dist.cdf(math.nextafter(below, -math.inf)))
+    if above is not None and below is not None and above < below:
+        chances.append((chances[0] + chances[1] - 1).clip(0, 1))
+    return chances

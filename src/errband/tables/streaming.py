@@ -1,0 +1,162 @@
+"""Reading a file a chunk at a time, in memory that does not grow with it.
+
+The file is read twice. The first pass keeps a few cells of each spelling in each column, so that
+a row near the end can settle how a row near the start is read, and so that any refusal comes
+before the first row is written.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from errband.tables.column import DATE, NUMBER, RAW, Column
+from errband.tables.date_cells import iso_days, parse_date
+from errband.tables.findings import Origin
+from errband.tables.grid import Block, Grid
+from errband.tables.interpret import Interpreter
+from errband.tables.names import tidy
+from errband.tables.number_cells import parse_number
+from errband.tables.options import ReadOptions
+from errband.tables.reading import (
+    column_names,
+    declared_missing,
+    gather,
+    is_empty,
+    no_rows,
+    open_grid,
+)
+from errband.tables.schema import Schema
+from errband.tables.sources import Source
+from errband.tables.table import Table, refuse_infinite
+
+_CHUNK_ROWS, _CHUNK_CELLS = 8192, 400_000
+_KEPT = 100
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some rows: the model's columns as a table, and all the file's cells as they were."""
+
+    table: Table
+    cells: list[Any]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A file ready to be read. `cells()` goes through it without interpreting anything."""
+
+    headers: list[str]
+    rows: int
+    decimal_comma: bool
+    chunks: Iterator[Chunk]
+    cells: Callable[[], Iterator[list[Any]]]
+
+
+@contextmanager
+def read_chunks(
+    source: Source, schema: Schema, missing: Any = (), **given: Any
+) -> Iterator[Stream]:
+    """Open a file of new rows for a model. The options are those of `read_table`."""
+    options = ReadOptions(missing=declared_missing(missing, schema), **given)
+    with open_grid(source, options, schema.names if schema.named else ()) as grid:
+        size = max(16, min(_CHUNK_ROWS, _CHUNK_CELLS // len(grid.headers)))
+        kept = _columns_in_use(grid, size)
+        names = column_names(grid, kept)
+        found = schema.locate(names, grid.named, grid.source)
+        pairs = zip(found, schema.fields, strict=True)
+        fields = {kept[at]: field for at, field in pairs if at is not None and field.watched}
+        wordy: set[int | None] = {at for at, field in fields.items() if field.kind != NUMBER}
+
+        def raw(block: Block) -> tuple[list[Column], Origin]:
+            columns, origin = gather(grid, [block], options, wordy, list(fields))
+            return [
+                c.renamed(f.name) for c, f in zip(columns, fields.values(), strict=True)
+            ], origin
+
+        samples, rows = {field.name: _Sample(field.kind) for field in fields.values()}, 0
+        for block in grid.blocks(size):
+            columns, origin = raw(block)
+            rows += len(block.rows)
+            for column in columns:
+                samples[column.name].add(column, origin)
+        if not rows:
+            raise no_rows(grid)
+        expected = {field.name: field.expected for field in fields.values()}
+        interpreter = Interpreter(options, expected, grid.separator)
+        origins = [sample.origin(grid.source) for sample in samples.values()]
+        settled = interpreter.settle([s.column(name) for name, s in samples.items()], origins)
+        for column, origin in zip(settled, origins, strict=True):
+            refuse_infinite(column, origin)
+
+        def chunks() -> Iterator[Chunk]:
+            for block in grid.blocks(size):
+                columns, origin = raw(block)
+                typed = tuple(interpreter.read_chunk(columns, origin))
+                table = Table(typed, origin, missing=options.missing)
+                yield Chunk(table, [block.columns[at] for at in kept])
+            interpreter.findings.report(grid.source)
+
+        def cells() -> Iterator[list[Any]]:
+            return ([block.columns[at] for at in kept] for block in grid.blocks(size))
+
+        headers = [grid.headers[at] for at in kept] if grid.named else list(names)
+        yield Stream(headers, rows, interpreter.decimal_comma, chunks(), cells)
+
+
+def _columns_in_use(grid: Grid, size: int) -> Sequence[int]:
+    """Leave out the columns that have neither a header nor a cell."""
+    unused = [at for at, header in enumerate(grid.headers) if not tidy(header)]
+    for block in grid.blocks(size) if unused else ():
+        columns, _ = gather(grid, [block], ReadOptions(), set(), unused)
+        unused = [at for at, column in zip(unused, columns, strict=True) if is_empty(column)]
+        if not unused:
+            break
+    return sorted(set(range(len(grid.headers))) - set(unused))
+
+
+class _Sample:
+    """A few cells of each spelling in one column, with their rows."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._seen = Counter[Hashable]()
+        self._labels: dict[str, int] = {}
+        self._values: dict[float, int] = {}
+
+    def add(self, column: Column, origin: Origin) -> None:
+        if self._kind not in (NUMBER, DATE) or column.kind == DATE:
+            return
+        typed = np.flatnonzero(~np.isnan(column.numbers))[: max(0, _KEPT - len(self._values))]
+        for position in [*typed, *np.flatnonzero(np.isinf(column.numbers))[:1]]:
+            self._values.setdefault(float(column.numbers[position]), origin.row(position))
+        if self._kind == DATE and iso_days(column.labels) is not None:
+            return
+        codes, firsts = np.unique(column.positions, return_index=True)
+        for code, position in zip(codes.tolist(), firsts.tolist(), strict=True):
+            if code >= 0 and (label := column.labels[code]) not in self._labels:
+                spelling = self._spelling(tidy(label))
+                if spelling is not None and self._seen[spelling] < _KEPT:
+                    self._seen[spelling] += 1
+                    self._labels[label] = origin.row(position)
+
+    def column(self, name: str) -> Column:
+        values = np.array([np.nan] * len(self._labels) + list(self._values))
+        codes = np.array([*range(len(self._labels)), *[-1] * len(self._values)], dtype=np.int64)
+        return Column(name, RAW, values, codes, tuple(self._labels))
+
+    def origin(self, source: str) -> Origin:
+        return Origin(source, np.array([*self._labels.values(), *self._values.values()], np.int64))
+
+    def _spelling(self, label: str) -> Hashable:
+        if self._kind == DATE:
+            dates = parse_date(label)
+            return frozenset(dates), len(set(dates.values()))
+        reading = parse_number(label)
+        if reading is None:
+            return None
+        hundreds, infinite = 100 <= abs(reading.point) < 1000, abs(reading.point) == np.inf
+        return reading.needs, reading.likely, reading.unit == "%", hundreds, infinite

@@ -1,0 +1,149 @@
+"""The formats whose cells have types, xlsx and Parquet. Text becomes a number only without loss."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import numpy as np
+
+from errband.core.errors import ErrbandError
+from errband.tables.frames import cell_text
+from errband.tables.names import unique_names
+from errband.tables.parquet import import_arrow
+
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
+# Neither `007` nor a code of twenty digits.
+_WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})")
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+][0-9]{1,2})?")
+_TIME_FORMATS = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
+
+
+def python_cells(cells: Any) -> list[Any]:
+    """Return the cells of a sequence, a NumPy array or an Arrow array as Python values."""
+    if isinstance(cells, np.ndarray):
+        return (cells.astype("datetime64[us]") if cells.dtype.kind == "M" else cells).tolist()
+    return cells.to_pylist() if hasattr(cells, "to_pylist") else list(cells)
+
+
+def check_sheet_size(rows: int, columns: int, name: str) -> None:
+    """Refuse a table that a sheet cannot hold."""
+    if rows >= _SHEET_ROWS or columns > _SHEET_COLUMNS:
+        raise ErrbandError(
+            f"Cannot write {name}: a sheet holds {_SHEET_ROWS - 1:,} rows of {_SHEET_COLUMNS:,} "
+            "columns at most. Write CSV or Parquet."
+        )
+
+
+def write_xlsx(
+    file: IO[bytes], headers: Sequence[str], chunks: Iterable[Sequence[Any]], decimal_comma: bool
+) -> None:
+    """Write one sheet, a row at a time."""
+    import xlsxwriter
+
+    with TemporaryDirectory() as folder:
+        settings = {"constant_memory": True, "tmpdir": folder, "remove_timezone": True}
+        with xlsxwriter.Workbook(file, settings | {"use_zip64": True}) as book:
+            sheet = book.add_worksheet()
+            formats = {
+                kind: book.add_format({"num_format": f}) for kind, f in _TIME_FORMATS.items()
+            }
+            bold, number = book.add_format({"bold": True}), 0
+            sheet.freeze_panes(1, 0)
+            for at, header in enumerate(headers):
+                sheet.set_column(at, at, min(40, max(12, len(header) + 2)))
+                _write_string(sheet, 0, at, header, bold)
+            for chunk in chunks:
+                for row in zip(*map(python_cells, chunk), strict=True):
+                    number += 1
+                    check_sheet_size(number, len(headers), "the workbook")
+                    for at, cell in enumerate(row):
+                        _write_cell(sheet, number, at, _typed(cell, decimal_comma), formats)
+
+
+def write_parquet(
+    file: IO[bytes],
+    headers: Sequence[str],
+    chunks: Iterable[Sequence[Any]],
+    preview: Iterable[Sequence[Any]],
+    decimal_comma: bool,
+) -> None:
+    """Write a row group a chunk. `preview` shows all the cells that a column's type must suit."""
+    arrow = import_arrow()
+    kinds: list[set[type]] = [set() for _ in headers]
+
+    def look(chunk: Sequence[Any]) -> None:
+        for found, cells in zip(kinds, chunk, strict=False):
+            if isinstance(cells, list) and str not in found:
+                found.update(type(_typed(cell, decimal_comma)) for cell in cells)
+
+    def convert(cells: Any, found: set[type]) -> Any:
+        if not isinstance(cells, list):
+            return arrow.array(cells, from_pandas=True) if isinstance(cells, np.ndarray) else cells
+        found = found - {type(None)}
+        for allowed, kind in [
+            ({int}, arrow.int64()),
+            ({int, float}, arrow.float64()),
+            ({bool}, arrow.bool_()),
+            ({date}, arrow.date32()),
+        ]:
+            if found and found <= allowed:
+                return arrow.array([_typed(cell, decimal_comma) for cell in cells], kind)
+        texts = arrow.array([cell_text(cell) or None for cell in cells], arrow.string())
+        return texts.cast(arrow.timestamp("us")) if found and found <= {date, datetime} else texts
+
+    for chunk in preview:
+        look(chunk)
+    with ExitStack() as stack:
+        writer = None
+        for chunk in chunks:
+            if writer is None:
+                look(chunk)
+            table = arrow.table(list(map(convert, chunk, kinds)), names=list(unique_names(headers)))
+            writer = writer or stack.enter_context(arrow.parquet.ParquetWriter(file, table.schema))
+            writer.write_table(table.cast(writer.schema))
+
+
+def _typed(cell: Any, decimal_comma: bool) -> Any:
+    if not isinstance(cell, str):
+        return None if cell != cell else cell
+    if _WHOLE.fullmatch(cell):
+        return int(cell)
+    return float(cell) if not decimal_comma and _DECIMAL.fullmatch(cell) else cell or None
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any, formats: dict[type, Any]) -> None:
+    if cell is None:
+        return
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, column, cell)
+    elif isinstance(cell, int) and abs(cell) >= 10**15:
+        _write_string(sheet, row, column, str(cell))
+    elif isinstance(cell, int | float | Decimal) and math.isfinite(cell):
+        sheet.write_number(row, column, cell)
+    elif isinstance(cell, date | time | timedelta) and getattr(cell, "year", 1900) >= 1900:
+        style = next(style for kind, style in formats.items() if isinstance(cell, kind))
+        sheet.write_datetime(row, column, cell, style)
+    else:
+        _write_string(sheet, row, column, cell_text(cell))
+
+
+def _write_string(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    if len(text) > _SHEET_CHARACTERS:
+        raise ErrbandError(
+            f"Row {row + 1} of the output has a cell of more than {_SHEET_CHARACTERS:,} "
+            "characters, which a sheet cannot hold. Write CSV or Parquet."
+        )
+    if text.startswith("<r>") and text.endswith("</r>"):  # the writer takes this for its own markup
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text, style)
