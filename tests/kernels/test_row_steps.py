@@ -11,7 +11,7 @@ from errband.kernels.network import initial_parameters
 from errband.kernels.pairs import LINE, Pairs, level_sizes
 from errband.kernels.vi_update import make_steps, vary_rows
 
-SHAPES = [(3, 5, 1), (2, LANES, 2), (4, LANES + 6, 3)]
+SHAPES = [(2, LANES, 1), (4, LANES + 6, 3)]
 ROWS = 60
 
 

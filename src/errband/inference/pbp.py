@@ -127,10 +127,10 @@ def draw(belief: Posterior, x: Floats, count: int, rng: np.random.Generator) -> 
     exact = len(belief.sizes) == 3
     inputs = x.astype(np.float32)
     outputs = np.empty((count if exact else max(count, _FEWEST_DRAWS), len(x)))
-    sd, scale = np.sqrt(belief.variance), np.sqrt(_fan_in(belief.sizes)).astype(np.float32)
+    sd, scale = np.sqrt(belief.variance), np.sqrt(_fan_in(belief.sizes))
     for output in outputs:
-        weights = (belief.mean + sd * rng.standard_normal(len(sd), np.float32)) / scale
-        output[:] = Network(belief.sizes, weights).evaluate(inputs)[:, 0]
+        weights = (belief.mean + sd * rng.standard_normal(len(sd))) / scale
+        output[:] = Network(belief.sizes, weights.astype(np.float32)).evaluate(inputs)[:, 0]
     if not exact:
         target, outputs = predict(belief, x), outputs - outputs.mean(axis=0)
         outputs *= target.model_std() / np.maximum(outputs.std(axis=0), np.finfo(np.float32).tiny)

@@ -1,7 +1,8 @@
 """Variational inference after Graves (2011): independent Gaussian weights, one draw for each row.
 
-After each pass the two variances take the values that maximise the bound: the prior's is the mean
-of m² + s² over the weights, and the noise's is the pass's mean squared residual.
+The bound is highest when the noise variance is the mean squared residual, and the prior variance is
+the mean of m² + s² over the weights. After each pass the first is set so, and the second moves
+part of the way there on a log scale.
 """
 
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from errband.kernels.vi_update import make_steps, vary_rows
 
 _WINDOWS = 2**15
 _LEAST_NOISE = 1e-8
+# A whole step fits the prior to the small first weights, and it then pulls them all to zero.
+_PRIOR_STEP = 0.05
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,8 @@ def train(
                 weights.values, steps, batch, y[rows], pool, offsets, units, weights.width
             )
         noise = max(squares / len(x), _LEAST_NOISE)
-        prior = float(np.square(weights.values, dtype=np.float64).sum()) / len(weights.slots)
+        best_prior = float(np.square(weights.values, dtype=np.float64).sum()) / len(weights.slots)
+        prior *= (best_prior / prior) ** _PRIOR_STEP
         if not noise + prior < 1e12:
             return None
     return Posterior(weights.first(), weights.second(), noise)

@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 
 from errband.core.arrays import Array, Floats, Ints, Singles, check_shapes
-from errband.kernels.compile import inlined
+from errband.kernels.compile import inlined, kernel
 from errband.kernels.lanes import LANES
 
 LINE = 2 * LANES
@@ -76,9 +76,18 @@ class Pairs:
         size = int(np.clip(_WORK // len(self.values), 1, LONGEST_BATCH))
         for start in range(0, len(order), size):
             rows = order[start : start + size]
-            batch = np.ones((len(rows), self.inputs + 1), np.float32)
-            batch[:, :-1] = x.take(rows, axis=0) if x.flags.c_contiguous else x[rows]
+            batch = np.empty((len(rows), self.inputs + 1), np.float32)
+            _gather(x, rows, batch)
             yield rows, batch
+
+
+@kernel
+def _gather(x: Floats, rows: Ints, batch: Singles) -> None:
+    for k in range(len(rows)):
+        row = rows[k]
+        for i in range(x.shape[1]):
+            batch[k, i] = x[row, i]
+        batch[k, x.shape[1]] = 1
 
 
 @lru_cache(maxsize=4)

@@ -131,7 +131,7 @@ def finish_row(weights: Singles, inputs: int, units: Singles, width: int) -> tup
         m, v = load(weights, at + 2 * j), load(weights, at + 2 * j + LANES)
         mean += m * load(units, (top, MEAN, j))
         variance += m * m * load(units, (top, VARIANCE, j)) + v * load(units, (top, SQUARE, j))
-    return total(mean) / np.sqrt(width + 1), total(variance) / (width + 1)
+    return total(mean) / np.sqrt(width + 1), float(total(variance)) / (width + 1)
 
 
 @kernel
