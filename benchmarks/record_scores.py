@@ -1,0 +1,110 @@
+"""The committed scores, scores.csv, and the files that are generated from it."""
+
+import csv
+import fcntl
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from errband.bench.estimates import measured_costs
+from errband.bench.results import Outcome, Result, Slot
+from errband.core.files import atomic_write
+from errband.report.grid import as_csv
+from errband.report.outline import as_markdown, outline
+from errband.report.scoreboard import Scoreboard
+
+ROOT = Path(__file__).parents[1]
+SCORES = ROOT / "benchmarks" / "scores.csv"
+METRICS = ("log_likelihood", "rmse", "crps", "coverage")
+TIMES = ("fit_seconds", "fit_cpu_seconds", "predict_cpu_seconds", "train_predict_cpu_seconds")
+# The significant digits that are kept of each score.
+DIGITS = (
+    dict.fromkeys(METRICS, 6)
+    | {f"train_{metric}": 4 for metric in METRICS}
+    | {"crps": 4, "coverage": 3, "train_coverage": 3}
+    | dict.fromkeys(TIMES, 3)
+)
+COLUMNS = (*Slot._fields, "splits", "revision", *DIGITS, "curve", "error")
+OPENING = """\
+# Results
+
+These tables are generated from the per-split scores in `benchmarks/scores.csv`, by
+`python benchmarks/record.py --tables`. The scores come from `python benchmarks/record.py all`, and
+[Benchmarks](benchmarks.md) describes the protocols. Times are CPU seconds on one core of an Intel
+Xeon (Skylake) at 2.0 GHz. Rows in italics are other people's published figures.
+"""
+
+Line = dict[str, str]
+
+
+def to_line(result: Result, revision: int) -> Line:
+    """A result as a line of the file."""
+    outcome = result.outcome
+    fields = [*result.slot, result.splits, revision]
+    fields += [f"{outcome.scores[n]:.{d}g}" if result.done else "" for n, d in DIGITS.items()]
+    fields += [" ".join(f"{value:.4g}" for value in outcome.series.get("curve", []))]
+    return dict(zip(COLUMNS, map(str, [*fields, outcome.error.partition("\n")[0]]), strict=True))
+
+
+def to_result(line: Line) -> Result:
+    """A line of the file as a result."""
+    scores = {name: float(line[name]) for name in DIGITS if line[name]}
+    series = {"curve": [float(value) for value in line["curve"].split()]} if line["curve"] else {}
+    return Result(slot_of(line), int(line["splits"]), Outcome(scores, series, error=line["error"]))
+
+
+def slot_of(line: Line) -> Slot:
+    """Which job a line is about."""
+    return Slot(line["protocol"], line["dataset"], line["model"], int(line["split"]))
+
+
+def read_lines(path: Path = SCORES) -> list[Line]:
+    """The lines of the file, if there is one."""
+    return list(csv.DictReader(path.read_text("utf-8").splitlines())) if path.exists() else []
+
+
+def merge(new: Iterable[Line], path: Path = SCORES) -> None:
+    """Add lines. A model keeps only its highest revision, so no mean ever mixes two."""
+    with _locked(path.parent):
+        lines = [*read_lines(path), *new]
+        latest: dict[str, int] = {}
+        for line in lines:
+            latest[line["model"]] = max(int(line["revision"]), latest.get(line["model"], 0))
+        kept = {slot_of(e): e for e in lines if int(e["revision"]) == latest[e["model"]]}
+        _write(path, as_csv([COLUMNS, *(list(kept[slot].values()) for slot in sorted(kept))]))
+
+
+def generated_files() -> dict[Path, str]:
+    """The documentation's tables, and the times behind `errband bench run --dry-run`."""
+    results = [to_result(line) for line in read_lines()]
+    costs = [(*key, f"{cost:.2g}") for key, cost in sorted(measured_costs(results).items())]
+    return {
+        ROOT / "docs" / "results.md": f"{OPENING}\n{as_markdown(outline(Scoreboard(results)))}",
+        ROOT / "src" / "errband" / "bench" / "costs.csv": as_csv(
+            [("protocol", "model", "dataset", "cpu_seconds"), *costs]
+        ),
+    }
+
+
+def write_generated_files() -> None:
+    """Bring the generated files up to date."""
+    with _locked(SCORES.parent):
+        for path, text in generated_files().items():
+            _write(path, text)
+
+
+def _write(path: Path, text: str) -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode())
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    # The folder is what is locked, since the file is replaced on every write.
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,89 @@
+"""Workers on a Dask cluster. They get their data and local model files through the scheduler."""
+
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, Future
+from pathlib import Path
+from typing import Any
+
+from errband.bench.hashing import digest
+from errband.bench.models import Model, code_of
+from errband.core.errors import ErrbandError
+from errband.core.progress import notice, status
+
+CONNECT_SECONDS = 10
+
+
+class DaskWorkers:
+    """The workers of the scheduler at `address`, which may also be a scheduler file."""
+
+    def __init__(self, address: str, models: Iterable[Model]) -> None:
+        try:
+            import distributed
+        except ImportError as error:
+            raise ErrbandError(
+                '--scheduler needs Dask. In errband\'s folder, run: pip install ".[dask]"'
+            ) from error
+        where = {"scheduler_file" if Path(address).is_file() else "address": address}
+        try:
+            self._client = distributed.Client(
+                **where, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise ErrbandError(
+                f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and "
+                "give its address as tcp://HOST:PORT."
+            ) from error
+        self._address = address
+        self._killed_worker = distributed.KilledWorker
+        self._executor = self._client.get_executor(pure=False)
+        self._send_sources(models)
+        threads = self._client.nthreads().values()
+        if not threads:
+            status(f"waiting for a worker to join {address}")
+        elif max(threads) > 1:
+            notice(
+                "Some Dask workers have several threads, so jobs share a process and their CPU "
+                "times are too high. Start the workers with --nthreads 1."
+            )
+
+    def capacity(self) -> int:
+        try:
+            return max(1, sum(self._client.nthreads().values()))
+        except Exception as error:  # Dask has no one class for a lost connection
+            raise self._lost() from error
+
+    def submit(self, function: Callable[[bytes], Any], argument: bytes) -> "Future[Any]":
+        try:
+            return self._executor.submit(function, argument)
+        except Exception as error:
+            raise self._lost() from error
+
+    def died(self, error: BaseException) -> bool:
+        if isinstance(error, CancelledError) or self._client.status != "running":
+            raise self._lost() from error
+        return isinstance(error, self._killed_worker)
+
+    def close(self) -> None:
+        self._client.close(timeout=CONNECT_SECONDS)
+
+    def _lost(self) -> ErrbandError:
+        return ErrbandError(
+            f"The Dask scheduler at {self._address} went away. Finished jobs are kept: run the "
+            "same command again to go on."
+        )
+
+    def _send_sources(self, models: Iterable[Model]) -> None:
+        sources = {path: text for model in models for path, text in code_of(model).sources.items()}
+        if not sources:
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            archive = Path(folder) / f"errband-models-{digest(sources)}.zip"
+            with zipfile.ZipFile(archive, "w") as writer:
+                # Without entries for its folders, an archive cannot hold a namespace package.
+                for parent in sorted({p for path in sources for p in Path(path).parents[:-1]}):
+                    writer.mkdir(parent.as_posix())
+                for path, text in sources.items():
+                    writer.writestr(path, text)
+            self._client.upload_file(str(archive))

@@ -1,0 +1,135 @@
+"""What a user's own model is made of, so that a change to it is noticed.
+
+We keep a revision number for our models. Other people's have none, so we read their settings, their
+source files and the local files that those import, and note the versions of the installed packages.
+"""
+
+import ast
+import importlib.metadata
+import importlib.util
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+
+import numpy as np
+
+from errband.bench.hashing import digest
+
+_DEEPEST_SETTING = 6
+
+
+@dataclass(frozen=True)
+class Code:
+    """Local source text by its path from the import root, and the installed packages it imports."""
+
+    sources: dict[str, str]
+    packages: frozenset[str]
+
+    def versions(self) -> dict[str, list[str]]:
+        """The version of each distribution behind `packages`."""
+        return {name: _versions(name) for name in sorted(self.packages)}
+
+
+@cache
+def trace_imports(*modules: str) -> Code:
+    """Follow the import statements of `modules` through every local file, without running any."""
+    sources: dict[str, str] = {}
+    packages: set[str] = set()
+    waiting, seen = list(modules), set()
+    while waiting:
+        name = waiting.pop()
+        if name in seen or name.partition(".")[0] in {*sys.stdlib_module_names, "__main__", ""}:
+            continue
+        seen.add(name)
+        waiting.append(name.rpartition(".")[0])
+        spec = _find(name)
+        if spec is None or spec.origin is None:
+            continue
+        if name.partition(".")[0] == "errband" or _is_installed(spec.origin):
+            packages.add(name.partition(".")[0])
+        elif (source := _read_source(spec)) is not None:
+            is_package = spec.submodule_search_locations is not None
+            sources[name.replace(".", "/") + ("/__init__.py" if is_package else ".py")] = source
+            waiting.extend(_imported_names(source, spec.parent or ""))
+    return Code(sources, frozenset(packages))
+
+
+def describe_settings(value: object, depth: int = 0) -> object:
+    """`value` as JSON that is the same in every process, and so holds no memory address."""
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, np.ndarray | np.generic):
+        return repr(value.tolist()) if value.dtype == object else digest(np.asarray(value))
+    kind = value if hasattr(value, "__qualname__") else type(value)
+    name = f"{getattr(kind, '__module__', '')}.{getattr(kind, '__qualname__', '')}"
+    if depth == _DEEPEST_SETTING or kind is value:
+        return name
+    if isinstance(value, list | tuple):
+        return [describe_settings(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {str(key): describe_settings(item, depth + 1) for key, item in value.items()}
+    if hasattr(value, "get_params"):
+        settings = value.get_params(deep=False)
+    else:
+        # Arrays are left out, since they may be weights that start at random.
+        settings = {
+            key: item
+            for key, item in getattr(value, "__dict__", {}).items()
+            if not key.startswith("_") and not isinstance(item, np.ndarray)
+        }
+    revision = describe_settings(getattr(value, "revision", None), depth + 1)
+    return [name, revision, describe_settings(settings, depth + 1)]
+
+
+def _find(name: str) -> ModuleSpec | None:
+    # `find_spec` would import the parents of a dotted name.
+    parent = name.rpartition(".")[0]
+    if not parent:
+        with suppress(ImportError, ValueError):
+            return importlib.util.find_spec(name)
+        return None
+    above = _find(parent)
+    if above is None or above.submodule_search_locations is None:
+        return None
+    with suppress(KeyError):  # a namespace package whose parent has not been imported
+        return PathFinder.find_spec(name, list(above.submodule_search_locations))
+    return None
+
+
+def _read_source(spec: ModuleSpec) -> str | None:
+    get_source = getattr(spec.loader, "get_source", None)
+    return get_source(spec.name) if get_source else None
+
+
+def _imported_names(source: str, package: str) -> Iterator[str]:
+    with suppress(SyntaxError):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                with suppress(ImportError):
+                    relative = "." * node.level + (node.module or "")
+                    module = importlib.util.resolve_name(relative, package)
+                    yield module
+                    yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def _is_installed(origin: str) -> bool:
+    roots = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("platlib")]
+    return any(Path(origin).is_relative_to(root) for root in roots)
+
+
+@cache
+def _versions(package: str) -> list[str]:
+    try:
+        return [importlib.metadata.version(package)]
+    except importlib.metadata.PackageNotFoundError:
+        # Slow, so kept for a package that is named unlike its distribution.
+        names = importlib.metadata.packages_distributions().get(package, [])
+        return sorted(importlib.metadata.version(name) for name in names)

@@ -1,0 +1,51 @@
+"""One estimator on one set of training rows, and its evaluation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from errband.bench import scoring
+from errband.bench.jobs import Job
+from errband.bench.results import Outcome
+from errband.bench.stopwatch import Stopwatch
+from errband.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`inputs` gives a fresh copy of any rows, in the form that the estimator takes."""
+
+    job: Job
+    estimator: Any
+    train: Ints
+    inputs: Callable[[Ints], Any]
+
+    @classmethod
+    def start(cls, job: Job, train: Ints) -> Self:
+        """Make the job's estimator, which is not fitted yet."""
+        estimator = job.fitted.build(job.random_state)
+        return cls(job, estimator, train, job.trial.dataset.inputs_for(estimator, train))
+
+    def training_data(self) -> tuple[Any, Floats]:
+        """X and y, to fit on."""
+        return self.inputs(self.train), self.job.trial.dataset.y[self.train]
+
+    def evaluate(self, fitting: Stopwatch, **series: list[float]) -> Outcome:
+        """Score the fitted estimator on the test rows and on its training rows."""
+        dataset, test = self.job.trial.dataset, self.job.trial.test_rows
+        distribution, times = self._predict(test, "predict")
+        rows = scoring.predict_rows(distribution, dataset.y[test])
+        scores = scoring.summarise(rows) | times
+        distribution, times = self._predict(self.train, "train_predict")
+        scores |= scoring.training_scores(distribution, dataset.y[self.train])
+        return Outcome(
+            scores | times | fitting.scores("fit"),
+            {"calibration": scoring.calibration(rows), **series},
+            {"row": dataset.row_numbers[test], **rows},
+        )
+
+    def _predict(self, rows: Ints, prefix: str) -> tuple[Any, dict[str, float]]:
+        x, stopwatch = self.inputs(rows), Stopwatch()
+        with stopwatch.running():
+            distribution = scoring.predict(self.estimator, x)
+        return distribution, stopwatch.scores(prefix)

@@ -1,0 +1,122 @@
+"""Per-row predictions and scores from any fitted estimator."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from errband.bench.results import CALIBRATION_LEVELS, INTERVAL_LEVEL
+from errband.core.arrays import Array, Floats
+from errband.core.errors import ErrbandError
+from errband.core.random import stream
+from errband.distributions.predictive import Predictive
+
+_NEEDED = ("mean", "std", "logpdf", "cdf", "ppf")
+_CRPS_ROWS, _CRPS_COMPONENTS = 5000, 50_000
+
+
+def predict(estimator: Any, x: Any) -> Any:
+    """The estimator's distribution for each row. A mean and an sd are read as a Normal."""
+    if hasattr(estimator, "predict_dist"):
+        distribution = estimator.predict_dist(x)
+        if lacking := [n for n in _NEEDED if not callable(getattr(distribution, n, None))]:
+            raise ErrbandError(f"What predict_dist returned has no method {', '.join(lacking)}.")
+        return distribution
+    answer = estimator.predict(x, return_std=True)
+    if not isinstance(answer, tuple | list) or len(answer) != 2:
+        raise ErrbandError("predict(X, return_std=True) must return a mean and an sd.")
+    mean, sd = _column("mean", answer[0], len(x)), _column("sd", answer[1], len(x))
+    if not (sd > 0).all():
+        raise ErrbandError(
+            f"The model's sd is not positive for {(sd <= 0).sum()} of {len(x)} rows."
+        )
+    return Predictive(mean[:, None], sd[:, None] ** 2, np.zeros((len(x), 1)))
+
+
+def moments(distribution: Any, rows: int) -> tuple[Floats, Floats]:
+    """The mean and standard deviation of each row."""
+    return _column("mean", distribution.mean(), rows), _column("sd", distribution.std(), rows)
+
+
+def predict_rows(distribution: Any, y: Floats) -> dict[str, Array]:
+    """All that is stored of each test row. `pit` is the predicted chance of a value below y."""
+    tail = (1 - INTERVAL_LEVEL) / 2
+    return _fit_of_rows(distribution, y) | {
+        "lower": _column("quantile", distribution.ppf(tail), len(y)),
+        "upper": _column("quantile", distribution.ppf(1 - tail), len(y)),
+        "crps": _crps(distribution, y),
+    }
+
+
+def summarise(rows: dict[str, Array]) -> dict[str, float]:
+    """The four scores of the rows from `predict_rows`."""
+    return {
+        "log_likelihood": float(rows["log_density"].mean()),
+        "rmse": rmse(rows["mean"], rows["y"]),
+        "crps": float(rows["crps"].mean()),
+        "coverage": _coverage(rows["pit"], INTERVAL_LEVEL),
+    }
+
+
+def training_scores(distribution: Any, y: Floats) -> dict[str, float]:
+    """The four scores of the training rows.
+
+    The CRPS of many rows or of a large mixture can take longer than the training, so it is then
+    averaged over a sample of the rows.
+    """
+    rows = _fit_of_rows(distribution, y)
+    if isinstance(distribution, Predictive):
+        count = min(_CRPS_ROWS, 1 + _CRPS_COMPONENTS // distribution.location.shape[1])
+        sample = stream(0, "training CRPS").permutation(len(y))[:count]
+        distribution, y = distribution[sample], y[sample]
+    scores = summarise(rows | {"crps": _crps(distribution, y)})
+    return {f"train_{name}": value for name, value in scores.items()}
+
+
+def calibration(rows: dict[str, Array]) -> list[float]:
+    """The coverage of the central interval at each of `CALIBRATION_LEVELS`."""
+    return [_coverage(rows["pit"], level) for level in CALIBRATION_LEVELS]
+
+
+def rmse(mean: Floats, y: Floats) -> float:
+    """The root mean squared error."""
+    return float(np.sqrt(np.mean((mean - y) ** 2)))
+
+
+def _coverage(pit: Floats, level: float) -> float:
+    return float(np.mean(np.abs(pit - 0.5) <= level / 2))
+
+
+def _fit_of_rows(distribution: Any, y: Floats) -> dict[str, Array]:
+    mean, sd = moments(distribution, len(y))
+    pit = distribution.pit(y) if isinstance(distribution, Predictive) else distribution.cdf(y)
+    return {
+        "y": y,
+        "mean": mean,
+        "sd": sd,
+        # Giving a measured value no chance at all is a score, and not a failure to be left out.
+        "log_density": _column("log density", distribution.logpdf(y), len(y), allow=-np.inf),
+        "pit": _column("cdf", pit, len(y)),
+    }
+
+
+def _crps(distribution: Any, y: Floats) -> Floats:
+    """2 ∫ (1[y < q(u)] − u)(q(u) − y) du, with u = Φ(z) so that the tails get their share."""
+    if isinstance(distribution, Predictive):
+        return distribution.crps(y)
+    z, step = np.linspace(-6, 6, 241, retstep=True)
+    weights = step * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+    total = np.zeros(len(y))
+    for u, weight in zip(ndtr(z), weights, strict=True):
+        excess = _column("quantile", distribution.ppf(u), len(y)) - y
+        total += 2 * weight * ((excess > 0) - u) * excess
+    return total
+
+
+def _column(what: str, values: Any, rows: int, allow: float = 0.0) -> Floats:
+    array = np.asarray(values, dtype=float)
+    if array.shape not in ((rows,), (rows, 1), ()):
+        raise ErrbandError(f"The model's {what} has shape {array.shape} for {rows} rows.")
+    if bad := int((~np.isfinite(array) & (array != allow)).sum()):
+        raise ErrbandError(f"The model's {what} is not finite for {bad} of {array.size} rows.")
+    return np.broadcast_to(array.ravel(), rows).copy()

@@ -1,0 +1,66 @@
+"""The plain models that any other should beat."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from errband.core.arrays import Floats
+from errband.core.random import RandomState
+from errband.distributions.predictive import Predictive
+from errband.estimators.base import BaseRegressor
+from errband.estimators.inputs import check_choice
+from errband.inference.gaussian_process import GaussianProcess, fit_gaussian_process
+from errband.inference.last_layer import Posterior
+from errband.inference.ridge import fit_ridge
+from errband.inference.training_data import TrainingData
+
+
+@dataclass(frozen=True)
+class BaselineState:
+    """At most one of the two. The constant model needs nothing but the target's own scaling."""
+
+    ridge: Posterior | None = None
+    process: GaussianProcess | None = None
+
+
+class BaselineRegressor(BaseRegressor):
+    """A plain model, chosen by `method`.
+
+    `constant` ignores the inputs, and predicts a Normal with the target's mean and variance.
+    `ridge` is Bayesian linear regression. `gp` is an exact Gaussian process with a length scale for
+    each input, on at most 2,000 sampled rows.
+    """
+
+    _state_type = BaselineState
+    state_: BaselineState
+
+    def __init__(
+        self,
+        method: str = "ridge",
+        *,
+        bounds: tuple[float | None, float | None] | None = None,
+        roles: Mapping[str, str] | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.method = method
+        self.bounds = bounds
+        self.roles = roles
+        self.random_state = random_state
+
+    def _fit(self, data: TrainingData) -> BaselineState:
+        check_choice("method", self.method, ("constant", "ridge", "gp"))
+        if self.method == "ridge":
+            return BaselineState(ridge=fit_ridge(data.x, data.y))
+        if self.method == "gp":
+            return BaselineState(process=fit_gaussian_process(data.x, data.y, data.seed))
+        return BaselineState()
+
+    def _predict(self, x: Floats) -> Predictive:
+        mean, model_variance, noise_variance, df = np.zeros(len(x)), np.zeros(len(x)), 1.0, np.inf
+        if ridge := self.state_.ridge:
+            mean, model_variance = ridge.location(x), ridge.model_variance(x)
+            noise_variance, df = ridge.noise_variance, ridge.df
+        elif process := self.state_.process:
+            (mean, model_variance), noise_variance = process.predict(x), process.noise_variance
+        return Predictive(mean[:, None], np.array(noise_variance), model_variance[:, None], df)

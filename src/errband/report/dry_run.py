@@ -1,0 +1,59 @@
+"""What `--dry-run` prints: the jobs, and how long those still to run should take."""
+
+from collections.abc import Sequence
+
+from errband.bench.estimates import estimate_seconds, measured_costs, shipped_costs
+from errband.bench.folder import ResultsFolder
+from errband.bench.jobs import Job
+from errband.bench.resuming import unfinished
+from errband.report.grid import Grid, Row
+from errband.report.scoreboard import model_order
+
+
+def describe_jobs(jobs: Sequence[Job], folder: ResultsFolder | None, workers: int | None) -> Grid:
+    """One row a job. `workers` is None where their number is not known."""
+    waiting = unfinished(jobs, folder) if folder else list(jobs)
+    costs = shipped_costs() | measured_costs(folder.results() if folder else [])
+    seconds = dict(zip(waiting, estimate_seconds(waiting, costs), strict=True))
+
+    def estimate(job: Job) -> str:
+        if job not in seconds:
+            return "done"
+        value = seconds[job]
+        return "unknown" if value is None else _duration(value) if value else "shared"
+
+    rows = [
+        Row(
+            (
+                job.slot.protocol,
+                job.slot.dataset,
+                job.slot.model,
+                f"{job.slot.split}",
+                estimate(job),
+            )
+        )
+        for job in sorted(
+            jobs, key=lambda j: (*j.slot[:2], model_order(j.slot.model), j.slot.split)
+        )
+    ]
+    note = f"{len(jobs)} jobs: {len(jobs) - len(waiting)} done, {len(waiting)} to run."
+    known = [value for value in seconds.values() if value is not None]
+    if known:
+        note += f" Estimated time: {_duration(sum(known))} of CPU"
+        if workers and workers > 1:
+            note += f", or {_duration(max(sum(known) / workers, *known))} on {workers} workers"
+        note += "."
+    if untimed := sorted({job.model.name for job, value in seconds.items() if value is None}):
+        note += (
+            f" No time can be estimated for {', '.join(untimed)} yet: run with --splits 0 first, "
+            "then ask again with the same --out."
+        )
+    header = ("protocol", "data set", "model", "split", "CPU time")
+    return Grid("Jobs", header, tuple(rows), note, labels=3)
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"

@@ -1,0 +1,153 @@
+"""Results arranged by protocol, model and data set, with what is missing kept in view."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from errband.bench.families import BASELINES, NEURAL_LINEAR, POSTER_FAMILIES, VARIATIONAL
+from errband.bench.models import Model
+from errband.bench.published import HIGHER_IS_BETTER
+from errband.bench.results import Result
+from errband.bench.uci import LAYOUTS
+from errband.core.arrays import Floats
+from errband.evaluation.statistics import Estimate, mean_and_error
+
+METRIC_NAMES = {
+    "log_likelihood": "test log likelihood",
+    "rmse": "test RMSE",
+    "crps": "test CRPS",
+    "coverage": "test coverage of the 90% intervals",
+    "train_log_likelihood": "training log likelihood",
+    "train_rmse": "training RMSE",
+    "train_crps": "training CRPS",
+    "train_coverage": "training coverage of the 90% intervals",
+    "fit_cpu_seconds": "CPU seconds to fit",
+}
+HELD_OUT = ("standard", "gap")
+COMPARED = ("log_likelihood", "rmse")
+_FAMILIES = [Model(name).family for name in (*BASELINES, *NEURAL_LINEAR, *VARIATIONAL)]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The results of one model on one data set under one protocol."""
+
+    results: tuple[Result, ...]
+
+    @property
+    def done(self) -> list[Result]:
+        """The results that have scores."""
+        return [result for result in self.results if result.done]
+
+    @property
+    def complete(self) -> bool:
+        """Whether every split of the data set has scores."""
+        return len(self.done) == self.results[0].splits
+
+    def estimate(self, metric: str) -> Estimate:
+        """The mean over the finished splits, which is NaN if there are none."""
+        return mean_and_error([r.outcome.scores[metric] for r in self.done] or [math.nan])
+
+    def series(self, name: str) -> Floats:
+        """A series of every finished split, as (splits, points)."""
+        return np.array([r.outcome.series[name] for r in self.done if name in r.outcome.series])
+
+    def count(self) -> str:
+        """Such as `20`, `5/20` or `18/20, 2 failed`."""
+        failed = sum(result.failed for result in self.results)
+        missing = len(self.results) - len(self.done) - failed
+        parts = [f"{len(self.done)}" + ("" if self.complete else f"/{self.results[0].splits}")]
+        parts += [f"{n} {what}" for n, what in ((failed, "failed"), (missing, "missing")) if n]
+        return ", ".join(parts)
+
+    def text(self, metric: str) -> str:
+        """The mean, its standard error, and the splits behind them."""
+        return f"{format_estimate(self.estimate(metric), metric)} ({self.count()})".strip()
+
+
+class Scoreboard:
+    """All the results of a folder or a scores file."""
+
+    def __init__(self, results: Iterable[Result]) -> None:
+        self.results = sorted(results, key=lambda result: result.slot)
+        grouped = defaultdict(list)
+        for result in self.results:
+            protocol, dataset, model, _ = result.slot
+            grouped[protocol, model, dataset].append(result)
+        self.cells = {key: Cell(tuple(group)) for key, group in grouped.items()}
+
+    def progress(self) -> str:
+        """A sentence on how many jobs have scores."""
+        total, done = len(self.results), sum(result.done for result in self.results)
+        failed = sum(result.failed for result in self.results)
+        if done == total:
+            return f"All {total} jobs have finished."
+        return (
+            f"Only {done} of {total} jobs have scores: {failed} failed and {total - done - failed} "
+            "did not finish. A mean leaves those out, and its cell says so."
+        )
+
+    def protocols(self) -> list[str]:
+        """The protocols that have any job."""
+        return sorted({protocol for protocol, _, _ in self.cells})
+
+    def models(self, *protocols: str) -> list[str]:
+        """The user's own models first, and then ours as the papers order them."""
+        return sorted({m for p, m, _ in self.cells if p in protocols}, key=model_order)
+
+    def datasets(self, *protocols: str) -> list[str]:
+        """The UCI tables, and then the user's own."""
+        names = {dataset for protocol, _, dataset in self.cells if protocol in protocols}
+        return sorted(names, key=lambda name: (name not in LAYOUTS, name))
+
+    def aligned(
+        self, protocol: str, models: Sequence[str], datasets: Sequence[str], metric: str
+    ) -> tuple[Floats, int]:
+        """Scores (splits, models) where higher is better, and how many splits were left out.
+
+        A split counts once all the models have run on it. A failure counts as the worst score,
+        since leaving it out would reward a model for failing where it is weak.
+        """
+        sign = 1 if metric in HIGHER_IS_BETTER else -1
+        splits: dict[tuple[str, int], dict[str, float]] = defaultdict(dict)
+        for model in models:
+            for dataset in datasets:
+                for result in self.cells.get((protocol, model, dataset), Cell(())).results:
+                    scores = splits[dataset, result.slot.split]
+                    if result.done or result.failed:
+                        scores[model] = sign * result.outcome.scores.get(metric, -sign * math.inf)
+        whole = [list(scores.values()) for scores in splits.values() if len(scores) == len(models)]
+        return np.array(whole).reshape(-1, len(models)), len(splits) - len(whole)
+
+
+def model_order(name: str) -> tuple[object, ...]:
+    """A key that sorts the names of models."""
+    model, families = Model.parse(name), [*_FAMILIES, *POSTER_FAMILIES]
+    place = families.index(model.family) if model.family in families else -1
+    digits = [int(number) for number in re.findall(r"\d+", model.base)]
+    unsliced, tuned = model.option("slice") == "false", model.option("tune") == "true"
+    return place, digits if model.is_ours else [], model.base, tuned, unsliced, name
+
+
+def format_estimate(estimate: Estimate, metric: str) -> str:
+    """Two decimals for a log likelihood or a share, and otherwise three significant digits."""
+    mean, error = estimate
+    if not math.isfinite(mean):
+        return "" if math.isnan(mean) else f"{mean}"
+    if metric.endswith(("log_likelihood", "coverage", "rank")):
+        style = ".2f" if abs(mean) < 1e3 else ".0f" if abs(mean) < 1e6 else ".1e"
+    elif 1e-5 <= abs(mean) < 1e6:
+        style = f".{max(0, 2 - math.floor(math.log10(abs(mean))))}f"
+    else:
+        style = ".2e" if mean else ".0f"
+    with_error = math.isfinite(error) and not metric.endswith("seconds")
+    return f"{mean:{style}} ± {error:{style}}" if with_error else f"{mean:{style}}"
+
+
+def format_p_value(p_value: float) -> str:
+    """Such as `p = 0.03` or `p < 0.001`."""
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"

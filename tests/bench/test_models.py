@@ -1,0 +1,121 @@
+import sys
+
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import QuantileTransformer
+
+from errband.bench import fingerprint, models
+from errband.bench.models import Model, parse_models, version_of
+from errband.core.errors import ErrbandError
+from errband.estimators.baselines import BaselineRegressor
+
+SOURCE = """
+class Mine:
+    def fit(self, X, y):
+        from .parts import helper
+    def predict(self, X, return_std=False): ...
+"""
+
+
+def pipeline():
+    return make_pipeline(QuantileTransformer(), GaussianProcessRegressor(random_state=99))
+
+
+def forest():
+    return RandomForestRegressor()
+
+
+@pytest.fixture
+def fresh_version():
+    def version(name):
+        for cached in (fingerprint.trace_imports, models.code_of, models.recipe_of, version_of):
+            cached.cache_clear()
+        return version_of(Model.parse(name))
+
+    yield version
+    version("constant")
+
+
+@pytest.fixture
+def importable(monkeypatch):
+    monkeypatch.setitem(sys.modules, "these_tests", sys.modules[__name__])
+
+
+@pytest.mark.parametrize(
+    ("spelling", "name"),
+    [
+        ("bn-bo-2:width=9,slice_sampling=False,tune=True", "bn-bo-2:tune=true,slice=false,width=9"),
+        ("map-1:tune=false,slice=true", "map-1"),
+        ("a.b:make:tune=false", "a.b:make:tune=false"),
+    ],
+)
+def test_a_recipe_has_one_name(spelling, name):
+    assert Model.parse(spelling).name == name
+
+
+def test_commas_separate_both_models_and_options():
+    listed = parse_models(["gp,map-2:tune=true,width=9,a.b:make:k=1,j=2,pbp-1:width=3", "gp"])
+    names = ["gp", "map-2:tune=true,width=9", "a.b:make:j=2,k=1", "pbp-1:width=3"]
+    assert [model.name for model in listed] == names
+
+
+def test_the_seed_reaches_every_step_of_a_pipeline(importable):
+    assert [step.random_state for step in Model.parse("these_tests:pipeline").build(7)] == [7, 7]
+
+
+def test_options_reach_a_factory_as_values():
+    model = Model.parse("sklearn.linear_model:BayesianRidge:tol=1e-2,fit_intercept=false").build(0)
+    assert (model.tol, model.fit_intercept) == (0.01, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("rigde", "Did you mean 'ridge'"),
+        ("ridge:tune", "name=value"),
+        ("a:b:c", "Cannot read"),
+        ("gp:tune=", "Cannot read"),
+        ("gp:random_state=3", "--seed"),
+        ("no_such_module:make", "Cannot import 'no_such_module'"),
+        ("sklearn.linear_model:Nothing", "no class or function 'Nothing'"),
+        ("sklearn.linear_model:BayesianRidge:depth=2", "could not be made: TypeError"),
+        ("these_tests:forest", "return_std=True"),
+    ],
+)
+def test_a_model_that_cannot_work_is_refused_at_once(name, message, importable):
+    with pytest.raises(ErrbandError, match=message):
+        Model.parse(name).build(0)
+
+
+def test_our_models_change_version_with_their_revision(fresh_version, monkeypatch):
+    before = fresh_version("ridge")
+    assert fresh_version("ridge") == before != fresh_version("gp")
+    monkeypatch.setattr(BaselineRegressor, "revision", BaselineRegressor.revision + 1)
+    assert fresh_version("ridge") != before
+
+
+@pytest.mark.parametrize(
+    ("edited", "matters"),
+    [("model.py", True), ("parts/helper.py", True), ("__init__.py", True), ("unused.py", False)],
+)
+def test_a_factory_changes_version_with_any_local_file_that_it_imports(
+    edited, matters, fresh_version, tmp_path, monkeypatch
+):
+    package = tmp_path / f"mine_{tmp_path.name}"
+    (package / "parts").mkdir(parents=True)
+    for name in ("model.py", "parts/helper.py", "__init__.py", "unused.py"):
+        (package / name).write_text(SOURCE if name == "model.py" else "")
+    monkeypatch.syspath_prepend(tmp_path)
+    before = fresh_version(f"{package.name}.model:Mine")
+    with (package / edited).open("a") as file:
+        file.write("RATE = 2\n")
+    assert (fresh_version(f"{package.name}.model:Mine") != before) == matters
+
+
+def test_settings_are_described_without_addresses():
+    first, second = pipeline(), pipeline()
+    assert fingerprint.describe_settings(first) == fingerprint.describe_settings(second)
+    second[-1].alpha = 0.5
+    assert fingerprint.describe_settings(first) != fingerprint.describe_settings(second)
