@@ -8,7 +8,7 @@ import pytest
 from errband.kernels.bp_update import FIELDS, descend_rows, step_powers
 from errband.kernels.lanes import LANES
 from errband.kernels.network import initial_parameters
-from errband.kernels.pairs import LINE, Pairs, level_sizes
+from errband.kernels.pairs import Pairs, level_sizes
 from errband.kernels.vi_update import make_steps, vary_rows
 
 SHAPES = [(2, LANES, 1), (4, LANES + 6, 3)]
@@ -52,7 +52,7 @@ def test_variational_steps_follow_the_gradient_of_the_bound(shape):
     sizes, m, x, y, half_square = make_problem(shape)
     rate, spread_rate, noise, prior, s = 0.01, 0.2, 0.1, 0.5, np.full(len(m), 0.1, np.float32)
     pairs, rng = Pairs(sizes, m, s), np.random.default_rng(1)
-    normals = rng.standard_normal(len(pairs.values) // 2 + 99, np.float32)
+    normals = rng.standard_normal(len(m) + LANES + 99, np.float32)
     offsets = rng.integers(100, size=ROWS)
 
     def share(m, log_s, e, row, target):
@@ -62,7 +62,7 @@ def test_variational_steps_follow_the_gradient_of_the_bound(shape):
 
     gradient, squares = jax.jit(jax.grad(share, (0, 1), has_aux=True)), 0
     for row, target, offset in zip(x, y, offsets, strict=True):
-        e = normals[offset + pairs.slots // LINE * LANES + pairs.slots % LINE]
+        e = normals[offset : offset + len(m)]
         (by_m, by_log_s), square = jax.tree.map(np.array, gradient(m, np.log(s), e, row, target))
         m, s = m - rate * noise * by_m, s * (1 - np.clip(spread_rate * by_log_s, -0.5, 0.5))
         squares += square

@@ -12,6 +12,7 @@ import numpy as np
 from errband.core.arrays import Floats, Ints, Singles
 from errband.core.random import stream
 from errband.kernels.bp_update import FIELDS
+from errband.kernels.lanes import LANES
 from errband.kernels.network import initial_parameters
 from errband.kernels.pairs import Pairs
 from errband.kernels.vi_update import make_steps, vary_rows
@@ -52,8 +53,8 @@ def train(
     units, rng = weights.scratch(FIELDS), stream(seed, "order")
     # Fresh normals for every weight would cost ten times the step itself. A row reads a window of
     # one pool at a random place instead, so two rows seldom give any weight the same number.
-    normals = stream(seed, "normals").standard_normal(_WINDOWS + len(weights.values) // 2)
-    pool = ((normals - normals.mean()) / normals.std()).astype(np.float32)
+    normals = stream(seed, "normals").standard_normal(_WINDOWS + len(weights.slots))
+    pool = np.pad((normals - normals.mean()) / normals.std(), (0, LANES)).astype(np.float32)
     noise = prior = 1.0
     for _ in range(passes):
         steps, squares = make_steps(rate, spread_rate, noise, prior, len(x)), 0.0

@@ -14,13 +14,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from errband.core.arrays import Array, Singles
 
-LANES = 64
+_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(
+    ","
+)
+# A value fills four registers: enough to keep the arithmetic units busy, and too few to run out.
+LANES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 
 Lanes: TypeAlias = Array
 Index: TypeAlias = int | tuple[int, ...]

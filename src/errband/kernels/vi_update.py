@@ -40,17 +40,15 @@ def make_steps(rate: float, spread_rate: float, noise: float, prior: float, rows
 
 
 @inlined
-def _draw(weights: Singles, at: int, normals: Singles, offset: int) -> Lanes:
-    return load(weights, at) + load(weights, at + LANES) * load(normals, offset + at // 2)
+def _draw(weights: Singles, at: int, e: Lanes) -> Lanes:
+    return load(weights, at) + load(weights, at + LANES) * e
 
 
 @inlined
-def _step(
-    weights: Singles, at: int, normals: Singles, offset: int, g: Lanes, steps: Steps
-) -> Lanes:
+def _step(weights: Singles, at: int, e: Lanes, g: Lanes, steps: Steps) -> Lanes:
     """Update a line, and return the weights that were drawn from it."""
     m, s = load(weights, at), load(weights, at + LANES)
-    deviation = s * load(normals, offset + at // 2)
+    deviation = s * e
     change = steps.spread_by_entropy - s * s * steps.spread_by_prior
     change += g * deviation * steps.spread_by_gradient
     change = where(change < 0.5, change, 0.5)
@@ -72,49 +70,49 @@ def vary_rows(
 ) -> float:
     """Take a step for each row in turn, in place, and return the sum of squared residuals.
 
-    A row's e is the `len(weights) // 2` numbers of `normals` from its offset on. The last column
-    of `x` is ones.
+    A row's e, in the flat order of the parameters, is `normals` from its offset on; `LANES` more
+    numbers must follow. The last column of `x` is ones.
     """
     mode = flush_denormals()
     inputs, top = x.shape[1] - 1, len(units) - 1
     output = layer_start(top + 1, inputs, width)
     squares = 0.0
     for row in range(len(x)):
-        offset, at = offsets[row], 0
+        first, at = offsets[row], 0  # where the present layer's e begins
         for layer in range(top + 1):
+            count = width + 1 if layer else inputs + 1
             for j in range(0, width, LANES):
                 sums = spread(0)
-                for i in range(width + 1 if layer else inputs + 1):
+                for i in range(count):
                     value = units[layer - 1, VALUE, i] if layer else x[row, i]
-                    sums += _draw(weights, at, normals, offset) * value
+                    sums += _draw(weights, at, load(normals, first + i * width + j)) * value
                     at += LINE
                 store(units, (layer, SUM, j), sums)
             rectify(units, layer, width)
+            first += count * width
 
         sums = spread(0)
         for j in range(0, width + 1, LANES):
-            sums += _draw(weights, output + 2 * j, normals, offset) * load(units, (top, VALUE, j))
+            w = _draw(weights, output + 2 * j, load(normals, first + j))
+            sums += w * load(units, (top, VALUE, j))
         residual = y[row] - total(sums)
         squares += residual * residual
         for j in range(0, width + 1, LANES):
             g = load(units, (top, VALUE, j)) * residual
-            w = _step(weights, output + 2 * j, normals, offset, g, steps)
+            w = _step(weights, output + 2 * j, load(normals, first + j), g, steps)
             store(units, (top, SIGNAL, j), w * residual)
 
-        for below in range(top - 1, -1, -1):
-            at = layer_start(below + 1, inputs, width)
+        for layer in range(top, -1, -1):
+            count, at = width + 1 if layer else inputs + 1, layer_start(layer, inputs, width)
+            first -= count * width
             for j in range(0, width, LANES):
-                signals = through_relu(units, below + 1, j)
-                for i in range(width + 1):
-                    w = _step(weights, at, normals, offset, signals * units[below, VALUE, i], steps)
-                    earlier = units[below, SIGNAL, i] if j else np.float32(0)
-                    units[below, SIGNAL, i] = earlier + total(w * signals)
+                signals = through_relu(units, layer, j)
+                for i in range(count):
+                    g = signals * (units[layer - 1, VALUE, i] if layer else x[row, i])
+                    w = _step(weights, at, load(normals, first + i * width + j), g, steps)
+                    if layer:
+                        earlier = units[layer - 1, SIGNAL, i] if j else np.float32(0)
+                        units[layer - 1, SIGNAL, i] = earlier + total(w * signals)
                     at += LINE
-        at = 0
-        for j in range(0, width, LANES):
-            signals = through_relu(units, 0, j)
-            for i in range(inputs + 1):
-                _step(weights, at, normals, offset, signals * x[row, i], steps)
-                at += LINE
     restore_denormals(mode)
     return squares
