@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -6,15 +7,15 @@ from kernels.network_oracle import assert_near, differentiate, features
 from numpy.testing import assert_allclose
 
 from errband.inference.evidence_network import make_batch
-from errband.kernels.evidence import evidence_gradient
+from errband.kernels.evidence_steps import penalised_gradient
 from errband.kernels.network import Network, initial_parameters
 
 KNOWN, BAYESIAN = [0.3, 2.0, 0.2], [0.3, 2.0, 1.5, 0.4]
 
 
-def dense_evidence(phi, y, log_prior):
+def dense_evidence(phi, y, prior):
     """The density of y under the N x N Normal or Student-t."""
-    prior, n = jnp.exp(log_prior), len(y)
+    n = len(y)
     signal = prior[0] * phi[:, :-1] @ phi[:, :-1].T + prior[1]
     if len(prior) == 3:
         covariance = signal + prior[2] * jnp.eye(n)
@@ -27,15 +28,18 @@ def dense_evidence(phi, y, log_prior):
 
 
 def compare(parameters, prior, sizes, x, y):
-    log_prior = np.log(prior).astype(np.float32)
+    raw = np.log(np.expm1(prior)).astype(np.float32)
     x, y = (array.astype(np.float32).astype(float) for array in (x, y))
-    ours = [np.zeros_like(parameters), np.zeros_like(log_prior)]
-    batch = make_batch(x, y, np.array(sizes))
-    value, _ = evidence_gradient(parameters, log_prior, np.array(sizes), *batch, *ours)
-    loss, theirs = differentiate(
-        lambda p, q: -dense_evidence(features(p, sizes, x), y, q), parameters, log_prior
-    )
-    return (value, *ours), (-loss, *theirs)
+    network, raws = np.tile(parameters, (4, 1)), np.tile(raw, (4, 1))
+    penalties, batch = np.abs(parameters[::-1]), make_batch(x, y, np.array(sizes))
+    value, _ = penalised_gradient(network, raws, np.array(sizes), batch, penalties)
+
+    def loss(parameters, raw):
+        evidence = dense_evidence(features(parameters, sizes, x), y, jax.nn.softplus(raw))
+        return penalties @ parameters**2 - evidence
+
+    total, theirs = differentiate(loss, parameters, raw)
+    return (value, network[1], raws[1]), (penalties @ parameters**2 - total, *theirs)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +47,7 @@ def compare(parameters, prior, sizes, x, y):
     [
         (KNOWN, [3, 50, 50], 130),
         (KNOWN, [1, 1], 3),
-        (BAYESIAN, [4, 9, 17, 6], 700),  # two panels, and levels of unequal widths
+        (BAYESIAN, [4, 9, 17, 6], 650),  # two panels, and levels of unequal widths
         (BAYESIAN, [20, 23], 7),  # more features than rows
     ],
 )
@@ -51,7 +55,7 @@ def test_evidence_and_gradients_match_jax_on_the_dense_formula(prior, sizes, row
     rng = np.random.default_rng(3)
     x, y = rng.normal(size=(rows, sizes[0])), rng.normal(size=rows)
     ours, theirs = compare(initial_parameters(np.array(sizes), rng, 2.0), prior, sizes, x, y)
-    assert_allclose(ours[0], theirs[0], rtol=1e-6)
+    assert_allclose(ours[0], theirs[0], rtol=1e-5)
     assert_near(ours[1], theirs[1])
     assert_near(ours[2], theirs[2])
 

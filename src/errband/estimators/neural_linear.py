@@ -158,7 +158,7 @@ class NeuralLinearRegressor(BaseRegressor):
         """Do what `fit` does, given `_shared_stage()` already fitted to the same rows."""
         self._check_options()
         rows = measured_rows(gather_rows(X, y))
-        setup, data = self._prepare(rows, has_names(X))
+        rows, setup, data = self._prepare(rows, has_names(X))
         with single_threaded_blas():
             self.state_ = self._finish(stage.state_, data)
         self.setup_, self.training_rows_ = setup, rows

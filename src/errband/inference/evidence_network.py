@@ -1,7 +1,7 @@
 """Features trained on the last layer's evidence: maximise log p(y | θ, prior) − Σ γθ², by Adam.
 
 A prior is (α_W, α_b, σ²) for known noise, or (α_W, α_b, a₀, b₀) for Bayesian noise. Each of its
-entries is learnt on a log scale, at its own rate, which may be zero.
+entries is learnt through a softplus, at its own rate, which may be zero.
 """
 
 from collections.abc import Sequence
@@ -56,8 +56,9 @@ def train_on_evidence(
     diverges then ends early, and the scores from there on are NaN; without them it raises.
     """
     network = np.zeros((4, count_parameters(sizes)), np.float32)
-    log_prior = np.zeros((4, len(prior)), np.float32)
-    network[0], log_prior[0] = initial_parameters(sizes, stream(seed, "network")), np.log(prior)
+    raw_prior = np.zeros((4, len(prior)), np.float32)
+    network[0] = initial_parameters(sizes, stream(seed, "network"))
+    raw_prior[0] = prior + np.log(-np.expm1(np.negative(prior)))
     training = make_batch(x, y, sizes)
     watched = training._replace(rows=0) if held_out is None else make_batch(*held_out, sizes)
     penalties = np.zeros_like(network[0]) if penalties is None else penalties
@@ -67,11 +68,11 @@ def train_on_evidence(
     run = max(1, _PRODUCTS_A_CALL // (network.shape[1] * (len(y) + int(sizes[-1]))))
     for done in range(0, steps, run):
         part = scores[done : done + run]
-        evidence_steps(network, log_prior, *fixed, done, part)
+        evidence_steps(network, raw_prior, *fixed, done, part)
         advance(len(part) / steps)
         if held_out is None:
-            require_finite(network, log_prior)
+            require_finite(network, raw_prior)
         elif not np.isfinite(part[-1]):
             break
     features = Network(sizes, network[0].copy(), int(RELU), int(RELU))
-    return EvidenceFit(features, np.exp(log_prior[0], dtype=np.float64), scores)
+    return EvidenceFit(features, np.logaddexp(0, raw_prior[0], dtype=np.float64), scores)

@@ -20,10 +20,10 @@ from errband.inference.spectrum import PriorMixture, Spectrum
 from errband.kernels.network import Network
 from errband.sampling.slice import slice_sample
 
-SAMPLES, BURN_IN = 200, 20
-# The hyperprior is uniform in the log of each variance, and in a₀ and b₀ themselves.
-_LOG_VARIANCE, _LOG_NOISE = (-15.0, 20.0), (-25.0, 5.0)
-_LOG_SHAPE, _LOG_RATE = (-25.0, math.log(20)), (-25.0, math.log(10))
+SAMPLES = 200
+# The hyperprior is uniform in log α_W and log α_b, and in σ², a₀ and b₀ themselves.
+_LOG_VARIANCE = (-15.0, 15.0)
+_NOISE_VARIANCE, _NOISE_SHAPE, _NOISE_RATE = (1e-11, 10.0), (1e-3, 20.0), (1e-11, 10.0)
 _CHUNK_ROWS = 8192
 
 
@@ -63,21 +63,23 @@ class NeuralLinear:
         return replace(self, summary=summary)
 
     def with_sampled_priors(self, seed: int) -> "NeuralLinear":
-        """Draw the priors afresh, by a chain that starts from the last of the present ones."""
-        known = self.priors.shape[1] == 3
-        noise_bounds = [_LOG_NOISE] if known else [_LOG_SHAPE, _LOG_RATE]
-        bounds = np.array([_LOG_VARIANCE, _LOG_VARIANCE, *noise_bounds])
+        """Replace the priors by a chain whose first sample is the first of the present ones.
+
+        As published, nothing is discarded as burn-in.
+        """
+        noise = [_NOISE_VARIANCE] if self.priors.shape[1] == 3 else [_NOISE_SHAPE, _NOISE_RATE]
+        bounds = np.array([_LOG_VARIANCE, _LOG_VARIANCE, *noise])
         log_evidence = Spectrum(self.summary).log_evidence
 
         def log_density(point: Floats) -> float:
-            logs = point.tolist()
-            jacobian = 0.0 if known else logs[2] + logs[3]
-            return log_evidence([math.exp(value) for value in logs]) + jacobian
+            weight, bias, *rest = point.tolist()
+            return log_evidence([math.exp(weight), math.exp(bias), *rest])
 
-        start = np.clip(np.log(self.priors[-1]), *bounds.T)
+        start = np.clip([*np.log(self.priors[0, :2]), *self.priors[0, 2:]], *bounds.T)
         rng = stream(seed, "slice")
-        chain = slice_sample(log_density, start, bounds, BURN_IN + SAMPLES, rng, width=2.0)
-        return replace(self, priors=np.exp(chain[BURN_IN:]))
+        chain = np.vstack([start, slice_sample(log_density, start, bounds, SAMPLES - 1, rng, 2.0)])
+        chain[:, :2] = np.exp(chain[:, :2])
+        return replace(self, priors=chain)
 
     def predict(self, x: Floats) -> Predictive:
         """One component for each prior."""

@@ -56,13 +56,13 @@ def make_scratch(sizes: Ints, columns: int) -> Scratch:
 @kernel
 def evidence_gradient(
     parameters: Singles,
-    prior: Singles,
+    prior: Floats,
     sizes: Ints,
     panels: Singles,
     rows: int,
     scratch: Scratch,
     gradient: Singles,
-    prior_gradient: Singles,
+    prior_gradient: Floats,
 ) -> tuple[float, float]:
     """Return the log evidence and the precision, and add the gradients of minus the evidence."""
     table, width = scratch.table, sizes[-1]
@@ -71,7 +71,7 @@ def evidence_gradient(
         _add_gram(forward(parameters, sizes, panels[index]), scratch.doubles, table)
 
     known = len(prior) == 3
-    log_unit = np.float64(prior[2]) if known else 0.0
+    log_unit = prior[2] if known else 0.0
     log_ridges = (log_unit - prior[0], log_unit - prior[1])
     ridges = (math.exp(log_ridges[0]), math.exp(log_ridges[1]))
     occam = _sweep(table, scratch.pivots, ridges) - width * log_ridges[0] - log_ridges[1]
@@ -83,7 +83,7 @@ def evidence_gradient(
         value -= 0.5 * precision * misfit
         prior_gradient[2] += 0.5 * (rows - precision * misfit)
     else:
-        a0, b0 = math.exp(np.float64(prior[2])), math.exp(np.float64(prior[3]))
+        a0, b0 = math.exp(prior[2]), math.exp(prior[3])
         a, b = a0 + rows / 2, b0 + misfit / 2
         precision = a / b
         value += a0 * math.log(b0) - a * math.log(b) + math.lgamma(a) - math.lgamma(a0)

@@ -1,4 +1,7 @@
-"""Full-batch Adam steps on minus the log evidence, plus a penalty Σ γθ²."""
+"""Full-batch Adam steps on minus the log evidence, plus a penalty Σ γθ².
+
+Each entry of the prior is kept positive as softplus(u) = log(1 + eᵘ), and Adam moves u.
+"""
 
 import math
 from typing import NamedTuple
@@ -11,7 +14,7 @@ from errband.kernels.compile import kernel
 from errband.kernels.denormals import flush_denormals, restore_denormals
 from errband.kernels.evidence import Scratch, evidence_gradient, held_out_likelihood
 
-_LOG_LIMIT = 25.0  # a target with no noise would send the prior's logs off without end
+_LOWEST = -25.0  # a target with no noise would send u down without end
 
 
 class Batch(NamedTuple):
@@ -20,6 +23,24 @@ class Batch(NamedTuple):
     panels: Singles
     rows: int
     scratch: Scratch
+
+
+@kernel
+def penalised_gradient(
+    network: Singles, prior: Singles, sizes: Ints, training: Batch, penalties: Singles
+) -> tuple[float, float]:
+    """Write the gradients at row 0 of `network` and `prior` to row 1, as `evidence_gradient`."""
+    parameters, gradient = network[0], network[1]
+    for i in range(len(parameters)):
+        gradient[i] = np.float32(2) * penalties[i] * parameters[i]
+    logs, by_log = np.empty(prior.shape[1]), np.zeros(prior.shape[1])
+    for j in range(len(logs)):
+        logs[j] = math.log(np.logaddexp(0.0, prior[0, j]))
+    panels, rows, scratch = training
+    result = evidence_gradient(parameters, logs, sizes, panels, rows, scratch, gradient, by_log)
+    for j in range(len(logs)):
+        prior[1, j] = by_log[j] * math.exp(-logs[j] - np.logaddexp(0.0, -prior[0, j]))
+    return result
 
 
 @kernel
@@ -42,18 +63,13 @@ def evidence_steps(
     that has rows, and otherwise to the log evidence.
     """
     mode = flush_denormals()
-    parameters, gradient = network[0], network[1]
-    panels, rows, scratch = training
+    parameters, gradient, table = network[0], network[1], training.scratch.table
     for index in range(len(scores)):
-        for i in range(len(parameters)):
-            gradient[i] = np.float32(2) * penalties[i] * parameters[i]
-        scores[index], precision = evidence_gradient(
-            parameters, prior[0], sizes, panels, rows, scratch, gradient, prior[1]
-        )
+        scores[index], precision = penalised_gradient(network, prior, sizes, training, penalties)
         if held_out.rows:
-            df = 2 * math.exp(prior[0, 2]) + rows
+            df = 2 * np.logaddexp(0.0, prior[0, 2]) + training.rows
             scores[index] = held_out_likelihood(
-                parameters, sizes, held_out.panels, held_out.scratch, scratch.table, precision, df
+                parameters, sizes, held_out.panels, held_out.scratch, table, precision, df
             )
         step = done + index + 1
         adam_step(parameters, gradient, network[2], network[3], step, rate, 0.999, 0.0)
@@ -61,6 +77,6 @@ def evidence_steps(
             value, slope = prior[0][j : j + 1], prior[1][j : j + 1]
             first, second = prior[2][j : j + 1], prior[3][j : j + 1]
             adam_step(value, slope, first, second, step, prior_rates[j], 0.999, 0.0)
-            if abs(value[0]) > _LOG_LIMIT:
-                value[0] = math.copysign(_LOG_LIMIT, value[0])
+            if value[0] < _LOWEST:
+                value[0] = _LOWEST
     restore_denormals(mode)

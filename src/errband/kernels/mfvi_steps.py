@@ -28,26 +28,39 @@ PLANES = 5
 
 
 @kernel
+def _flat(plane: Singles, start: int, units: int) -> Singles:
+    return plane[start : start + units].reshape(units * plane.shape[1])
+
+
+@kernel
+def _repeat(source: Singles, batch: Ints, out: Singles) -> None:
+    for row in range(len(batch)):
+        out[row] = source[batch[row]]
+    later = out[len(batch) :]
+    for column in range(len(later)):
+        later[column] = out[column]
+
+
+@kernel
 def _sample(
     means: Singles, variances: Singles, sizes: Ints, normals: Singles, work: Singles
 ) -> int:
     """Draw every level from the one below, and return the panel's row that holds the output."""
     prefer_wide_vectors()
-    columns, start = work.shape[2], 0
+    start = 0
     for layer in range(len(sizes) - 1):
-        above = start + sizes[layer] + 1
+        above, units = start + sizes[layer] + 1, sizes[layer + 1]
         product(layer_matrix(means, sizes, layer).T, work[VALUE, start:], work[VALUE, above:])
         product(layer_matrix(variances, sizes, layer).T, work[SQUARE, start:], work[SLOPE, above:])
         floor = f32(0) if layer < len(sizes) - 2 else f32(-np.inf)
-        for row in range(above, above + sizes[layer + 1]):
-            values, squares, slopes = work[VALUE, row], work[SQUARE, row], work[SLOPE, row]
-            for column in range(columns):
-                sd = np.sqrt(slopes[column])
-                z = values[column] + sd * normals[column]
-                z = floor if z < floor else z
-                values[column], squares[column] = z, z * z
-                slopes[column] = f32(0.5) * normals[column] / sd
-            normals = normals[columns:]
+        values, squares = _flat(work[VALUE], above, units), _flat(work[SQUARE], above, units)
+        slopes = _flat(work[SLOPE], above, units)
+        for i in range(len(values)):
+            sd = np.sqrt(slopes[i])
+            z = values[i] + sd * normals[i]
+            z = floor if z < floor else z
+            values[i], squares[i], slopes[i] = z, z * z, f32(0.5) * normals[i] / sd
+        normals = normals[len(values) :]
         start = above
     return start
 
@@ -66,16 +79,16 @@ def _backward(
         add_inner(work[SQUARE, below:], by_variance, of_variances)
         if layer == 0:
             return
-        rows = slice(below, start - 1)
+        units, rows = sizes[layer], slice(below, start - 1)
         product(layer_matrix(means, sizes, layer), by_mean, work[MEAN_SIGNAL, rows])
         product(layer_matrix(variances, sizes, layer), by_variance, work[VARIANCE_SIGNAL, rows])
-        for row in range(below, start - 1):
-            values, slopes = work[VALUE, row], work[SLOPE, row]
-            direct, indirect = work[MEAN_SIGNAL, row], work[VARIANCE_SIGNAL, row]
-            for column in range(len(values)):
-                signal = direct[column] + f32(2) * values[column] * indirect[column]
-                signal = signal if values[column] > 0 else f32(0)
-                direct[column], indirect[column] = signal, signal * slopes[column]
+        values, slopes = _flat(work[VALUE], below, units), _flat(work[SLOPE], below, units)
+        direct = _flat(work[MEAN_SIGNAL], below, units)
+        indirect = _flat(work[VARIANCE_SIGNAL], below, units)
+        for i in range(len(values)):
+            signal = direct[i] + f32(2) * values[i] * indirect[i]
+            signal = signal if values[i] > 0 else f32(0)
+            direct[i], indirect[i] = signal, signal * slopes[i]
         start = below
 
 
@@ -100,19 +113,19 @@ def mfvi_gradient(
     means, log_sds, variances = values[:count], values[count:-1], np.empty(count, np.float32)
     for i in range(count):
         variances[i] = exp32(f32(2) * log_sds[i])
-    rows = len(batch)
-    used = work.shape[2] // rows * rows
+    rows, targets = len(batch), np.zeros(work.shape[2], np.float32)
+    used = len(targets) // rows * rows
     for unit in range(sizes[0]):
         inputs, squares = work[VALUE, unit], work[SQUARE, unit]
-        for row in range(rows):
-            value = x[batch[row], unit]
-            for column in range(row, used, rows):
-                inputs[column], squares[column] = value, value * value
+        _repeat(x[:, unit], batch, inputs[:used])
+        for column in range(used):
+            squares[column] = inputs[column] * inputs[column]
+    _repeat(y, batch, targets[:used])
 
     output = _sample(means, variances, sizes, normals, work)
     precision, total = math.exp(-values[-1]), 0.0
-    for column in range(work.shape[2]):
-        error = work[VALUE, output, column] - y[batch[column % rows]] if column < used else 0.0
+    for column in range(len(targets)):
+        error = work[VALUE, output, column] - targets[column] if column < used else 0.0
         signal = precision * error / used
         work[MEAN_SIGNAL, output, column] = signal
         work[VARIANCE_SIGNAL, output, column] = signal * work[SLOPE, output, column]
