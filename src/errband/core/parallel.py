@@ -2,9 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 _lock = threading.Lock()
 _limits = ExitStack()
 _holders = 0
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 @cache
@@ -63,15 +64,24 @@ def thread_map(
 ) -> list[Result]:
     """Return `[function(item) for item in items]`, computed on `n_jobs` threads.
 
-    Ctrl-C waits for the calls under way, so each should be short.
+    Ctrl-C waits for the calls under way, so a long one should call `stop_if_abandoned` often.
     """
     items = list(items)
     with single_threaded_blas():
         if len(items) <= 1 or (workers := count_workers(n_jobs)) == 1:
             return [function(item) for item in items]
-        pool = ThreadPoolExecutor(workers)
+        pool, abandoned = ThreadPoolExecutor(workers), threading.Event()
+        token = _abandoned.set(abandoned)
         try:
             futures = [pool.submit(copy_context().run, function, item) for item in items]
             return [future.result() for future in futures]
         finally:
+            abandoned.set()
+            _abandoned.reset(token)
             pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """End a call of `thread_map` whose result is no longer awaited."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise CancelledError

@@ -10,24 +10,26 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from errband import __version__
-from errband.core.arrays import Array, Floats, check_shapes
+from errband.core.arrays import Array, Bools, Floats, check_shapes
 from errband.core.errors import ErrbandError
 from errband.core.parallel import single_threaded_blas, thread_map
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.core.scaling import Scaling
 from errband.distributions.predictive import Predictive
+from errband.distributions.warp import Warp
 from errband.estimators.inputs import (
     Rows,
     gather_rows,
     has_names,
     measured_rows,
     read_bounds,
+    read_columns,
     to_table,
 )
 from errband.estimators.unknown import predict_with_unknowns
 from errband.inference.training_data import TrainingData
 from errband.storage.archive import Archive, write_archive
-from errband.tables.schema import Schema, infer_schema
+from errband.tables.schema import Schema
 from errband.tables.table import Table
 
 _CHUNK_ROWS = 4096
@@ -99,15 +101,15 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self._fit_rows(gather_rows(X, y, groups), has_names(X))
 
     def _fit_rows(self, rows: Rows, by_name: bool) -> Self:
-        rows = measured_rows(rows)
-        setup, data = self._prepare(rows, by_name)
+        rows, setup, data = self._prepare(rows, by_name)
         with single_threaded_blas():
             self.state_ = self._fit(data)
         self.setup_, self.training_rows_ = setup, rows
         return self
 
-    def _prepare(self, rows: Rows, by_name: bool) -> tuple[Setup, TrainingData]:
-        """Check measured rows, decide how to read their columns, and standardise them."""
+    def _prepare(self, rows: Rows, by_name: bool) -> tuple[Rows, Setup, TrainingData]:
+        """Keep the measured rows, decide how to read their columns, and standardise them."""
+        rows = measured_rows(rows)
         if rows.groups is not None and not self._uses_groups:
             raise ErrbandError("Only the default model calibrates for groups.")
         if len(rows.y) < self._fewest_rows:
@@ -117,7 +119,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
         bounds, seed = read_bounds(self.bounds), resolve_seed(self.random_state)
         check_within(rows.y, bounds)
-        schema = infer_schema(rows.table, self.roles)
+        rows, schema = read_columns(rows, self.roles)
         x = np.require(schema.encode(rows.table).matrix, np.float64, "CWO")
         inputs, target = Scaling.fit(x), Scaling.fit(rows.y)
         x -= inputs.centre  # in place, since the matrix can be most of the memory
@@ -127,13 +129,11 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         low, high = target.apply(np.array(bounds)).tolist()
         layout = (schema.continuous, schema.sources, rows.group_codes(), (low, high))
         data = TrainingData(x, target.apply(rows.y), seed, *layout)
-        return Setup(schema, inputs, target, bounds, seed, *about), data
+        return rows, Setup(schema, inputs, target, bounds, seed, *about), data
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """Return each row's mean, and with `return_std` its standard deviation, noise included."""
-        parts = [
-            (dist.mean(), dist.std()) for dist in self._predict_chunks(self._table(X))
-        ]
+        parts = [(dist.mean(), dist.std()) for dist in self._predict_chunks(self._table(X))]
         mean, std = (np.concatenate(part) for part in zip(*parts, strict=True))
         return (mean, std) if return_std else mean
 
@@ -147,17 +147,15 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
         """Draw the underlying function, without noise, jointly over the rows: (size, rows)."""
-        encoded = self.schema_.encode(self._table(X))
+        matrix, unknown = self._encode(self._table(X))
         rng = stream(resolve_seed(random_state), "function")
+        new = np.flatnonzero(unknown.any(axis=1))
         with single_threaded_blas():
-            draws = self._draw(self.setup_.standardise(encoded.matrix), size, rng)
-            new = np.flatnonzero(encoded.unknown.any(axis=1))
-            dist = self._predict_encoded(encoded.matrix[new if len(new) else [0]], encoded.unknown[new])
-        if len(new):
-            # Nothing is known of how new values relate to others, so their draws are independent.
-            mean = (dist.weights * dist.location).sum(axis=1)
-            sd = replace(dist, warp=type(dist.warp)(), bounds=(-np.inf, np.inf)).model_std()
-            draws[:, new] = mean + sd * rng.standard_normal((size, len(new)))
+            draws = self._draw(self.setup_.standardise(matrix), size, rng)
+            dist = self._predict_encoded(matrix[new], unknown[new])
+        # Nothing is known of how a new level relates to the others, so its draws are independent.
+        latent = replace(dist, warp=Warp(), bounds=(-np.inf, np.inf))
+        draws[:, new] = rng.normal(latent.mean(), latent.model_std(), (size, len(new)))
         return np.clip(dist.warp.to_target(draws), *dist.bounds)
 
     def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
@@ -217,18 +215,24 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
         return table.renamed(names)
 
+    def _encode(self, table: Table) -> tuple[Floats, Bools]:
+        """Return the matrix, and mark the cells of the table that it cannot express."""
+        encoded, unused = self.schema_.encode(table), np.ones(len(self.schema_.fields), bool)
+        unused[self.schema_.sources] = False  # such a column is out of range if it was a constant
+        return encoded.matrix, encoded.unknown | (encoded.outside & unused)
+
     def _predict_chunks(self, table: Table) -> Iterator[Predictive]:
-        encoded = self.schema_.encode(table)
+        matrix, unknown = self._encode(table)
         starts = range(0, max(len(table), 1), _CHUNK_ROWS)
 
         def predict(start: int) -> Predictive:
             rows = slice(start, start + _CHUNK_ROWS)
-            return self._predict_encoded(encoded.matrix[rows], encoded.unknown[rows])
+            return self._predict_encoded(matrix[rows], unknown[rows])
 
         for first in range(0, len(starts), 16):
             yield from thread_map(predict, starts[first : first + 16], getattr(self, "n_jobs", 1))
 
-    def _predict_encoded(self, matrix: Floats, unknown: Array) -> Predictive:
+    def _predict_encoded(self, matrix: Floats, unknown: Bools) -> Predictive:
         setup = self.setup_
         dist = predict_with_unknowns(
             lambda rows: self._predict(setup.standardise(rows)), setup.schema, matrix, unknown

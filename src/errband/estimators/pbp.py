@@ -76,7 +76,7 @@ class PBPRegressor(BaseRegressor):
             inputs, targets = _standardise(self.setup_, measured_rows(rows))
             setup, belief = replace(self.setup_, rows=self.setup_.rows + len(targets)), self.state_
         else:
-            setup, data = self._prepare(measured_rows(rows), has_names(X))
+            _, setup, data = self._prepare(rows, has_names(X))
             inputs, targets, belief = data.x, data.y, self._start(data)
             if len(targets) < _ENOUGH_ROWS:
                 notice(

@@ -29,7 +29,7 @@ def predict_with_unknowns(
     if len(rows) == 0:
         return plain
     columns = np.flatnonzero(unknown.any(axis=0))
-    stand_ins = {column: schema.stand_ins(int(column)) for column in columns}
+    stand_ins = {c: schema.stand_ins(int(c)) for c in columns if c in schema.sources}
     tries = np.tile(matrix[rows], (_TRIES, 1, 1))
     count = np.full(len(rows), _TRIES)
     for column, values in stand_ins.items():

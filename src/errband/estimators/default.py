@@ -1,0 +1,101 @@
+"""The default model as a scikit-learn estimator."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+
+from errband.core.arrays import Floats, Ints
+from errband.core.parallel import count_workers
+from errband.core.progress import notice
+from errband.core.random import RandomState
+from errband.distributions.predictive import Predictive
+from errband.estimators.base import BaseRegressor
+from errband.estimators.inputs import Bounds, Rows
+from errband.inference.default.fitting import fit_default
+from errband.inference.default.model import DefaultModel
+from errband.inference.training_data import TrainingData
+
+_FEW_ROWS, _FEW_GROUPS = 15, 8
+
+
+class ErrbandRegressor(BaseRegressor):
+    """Regression with calibrated intervals and nothing to tune.
+
+    Parameters
+    ----------
+    bounds : (low, high), optional
+        Limits that the target cannot pass; either may be None. Values can pile up at a bound.
+    roles : dict, optional
+        Overrides how a column is used: "number", "category", "date" or "ignored".
+    n_jobs : int, optional
+        Threads to use. None and -1 mean every core. The result does not depend on it.
+    random_state : int, optional
+        The seed.
+    """
+
+    revision = 1
+    _state_type = DefaultModel
+    _uses_groups = True
+    state_: DefaultModel
+
+    def __init__(
+        self,
+        *,
+        bounds: Bounds = None,
+        roles: Mapping[str, str] | None = None,
+        n_jobs: int | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.bounds = bounds
+        self.roles = roles
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, data: TrainingData) -> DefaultModel:
+        return fit_default(data, count_workers(self.n_jobs))
+
+    def _predict(self, x: Floats) -> Predictive:
+        return self.state_.predict(x)
+
+    def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
+        return self.state_.draw(x, count, rng)
+
+    def _update(self, x: Floats, y: Floats) -> DefaultModel:
+        return self.state_.updated(x, y)
+
+    def _fit_rows(self, rows: Rows, by_name: bool) -> Self:
+        super()._fit_rows(rows, by_name)
+        if self.training_rows_ is not None:
+            self._warn(self.training_rows_)
+        return self
+
+    def _warn(self, rows: Rows) -> None:
+        found, groups = self.state_.diagnostics, rows.group_codes()
+        low_end = self.setup_.target.invert(np.array([found.low_end]))[0]
+        if len(rows.y) < _FEW_ROWS:
+            notice(
+                f"There are only {len(rows.y)} rows to learn from. The intervals are wide, and even "
+                "their width is a rough guess."
+            )
+        elif groups is not None and groups.max() + 1 < _FEW_GROUPS:
+            notice(f"With only {groups.max() + 1} groups, the intervals for a new one are rough.")
+        if rows.y.min() >= 0 and np.isinf(self.setup_.bounds[0]) and low_end < 0:
+            notice(
+                "No target is negative, but some intervals are. If the target cannot go below 0, "
+                "say so with --bounds 0: or, in Python, bounds=(0, None)."
+            )
+        if len(found.wild):
+            notice(
+                f"Left out, as far beyond all other targets: {_cite(rows, found.wild)}. "
+                "Check for a slip in the units or the decimal point."
+            )
+        if len(found.suspect):
+            notice(
+                f"Far from what the other rows predict: {_cite(rows, found.suspect)}. "
+                "Kept in the fit, but worth checking."
+            )
+
+
+def _cite(rows: Rows, positions: Ints) -> str:
+    return ", ".join(f"row {rows.table.origin.row(p)} ({rows.y[p]:g})" for p in positions.tolist())

@@ -1,0 +1,66 @@
+"""From the experts' opinions to a distribution whose 90% intervals hold 90% of held-out rows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from errband.core.arrays import Floats
+from errband.distributions.predictive import Predictive
+from errband.distributions.warp import Warp
+from errband.inference.default import modes
+from errband.inference.default.blend import Blend
+from errband.inference.default.expert import Opinion
+from errband.inference.default.modes import Modes
+
+_TRUSTED_ROWS = 100  # the number at which the rows' own 90% point gets half the say
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The blend, the noise's modes if it has any, and a last factor on the squared scale."""
+
+    blend: Blend
+    modes: Modes | None
+    df: float
+    widening: float
+
+    @classmethod
+    def fit(
+        cls, opinions: Opinion, t: Floats, bounds: tuple[float, float], independent: int
+    ) -> Self:
+        """Fit to out-of-fold opinions of the latent targets `t`.
+
+        `independent` counts the rows, or the groups. With few of them, the size of the errors is
+        itself unsure, so the tails get heavier and the scale wider.
+        """
+        side = sides(t, bounds)
+        blend = Blend.fit(opinions, t, side)
+        parts = np.array(blend.apply(opinions))
+        shape = Modes.fit(parts, blend.df, t, side)
+        calibration = cls(blend, shape, modes.DF if shape else blend.df, 1.0)
+        low, high = np.log(0.25), np.log(4.0)
+        for _ in range(10):
+            factor = np.exp((low + high) / 2)
+            dist = replace(calibration, widening=factor).predictive(*parts, Warp())
+            inside = np.abs(replace(dist, bounds=bounds).pit(t) - 0.5) <= 0.45
+            low, high = (np.log(factor), high) if inside.mean() < 0.9 else (low, np.log(factor))
+        widening = factor ** (len(t) / (len(t) + _TRUSTED_ROWS))
+        widening *= (independent + 1) / max(independent - 3, 1.5)
+        df = max(1 / (1 / calibration.df + 1 / independent), 3.0)
+        return replace(calibration, df=float(df), widening=float(widening))
+
+    def predictive(self, location: Floats, noise: Floats, model: Floats, warp: Warp) -> Predictive:
+        """Build the distribution from the blend's three terms, each (rows,)."""
+        centres, noises, weights = (
+            self.modes.apply(location, noise)
+            if self.modes
+            else (location[None], noise[None], np.ones((1, 1)))
+        )
+        terms = (self.widening * noises.T, self.widening * model[:, None])
+        return Predictive(centres.T, *terms, self.df, weights.T, modes=True, warp=warp)
+
+
+def sides(y: Floats, bounds: tuple[float, float]) -> Floats:
+    """Return -1 for a target at the lower bound, 1 at the upper, and otherwise 0."""
+    return (y >= bounds[1]).astype(np.float64) - (y <= bounds[0])

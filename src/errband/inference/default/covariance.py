@@ -1,0 +1,128 @@
+"""The Gaussian process's covariance, and its fit by penalised marginal likelihood.
+
+    k(x, x') = a (1 + r + r²/3) e^-r + b (w x)·(w x') + 1        r = √5 ‖w s(x) - w s(x')‖
+
+s is an arsinh that draws in an input's long tails. w holds one relevance for each of the user's
+columns. The logs of a, b, the noise variance and the relevances have Normal priors, which keep
+twenty rows from being explained by chance.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+
+from errband.core.arrays import Array, Floats, Ints, check_shapes
+from errband.core.parallel import stop_if_abandoned
+
+JITTER = 1e-11  # of the largest variance
+_LEAST_NOISE = 1e-7
+# For log a, log b, log noise variance, and the log relevance that all columns share.
+_PRIOR_MEAN = np.array([-0.5, -1.0, -1.5, -0.3])
+_PRIOR_SD = np.array([2.0, 3.0, 2.5, 1.0])
+_RELEVANCE_SD = 1.0
+_EVALUATIONS = 40
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """`squash` holds s's centre, width and output scale, (3, inputs); `relevance` is w."""
+
+    squash: Floats
+    relevance: Floats
+    curved: float
+    linear: float
+    noise_variance: float
+
+    def __post_init__(self) -> None:
+        check_shapes(squash=(self.squash, (3, "d")), relevance=(self.relevance, ("d",)))
+
+    @classmethod
+    def fit(cls, x: Array, y: Floats, sources: Ints) -> "Covariance":
+        """Maximise the evidence of these rows, times the prior."""
+        x = x.astype(np.float64)
+        lower, centre, upper = np.quantile(x, [0.25, 0.5, 0.75], axis=0)
+        sd = x.std(axis=0)
+        width = np.where(sd > 1e-6, np.maximum(upper - lower, sd / 2), 1.0)
+        squashed_sd = np.arcsinh((x - centre) / width).std(axis=0)
+        gain = np.where(sd > 1e-6, sd / np.maximum(squashed_sd, 1e-12), 1.0)
+        objective = _Objective(np.array([centre, width, gain]), x, y, sources)
+        limits = [(-14, 12)] * 3 + [(-5, 4)] * (len(objective.prior_sd) - 3)
+        options = {"maxfun": _EVALUATIONS, "ftol": 1e-4}
+        start = np.zeros(len(limits))
+        best = minimize(
+            objective, start, jac=True, method="L-BFGS-B", bounds=limits, options=options
+        )
+        return objective.covariance(best.x)
+
+    def embed(self, x: Array) -> Floats:
+        """Return w s(x) and w x, stacked: (2, rows, inputs)."""
+        centre, width, gain = self.squash
+        return np.array([gain * np.arcsinh((x - centre) / width), x]) * self.relevance
+
+    def between(self, first: Floats, second: Floats) -> Floats:
+        """Return k between two sets of embedded rows."""
+        r = _distances(first[0], second[0])
+        result = r * (1 + r / 3) + 1
+        result *= np.exp(np.negative(r, out=r), out=r)
+        result *= self.curved
+        result += (self.linear * first[1]) @ second[1].T
+        return np.add(result, 1, out=result)
+
+    def diagonal(self, rows: Floats) -> Floats:
+        """Return k(x, x) for embedded rows."""
+        return self.curved + self.linear * np.einsum("ij,ij->i", rows[1], rows[1]) + 1
+
+
+def _distances(first: Floats, second: Floats) -> Floats:
+    squares = (-10 * first) @ second.T
+    squares += 5 * np.einsum("ij,ij->i", first, first)[:, None]
+    squares += 5 * np.einsum("ij,ij->i", second, second)
+    return np.sqrt(np.clip(squares, 0, 1e4, out=squares), out=squares)  # e^-100 is zero enough
+
+
+class _Objective:
+    """Minus the log posterior and its gradient, at offsets from the prior's mean."""
+
+    def __init__(self, squash: Floats, x: Floats, y: Floats, sources: Ints) -> None:
+        self.squash, self.x, self.y = squash, x, y
+        self.sources = np.unique(sources, return_inverse=True)[1]
+        self.prior_sd = np.r_[_PRIOR_SD, np.full(self.sources.max() + 1, _RELEVANCE_SD)]
+        self.size = np.sqrt(max(x.var(axis=0).sum(), 1.0))
+
+    def covariance(self, offsets: Floats) -> Covariance:
+        curved, linear, noise, shared = np.exp(_PRIOR_MEAN + offsets[:4]).tolist()
+        relevance = shared * np.exp(offsets[4:])[self.sources] / self.size
+        return Covariance(self.squash, relevance, curved, linear / shared**2, noise + _LEAST_NOISE)
+
+    def __call__(self, offsets: Floats) -> tuple[float, Floats]:
+        stop_if_abandoned()
+        k = self.covariance(offsets)
+        u, v = k.embed(self.x)
+        r = _distances(u, u)
+        decay = k.curved * np.exp(-r)
+        slope = decay * (1 + r)  # -6/5 dk/d‖u - u'‖²
+        curved = slope + decay * r * r / 3
+        matrix = curved + (k.linear * v) @ v.T + 1
+        diagonal = np.einsum("ii->i", matrix)
+        diagonal += k.noise_variance + JITTER * diagonal.max()
+        factor = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)[0]
+        solved = lapack.dpotrs(factor, self.y, lower=1)[0]
+        loss = self.y @ solved / 2 + np.log(factor.diagonal()).sum()
+
+        # d log evidence = Σ pull ∘ dK / 2, with pull = K⁻¹y yᵀK⁻¹ - K⁻¹.
+        inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
+        pull = np.outer(solved, solved) - inverse - inverse.T
+        np.einsum("ii->i", pull)[:] += inverse.diagonal()
+        slope *= pull
+        by_curve = 5 / 3 * ((u * (slope @ u)).sum(axis=0) - slope.sum(axis=1) @ (u * u))
+        by_line = k.linear * (v * (pull @ v)).sum(axis=0)
+        by_noise = (k.noise_variance - _LEAST_NOISE) * np.trace(pull)
+        gradient = np.r_[
+            np.array([np.vdot(pull, curved), by_line.sum(), by_noise]) / 2,
+            by_curve.sum(),
+            np.bincount(self.sources, by_curve + by_line),
+        ]
+        z = offsets / self.prior_sd
+        return float(loss + z @ z / 2), z / self.prior_sd - gradient

@@ -1,0 +1,80 @@
+"""What the three experts have in common: the task that they get, and the answer that they give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, cho_solve, cholesky
+
+from errband.core.arrays import Floats, Ints, Singles
+from errband.distributions import student
+from errband.inference.last_layer import Posterior
+
+
+@dataclass(frozen=True)
+class Task:
+    """Inputs (rows, d) and latent targets. `side` is -1 or 1 for a target at a bound, else 0."""
+
+    x: Singles
+    y: Floats
+    side: Floats
+    folds: Ints
+    seed: int
+
+    @property
+    def fold_count(self) -> int:
+        """The number of members that each expert has."""
+        return int(self.folds.max()) + 1
+
+    def held_out(self, fold: int) -> Ints:
+        """Return the rows that one member is blind to."""
+        return np.flatnonzero(self.folds == fold)
+
+    def training(self, fold: int) -> Ints:
+        """Return the rows that one member learns from."""
+        return np.flatnonzero(self.folds != fold)
+
+
+class Opinion(NamedTuple):
+    """A prediction for some rows: the function, its variance, and the log of the noise's scale."""
+
+    location: Floats
+    variance: Floats
+    log_noise: Floats
+
+
+def join(opinions: Sequence[Opinion]) -> Opinion:
+    """Put the rows of several opinions one after another."""
+    return Opinion(*np.concatenate(opinions, axis=1))
+
+
+def thinned(rows: Ints, most: int) -> Ints:
+    """Keep at most `most` of the rows, in order. Not every nth: tables have regular patterns."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(len(rows)).choice(len(rows), most, replace=False))]
+
+
+def log_likelihood(residual: Floats, scale: Floats, df: Floats, side: Floats) -> Floats:
+    """Return each row's Student-t log density, or at a bound the log of the mass beyond it."""
+    z = residual / scale
+    result = student.logpdf(z, df) - np.log(scale)
+    if (edge := side != 0).any():
+        result[..., edge] = np.log(student.cdf(-side[edge] * z[..., edge], df) + 1e-300)
+    return result
+
+
+def conditioned(
+    posterior: Posterior, features: Floats, y: Floats, noise_variance: Floats, sign: float = 1.0
+) -> Posterior:
+    """Add rows to a last layer exactly, or with `sign` -1 take out rows that it has learnt."""
+    sd = np.sqrt(noise_variance)
+    loadings = posterior.loadings(features) / sd[:, None]
+    precision = sign * (loadings.T @ loadings)
+    # The jitter follows the size of the rounding errors.
+    precision += (1 + 1e-10 + 1e-14 * np.abs(precision).max()) * np.eye(len(precision))
+    factor = cholesky(precision)
+    shift = cho_solve((factor, False), loadings.T @ ((y - posterior.location(features)) / sd))
+    root = np.ascontiguousarray(blas.dtrsm(1.0, factor, posterior.root, side=1))
+    return replace(posterior, mean=posterior.mean + sign * posterior.root @ shift, root=root)

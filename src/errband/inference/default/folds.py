@@ -1,0 +1,39 @@
+"""Which rows each member is blind to."""
+
+import numpy as np
+
+from errband.core.arrays import Floats, Ints
+
+_FOLDS = 5
+_LARGE = 4000
+_MOST_HELD_OUT = 10_000
+_FEWEST_DISTINCT = 15
+
+
+def assign_folds(x: Floats, groups: Ints | None, rng: np.random.Generator) -> Ints:
+    """Number each row's fold from 0, or give it -1 if every member trains on it.
+
+    Groups stay whole. So do rows with equal inputs, whose twins would flatter the calibration,
+    unless the design has so few points that holding one out would test only extrapolation.
+    """
+    rows = len(x)
+    if groups is not None:
+        return _deal(groups, min(_FOLDS, groups.max() + 1), rng)
+    fingerprint = np.einsum("ij,j->i", x, rng.normal(size=x.shape[1]))
+    points = np.unique(fingerprint, return_inverse=True)[1]
+    if points.max() + 1 < _FEWEST_DISTINCT or np.bincount(points).max() > rows / 2:
+        points = np.arange(rows)
+    if rows < _LARGE or points.max() < _LARGE // 4:
+        return _deal(points, min(_FOLDS, rows), rng)
+    # Here three small folds are ample to calibrate on, and each member sees more rows.
+    folds = _deal(points, max(10, rows // _MOST_HELD_OUT), rng)
+    return np.where(folds < 3, folds, -1)
+
+
+def _deal(labels: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """Deal the labels round the folds, the largest first so that the folds come out even."""
+    sizes = np.bincount(labels)
+    shuffled = rng.permutation(len(sizes))
+    fold = np.empty(len(sizes), np.int64)
+    fold[shuffled[np.argsort(-sizes[shuffled], kind="stable")]] = np.arange(len(sizes)) % count
+    return fold[labels]

@@ -1,0 +1,118 @@
+"""The gap term: extra model variance where an input takes a value that training had nothing near.
+
+    variance = Σ_j g_j (c max(b_j - usual_j, 0) + c d_j + q d_j²)
+
+g_j is the fitted function's mean squared slope along input j. Between training values, b_j is the
+variance of a Brownian bridge, 1/(1/left + 1/right). Held-out rows have already tested the bridges
+up to usual_j. Outside the training range, d_j is the distance to it.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from errband.core.arrays import Bools, Floats, check_shapes
+from errband.inference.default.expert import thinned
+from errband.inference.default.inputs import InputRange
+
+BRIDGE, QUADRATIC = 0.15, 0.3
+LEAST_SLOPE, MOST_SLOPE = 0.01, 2.0
+_GAPS = 24  # the widest are kept, for each input
+_NARROWEST = 0.05
+_STEP = 0.1
+_PROBES = 6000
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """`edges` is (inputs, gaps, 2), in order and padded with infinity. The rest are (inputs,)."""
+
+    edges: Floats
+    usual: Floats
+    slopes: Floats
+
+    def __post_init__(self) -> None:
+        check_shapes(
+            edges=(self.edges, ("d", "gaps", 2)),
+            usual=(self.usual, ("d",)),
+            slopes=(self.slopes, ("d",)),
+        )
+
+    @classmethod
+    def fit(
+        cls,
+        x: Floats,
+        continuous: Bools,
+        function: Callable[[Floats], Floats],
+        rng: np.random.Generator,
+    ) -> Self:
+        """Find the gaps in the rows `x`, and measure the slopes of the fitted `function`."""
+        inputs = x.shape[1]
+        edges, (usual, slopes) = np.full((inputs, _GAPS, 2), np.inf), np.zeros((2, inputs))
+        columns = np.flatnonzero(continuous)
+        for column in columns:
+            values, counts = np.unique(x[:, column], return_counts=True)
+            widths = np.diff(values)
+            # The bridge that each value would sit on, if it were held out.
+            own = np.r_[0, 1 / (1 / widths[1:] + 1 / widths[:-1]), 0][: len(values)] * (counts == 1)
+            usual[column] = np.quantile(np.repeat(own, counts), 0.9)
+            wide = np.sort(np.argsort(-widths)[:_GAPS])
+            wide = wide[widths[wide] > max(_NARROWEST, 4 * usual[column])]
+            edges[column, : len(wide)] = np.c_[values[wide], values[wide + 1]]
+        if len(columns):
+            probes = x[thinned(np.arange(len(x)), min(100, 2 + _PROBES // len(columns)))]
+            base = function(probes)
+            for block in np.array_split(columns, 1 + len(columns) // 64):
+                moved = np.tile(probes, (len(block), 1, 1))
+                moved[np.arange(len(block)), :, block] += _STEP * rng.choice([-1, 1], len(probes))
+                change = function(moved.reshape(-1, inputs)).reshape(len(block), -1) - base
+                slopes[block] = np.mean(change**2, axis=1) / _STEP**2
+            slopes[columns] = np.clip(slopes[columns], LEAST_SLOPE / len(columns), MOST_SLOPE)
+        return cls(edges[:, : max(1, np.isfinite(edges[..., 0]).sum(axis=1).max())], usual, slopes)
+
+    def variance(self, x: Floats, known: InputRange) -> Floats:
+        """Return the gap term of each row."""
+        return self._terms(x, known)[0].sum(axis=1)
+
+    def draw(self, x: Floats, known: InputRange, count: int, rng: np.random.Generator) -> Floats:
+        """Return (count, rows) joint departures, correlated as Brownian bridges and motions."""
+        terms, starts, stops = self._terms(x, known)
+        draws = np.zeros((count, len(x)))
+        for column, rows in _stretches(terms, starts):
+            start, stop = starts[rows[0], column], stops[rows[0], column]
+            distance = np.abs(x[rows, column] - (start if np.isfinite(start) else stop))
+            # A bridge over a width w is a Brownian motion in the time t/(w - t), up to a factor.
+            time = distance / (1 - distance / (stop - start))
+            times, position = np.unique(time, return_inverse=True)
+            steps = rng.standard_normal((count, len(times))) * np.sqrt(np.diff(times, prepend=0))
+            draws[:, rows] += steps.cumsum(axis=1)[:, position] * np.sqrt(
+                terms[rows, column] / time
+            )
+        return draws
+
+    def _terms(self, x: Floats, known: InputRange) -> tuple[Floats, Floats, Floats]:
+        """Return each cell's variance, and the two ends of the empty stretch that it lies in."""
+        place = np.zeros(x.shape, np.intp)
+        for starts in self.edges[:, 1:, 0].T:
+            place += x > starts
+        start, stop = np.moveaxis(self.edges[np.arange(x.shape[1]), place], -1, 0)
+        with np.errstate(invalid="ignore"):
+            bridge = (x - start) * (stop - x) / (stop - start)
+        terms = BRIDGE * np.where(bridge > self.usual, bridge - self.usual, 0)
+        below, above = x < known.low - 1e-9, x > known.high + 1e-9
+        distance = np.where(below, known.low - x, np.where(above, x - known.high, 0))
+        # A constant input has no scale of its own, so any change to it counts as one unit.
+        distance = np.where(known.gain == 0, distance > 0, distance)
+        terms += distance * (BRIDGE + QUADRATIC * distance)
+        start = np.where(below, -np.inf, np.where(above, known.high, start))
+        stop = np.where(below, known.low, np.where(above, np.inf, stop))
+        return terms * self.slopes, start, stop
+
+
+def _stretches(terms: Floats, starts: Floats) -> Iterator[tuple[int, Floats]]:
+    for column in np.flatnonzero(terms.any(axis=0)):
+        rows = np.flatnonzero(terms[:, column])
+        for start in np.unique(starts[rows, column]):
+            yield column, rows[starts[rows, column] == start]

@@ -1,0 +1,89 @@
+"""How the standardised inputs are shown to the experts."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from errband.core.arrays import Array, Bools, Floats, Ints, Singles, check_shapes
+from errband.core.errors import ErrbandError
+from errband.kernels.member_training import fill_ramps
+
+_INDICATOR_STEP = 1.5
+_MOST_STEPS = 192
+
+
+@dataclass(frozen=True)
+class InputRange:
+    """Each input's training range, and the factor that it is shown with. All are (inputs,)."""
+
+    low: Floats
+    high: Floats
+    gain: Floats
+
+    def __post_init__(self) -> None:
+        check_shapes(low=(self.low, ("d",)), high=(self.high, ("d",)), gain=(self.gain, ("d",)))
+
+    @classmethod
+    def fit(cls, x: Floats, continuous: Bools) -> Self:
+        """Give all indicators one step size, since standardising makes a rare level's huge."""
+        low, high = x.min(axis=0), x.max(axis=0)
+        span = np.where(high - low > 1e-6, high - low, np.inf)
+        return cls(low, high, np.where(continuous, np.isfinite(span), _INDICATOR_STEP / span))
+
+    def apply(self, x: Floats) -> Floats:
+        """Let a value far outside the range count only logarithmically. The gap term covers it."""
+        inside = np.clip(x, self.low, self.high)
+        beyond = x - inside
+        if beyond.any():
+            reach = np.maximum(self.high - self.low, 1) / 2
+            inside += reach * np.arcsinh(beyond / reach)
+        return inside * self.gain
+
+
+@dataclass(frozen=True)
+class Ramps:
+    """A network's inputs: clip(x[column], start, stop) × slope + offset, the rows of `shapes`."""
+
+    columns: Ints
+    shapes: Singles
+    inputs: int
+
+    def __post_init__(self) -> None:
+        check_shapes(columns=(self.columns, ("r",)), shapes=(self.shapes, (4, "r")))
+        if not ((self.columns >= 0) & (self.columns < self.inputs)).all():
+            raise ErrbandError("A network reads an input that does not exist.")
+
+    @classmethod
+    def plain(cls, inputs: int) -> Self:
+        """The inputs as they are."""
+        shapes = np.repeat(np.array([[-np.inf], [np.inf], [1], [0]], np.float32), inputs, axis=1)
+        return cls(np.arange(inputs), shapes, inputs)
+
+    @classmethod
+    def stepped(cls, x: Array, continuous: Bools) -> Self:
+        """The inputs, then a centred ramp between each pair of neighbouring quantiles of each.
+
+        These let a network follow jumps and sharp bends, as a tree does.
+        """
+        plain = cls.plain(x.shape[1])
+        wanted = int(np.clip(0.85 * len(x) ** (1 / 3), 3, 16))
+        steps = min(wanted, _MOST_STEPS // max(continuous.sum(), 1))
+        columns, shapes = list(plain.columns), list(plain.shapes.T)
+        for column in np.flatnonzero(continuous):
+            values = x[:, column]
+            knots = np.unique(np.quantile(values, np.linspace(0, 1, steps + 1)))
+            knots = knots[np.diff(knots, prepend=-np.inf) > 1e-5]
+            for start, stop in zip(knots[:-1], knots[1:], strict=True) if len(knots) > 2 else ():
+                slope = 2 / (stop - start)
+                columns.append(column)
+                shapes.append([start, stop, slope, -slope * np.clip(values, start, stop).mean()])
+        return cls(np.array(columns), np.array(shapes, np.float32).T.copy(), x.shape[1])
+
+    def apply(self, x: Array) -> Singles:
+        """Return the ramps' values, (rows, ramps)."""
+        check_shapes(inputs=(x, ("rows", self.inputs)))
+        out = np.empty((len(x), len(self.columns)), np.float32)
+        x = np.require(x, np.float32, "CW")
+        fill_ramps(x, np.arange(len(x)), self.columns, self.shapes, out)
+        return out

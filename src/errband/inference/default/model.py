@@ -1,0 +1,88 @@
+"""The fitted default model: its predictions, its joint draws and its quick update."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from errband.core.arrays import Floats, Ints
+from errband.distributions.predictive import Predictive
+from errband.distributions.warp import Warp
+from errband.inference.default.calibration import Calibration
+from errband.inference.default.experts import Experts
+from errband.inference.default.gaps import Gaps
+from errband.inference.default.inputs import InputRange
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """What the out-of-fold predictions showed. Errors are in standardised units of the target.
+
+    `wild` and `suspect` are positions of rows: those left out, and those far from their prediction.
+    """
+
+    rows: int
+    rmse: float
+    baseline_rmse: float
+    coverage: float
+    half_width: float
+    low_end: float  # one interval in twenty reaches below this
+    wild: Ints
+    suspect: Ints
+
+
+@dataclass(frozen=True)
+class DefaultModel:
+    """Everything that predicting needs, and what the fit found."""
+
+    known: InputRange
+    warp: Warp
+    experts: Experts
+    calibration: Calibration
+    gaps: Gaps
+    diagnostics: Diagnostics
+
+    def predict(self, x: Floats) -> Predictive:
+        """Predict standardised rows."""
+        opinions, members = self.experts.ask(self.known.apply(x))
+        location, noise, model = self.calibration.blend.apply(opinions)
+        model += self._excess_spread(members, noise + model)[0]
+        model += self.gaps.variance(x, self.known)
+        return self.calibration.predictive(location, noise, model, self.warp)
+
+    def draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Return (count, rows) joint draws of the latent function: a sum, as its variance is."""
+        shown, blend = self.known.apply(x), self.calibration.blend
+        opinions, locations = self.experts.ask(shown)
+        location, noise, model = blend.apply(opinions)
+        draws = self.gaps.draw(x, self.known, count, rng)
+        shares = blend.weights * blend.trust
+        for (members, rows), share in zip(self.experts.members(shown), shares, strict=True):
+            for member in members:
+                draws += np.sqrt(share / len(members)) * member.draw(rows, count, rng)
+        apart = np.sqrt(blend.disagreement * blend.weights)[:, None] * (
+            opinions.location - location
+        )
+        loadings = np.vstack([apart, self._excess_spread(locations, noise + model)[1]])
+        draws += rng.standard_normal((count, len(loadings))) @ loadings
+        df = self.calibration.df
+        draws *= np.sqrt(self.calibration.widening * df / (df - 2))
+        dist = self.calibration.predictive(location, noise, model, self.warp)
+        return draws + (dist.weights * dist.location).sum(axis=1)
+
+    def updated(self, x: Floats, y: Floats) -> Self:
+        """Condition the last layers on more rows. The features and the calibration stay."""
+        shown = self.known.apply(x)
+        noise = self.calibration.blend.apply(self.experts.ask(shown)[0])[1]
+        return replace(self, experts=self.experts.updated(shown, self.warp.to_latent(y), noise))
+
+    def _excess_spread(self, members: list[Floats], variance: Floats) -> tuple[Floats, Floats]:
+        """Return s²/(s + variance) for the members' spread s about their experts, and its loadings.
+
+        A small spread is already part of the out-of-fold errors. A large one means new territory.
+        """
+        pairs = zip(self.calibration.blend.weights, members, strict=True)
+        loadings = np.vstack([np.sqrt(w / len(m)) * (m - m.mean(axis=0)) for w, m in pairs])
+        spread = (loadings**2).sum(axis=0)
+        share = spread / (spread + variance)
+        return spread * share, loadings * np.sqrt(share)

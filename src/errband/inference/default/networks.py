@@ -1,0 +1,157 @@
+"""The network experts: one small network a fold, each under a Bayesian last layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from errband.core.arrays import Array, Floats, Ints, Singles, check_shapes
+from errband.core.parallel import stop_if_abandoned
+from errband.core.progress import Advance
+from errband.core.random import stream
+from errband.inference.default.expert import Opinion, Task, conditioned, log_likelihood, thinned
+from errband.inference.default.inputs import Ramps
+from errband.inference.last_layer import Posterior, RowSummary, known_noise_posterior
+from errband.kernels.member_training import DF, HIGHEST_LOG_SCALE, LOWEST_LOG_SCALE, train_steps
+from errband.kernels.network import (
+    Network,
+    count_parameters,
+    initial_parameters,
+    layer_matrix,
+    make_workspace,
+)
+
+HIDDEN = (64, 64)
+PEAK_RATE, DECAY = 1e-2, 0.05
+_CHECKPOINTS = np.r_[np.geomspace(0.01, 0.1, 5), np.linspace(0.2, 1, 9)]  # shares of the steps
+_FIRST_STEP_SCALE = 0.1  # the steps start quiet, so that a network tries a smooth fit first
+_WORK_PER_CALL = 1e9  # multiplications between chances to stop
+_JUDGING_ROWS = 2000
+_LAST_LAYER_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class NetworkMember:
+    """A network, and the posterior of a correction to its last layer's location output."""
+
+    network: Network
+    correction: Posterior
+
+    def __post_init__(self) -> None:
+        check_shapes(correction=(self.correction.mean, (int(self.network.sizes[-2]) + 1,)))
+
+    def opinion(self, inputs: Singles) -> Opinion:
+        """Predict from the ramps' values."""
+        features, location, log_scale = _outputs(self.network, inputs)
+        location += self.correction.location(features)
+        return Opinion(location, self.correction.model_variance(features), log_scale)
+
+    def draw(self, inputs: Singles, count: int, rng: np.random.Generator) -> Floats:
+        """Return (count, rows) joint departures of the function from its location."""
+        loadings = self.correction.loadings(_outputs(self.network, inputs)[0])
+        return rng.standard_normal((count, loadings.shape[1])) @ loadings.T
+
+    def updated(self, inputs: Singles, y: Floats, noise_variance: Floats) -> Self:
+        """Condition the last layer on more rows."""
+        features, location, _ = _outputs(self.network, inputs)
+        correction = conditioned(self.correction, features, y - location, noise_variance)
+        return replace(self, correction=correction)
+
+
+def schedule(rows: int) -> tuple[int, Floats]:
+    """Return the batch size and each step's learning rate: a short warm-up, then a cosine."""
+    batch = min(rows, 32 if rows < 3000 else 128)
+    steps = int(np.clip(120 * rows / batch, min(3000, 300 + 12 * rows), 12_000 + rows / 15))
+    done = (np.arange(steps) + 0.5) / steps
+    cosine = 0.5 + 0.5 * np.cos(np.pi * np.maximum(done - 0.05, 0) / 0.95)
+    return batch, PEAK_RATE * np.minimum(done / 0.05, cosine)
+
+
+def train(task: Task, ramps: Ramps, activation: int, fold: int, advance: Advance) -> list[Network]:
+    """Train one member, and return it as it stood at each checkpoint."""
+    rng = stream(task.seed, "network", int(activation), fold)
+    width, (batch, rates) = len(ramps.columns), schedule(len(task.y))
+    sizes = np.array([width, *HIDDEN, 2])
+    state = np.zeros((4, count_parameters(sizes) + width), np.float32)
+    state[0, :-width] = initial_parameters(sizes, rng)
+    state[0, -width:] = np.where(np.arange(width) < ramps.inputs, 1, _FIRST_STEP_SCALE)
+    data = (task.x, task.y.astype(np.float32), task.side.astype(np.float32))
+    fixed = (state, sizes, int(activation), *data, ramps.columns, ramps.shapes)
+    batches = _batches(task.training(fold), batch, len(rates), rng)
+    work, stride = make_workspace(sizes, batch), int(_WORK_PER_CALL / (batch * state.size)) + 1
+    checkpoints = []
+    for start, stop in pairwise([0, *np.round(_CHECKPOINTS * len(rates)).astype(int).tolist()]):
+        for done in range(start, stop, stride):
+            stop_if_abandoned()
+            steps = slice(done, min(done + stride, stop))
+            train_steps(*fixed, batches[steps], rates[steps], done, DECAY, work)
+        parameters = state[0, :-width].copy()
+        layer_matrix(parameters, sizes, 0)[:-1] *= state[0, -width:, None]
+        checkpoints.append(Network(sizes, parameters, int(activation)))
+        advance((stop - start) / len(rates))
+    return checkpoints
+
+
+def _batches(rows: Ints, batch: int, steps: int, rng: np.random.Generator) -> Ints:
+    epochs = np.tile(rows, (batch * steps // len(rows) + 1, 1))
+    return rng.permuted(epochs, axis=1, out=epochs).ravel()[: batch * steps].reshape(steps, batch)
+
+
+def choose_members(
+    task: Task, ramps: Ramps, histories: Sequence[Sequence[Network]]
+) -> list[NetworkMember]:
+    """Give each fold the checkpoint that did best on the other folds, and fit its last layer.
+
+    A choice that saw the fold's own rows would make their errors look smaller than they are.
+    """
+    held = [thinned(task.held_out(fold), _JUDGING_ROWS) for fold in range(task.fold_count)]
+    outputs = [
+        [_outputs(network, inputs)[1:] for network in history]
+        for history, inputs in zip(histories, (ramps.apply(task.x[h]) for h in held), strict=True)
+    ]
+    rows = np.concatenate(held)
+    location, log_scale = np.concatenate(outputs, axis=2).transpose(1, 0, 2)
+    residual, side = task.y[rows] - location, task.side[rows]
+    residual[residual * side < 0] = 0
+    scores = _rescaled_scores(residual, log_scale, side)
+    members = []
+    for fold, history in enumerate(histories):
+        best = np.argmax(scores[..., task.folds[rows] != fold].sum(axis=-1).max(axis=0))
+        # A network's own noise comes from its training residuals, which are too small.
+        factor = np.median(np.abs(residual[best]) / np.exp(log_scale[best])) / 0.7
+        members.append(_with_last_layer(task, ramps, history[best], fold, max(factor, 1.0)))
+    return members
+
+
+def _rescaled_scores(residual: Floats, log_scale: Floats, side: Floats) -> Floats:
+    """Score (checkpoints, rows) as calibration will: with the best factor, and two exponents."""
+    centred = log_scale - log_scale.mean(axis=-1, keepdims=True)
+    shape = np.exp(np.array([0.5, 1.0])[:, None, None] * centred)
+    squares, df = (residual / shape) ** 2 + 1e-12, 6.0
+    level = squares.mean(axis=-1, keepdims=True)
+    for _ in range(8):
+        level = (squares * (df + 1) / (df + squares / level)).mean(axis=-1, keepdims=True)
+    return log_likelihood(residual, shape * np.sqrt(level), np.array([df]), side)
+
+
+def _with_last_layer(
+    task: Task, ramps: Ramps, network: Network, fold: int, noise_factor: float
+) -> NetworkMember:
+    rows = thinned(task.training(fold), _LAST_LAYER_ROWS)
+    features, location, log_scale = _outputs(network, ramps.apply(task.x[rows]))
+    residual, noise = task.y[rows] - location, (noise_factor * np.exp(log_scale)) ** 2
+    residual[residual * task.side[rows] < 0] = 0  # beyond a bound, any location is right
+    weights = (DF + 1) / (DF * noise + residual**2)  # Student-t: a wild row counts for little
+    prior = float(np.mean(layer_matrix(network.parameters, network.sizes, 1)[:-1] ** 2)) + 1e-6
+    posterior = known_noise_posterior(RowSummary.of(features, residual, weights), prior, 1.0, 1.0)
+    return NetworkMember(network, posterior)
+
+
+def _outputs(network: Network, inputs: Array) -> tuple[Floats, Floats, Floats]:
+    """Return the last hidden layer, the location and the log scale, in double precision."""
+    features = network.evaluate(inputs, level=-2).astype(np.float64)
+    head = layer_matrix(network.parameters, network.sizes, len(network.sizes) - 2)
+    location, log_scale = head[:-1].T @ features.T + head[-1:].T
+    return features, location, np.clip(log_scale, LOWEST_LOG_SCALE, HIGHEST_LOG_SCALE)
