@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -11,9 +11,14 @@ from typing import BinaryIO
 from errband.core.errors import ErrbandError
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
-    """Refuse, before any long work, a path that clearly cannot be written."""
+def check_writable(
+    path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()
+) -> None:
+    """Refuse, before any long work, a path that cannot be written or would replace an input."""
     target = Path(path)
+    for source in inputs:
+        if os.path.isfile(path) and os.path.exists(source) and os.path.samefile(path, source):
+            raise ErrbandError(f"The output {path} is also an input. Choose another name.")
     if target.is_dir():
         raise ErrbandError(f"Cannot write {path}: it is a folder. Give a file name.")
     if not target.resolve().parent.is_dir():

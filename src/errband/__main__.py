@@ -1,0 +1,5 @@
+"""`python -m errband`."""
+
+from errband.cli.main import main
+
+main()

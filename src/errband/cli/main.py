@@ -1,0 +1,78 @@
+"""The `errband` command. Nothing heavy is imported until a subcommand runs."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from errband import __version__
+from errband.cli.console import ConsoleReporter, plain
+from errband.core.errors import ErrbandError, nearest_hint
+from errband.core.progress import reporting
+
+_COMMANDS = ("demo", "fit", "predict", "show", "bench")
+_USER_MISTAKE, _INTERRUPTED = 2, 130
+
+
+class _Commands(click.Group):
+    """Each subcommand is `command` in the module of its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _COMMANDS:
+            return import_module(f"errband.cli.{cmd_name}").command
+        if ctx.resilient_parsing:
+            return None
+        ctx.fail(f"There is no command {cmd_name!r}.{nearest_hint(cmd_name, _COMMANDS)}")
+
+
+@click.group("errband", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="errband")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress. Notices still appear.")
+@click.pass_context
+def cli(context: click.Context, quiet: bool) -> None:
+    """Regression on tables, with error bars that can be trusted.
+
+    \b
+    errband fit results.csv --target yield -o model.errband
+    errband predict model.errband new.csv
+    """
+    context.with_resource(reporting(ConsoleReporter(quiet)))
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Run a command, and turn a user's mistake into one line and exit status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(
+                errors="backslashreplace"
+            )  # a column's name may not fit the terminal
+    try:
+        status: Any = cli.main(arguments, prog_name="errband", standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        status = 0
+    except click.ClickException as error:
+        status = _fail(error.format_message())
+    except ErrbandError as error:
+        status = _fail(str(error))
+    except MemoryError:
+        status = _fail("Out of memory. Use fewer rows or columns, or a larger machine.")
+    except (click.Abort, KeyboardInterrupt):
+        status = _INTERRUPTED
+    except OSError as error:
+        # What standard output still holds would fail again when Python flushes it at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        cause = f"{error.filename or 'Input or output failed'}: {error.strerror or error}."
+        status = 0 if isinstance(error, BrokenPipeError) else _fail(cause)
+    sys.exit(status or 0)
+
+
+def _fail(message: str) -> int:
+    click.echo(f"Error: {plain(message)}", err=True)
+    return _USER_MISTAKE

@@ -1,0 +1,94 @@
+"""The options that say what to fit, shared by the commands that fit a table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from errband.cli.table_options import reading_options, role_options
+from errband.core.errors import ErrbandError
+
+if TYPE_CHECKING:
+    from errband.estimators.base import BaseRegressor
+    from errband.tables.table import Table
+
+
+@dataclass(frozen=True)
+class FitRequest:
+    """What the user asked to have fitted."""
+
+    target: str
+    model: str
+    tune: bool
+    bounds: tuple[float | None, float | None] | None
+    group: str | None
+    seed: int
+    roles: dict[str, str]
+    merge_case: bool
+    reading: dict[str, Any]
+
+    def make_model(self) -> "BaseRegressor":
+        """Return the unfitted model."""
+        from errband.estimators.names import make_model
+
+        return make_model(self.model, tune=self.tune, bounds=self.bounds, random_state=self.seed)
+
+    def read(self, source: str) -> "Table":
+        """Read the table to fit."""
+        from errband.tables.reading import read_table
+
+        roles = self.roles | ({self.group: "category"} if self.group else {})
+        table = read_table(
+            source, target=self.target, roles=roles, merge_case=self.merge_case, **self.reading
+        )
+        if table.column(self.target).unit == "%" and self.bounds and self.bounds[1] == 100:
+            raise ErrbandError(
+                f"{self.target!r} is written with percent signs, so 45% is read as 0.45. "
+                "Give its bounds in the same way, such as --bounds 0:1."
+            )
+        return table
+
+
+def _parse_bounds(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> tuple[float | None, float | None] | None:
+    if text is None:
+        return None
+    try:
+        low, high = (float(end) if end.strip() else None for end in text.split(":"))
+    except ValueError:
+        raise click.BadParameter(f"write LOW:HIGH, such as 0:100 or 0:, not {text!r}.") from None
+    return low, high
+
+
+_OPTIONS = [
+    click.option("--target", metavar="COL", required=True, help="The column to predict."),
+    click.option(
+        "--model", metavar="NAME", default="default", help="Another model, such as pbp-1."
+    ),
+    click.option("--tune", is_flag=True, help="Tune a published model, as its paper does."),
+    click.option(
+        "--bounds",
+        metavar="LO:HI",
+        callback=_parse_bounds,
+        help="Limits that the target cannot pass. Either may be left out.",
+    ),
+    click.option("--group", metavar="COL", help="Calibrate for new values of COL. Not an input."),
+    click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="Default: 0."),
+]
+
+
+def fit_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add all the options of a fit. They arrive as `request`."""
+
+    @wraps(function)
+    def gather(*args: Any, **options: Any) -> None:
+        request = FitRequest(**{name: options.pop(name) for name in FitRequest.__annotations__})
+        function(*args, request=request, **options)
+
+    command = role_options(reading_options(gather))
+    for option in reversed(_OPTIONS):
+        option(command)
+    return command

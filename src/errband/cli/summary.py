@@ -1,0 +1,66 @@
+"""A fitted model in plain words, for `fit` and `show`."""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+
+from errband.cli.console import plain
+from errband.estimators.base import BaseRegressor
+from errband.estimators.default import ErrbandRegressor
+from errband.estimators.names import model_name
+
+_MANY_COLUMNS = 60
+
+
+def summarise(model: BaseRegressor) -> str:
+    """Say what was fitted, how each column was read, and how well it predicts."""
+    setup = model.setup_
+    tuned = ", tuned" if model.get_params().get("tune") else ""
+    lines = [
+        f"Predicts {setup.target_name or 'y'!r} from {setup.rows:,} rows "
+        f"(model {model_name(model)}{tuned}, seed {setup.seed})."
+    ]
+    if any(map(math.isfinite, setup.bounds)):
+        lines.append(f"The target is bounded, from {setup.bounds[0]:g} to {setup.bounds[1]:g}.")
+    lines += ["", *_columns(model), "", *_accuracy(model)]
+    return "\n".join(map(plain, lines))
+
+
+def figure(value: float) -> str:
+    """Write three significant digits, without an exponent at everyday sizes."""
+    return f"{float(f'{value:.3g}'):,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def _columns(model: BaseRegressor) -> Iterator[str]:
+    described = model.schema_.describe()
+    rows = [("Column", "Read as", "")]
+    for role, run in groupby(described, key=lambda row: row[1]):
+        alike = list(run)
+        if role == "number" and len(alike) > _MANY_COLUMNS:
+            alike[2:-1] = [("...", role, f"{len(alike) - 3:,} more columns")]
+        rows += alike
+    width = min(max(len(name) for name, _, _ in rows), 44)
+    for name, role, detail in rows:
+        yield f"  {name:{width}}  {role:8}  {detail}".rstrip()
+
+
+def _accuracy(model: BaseRegressor) -> Iterator[str]:
+    if not isinstance(model, ErrbandRegressor):
+        yield "This model holds out no rows. `errband check` measures its error and coverage."
+        return
+    found, scale = model.state_.diagnostics, float(model.setup_.target.scale[0])
+    group = model.setup_.group_name
+    yield f"Out of fold, on {found.rows:,} rows{f' of held-out {group!r} groups' * bool(group)}:"
+    yield (
+        f"  The typical error (RMSE) is {figure(found.rmse * scale)}; always guessing the mean "
+        f"gives {figure(found.baseline_rmse * scale)}."
+    )
+    yield (
+        f"  The 90% intervals are typically ±{figure(found.half_width * scale)} wide, and their "
+        f"coverage is {found.coverage:.0%}."
+    )
+    if found.rmse > 0.95 * found.baseline_rmse:
+        yield "  The inputs tell little about the target."
+    if model.state_.warp.bend:
+        yield "  The target is skewed, so it is modelled on a logarithmic scale."
+    yield "These rows also set the intervals' width. `errband check` is an independent test."
