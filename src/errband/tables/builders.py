@@ -61,7 +61,8 @@ class TextBuilder:
 
     def _numbers(self, cells: Sequence[str]) -> Floats | None:
         """Convert the plain numbers, with NaN for the cells that must keep their text."""
-        witness, text = None, "" if self._mark == "." else "\n".join(cells)
+        settled = self._mark == "." or (self._point_assumed and self._values and not self._mark)
+        witness, text = None, "" if settled else "\n".join(cells)
         if not self._mark and ("." in text or "," in text):
             for mark, pattern in _TELLING.items():
                 if (found := pattern.search(text)) and ".,".replace(mark, "") not in text:

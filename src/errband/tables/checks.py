@@ -8,6 +8,7 @@ from errband.core.arrays import Floats
 from errband.core.progress import notice
 from errband.tables.column import NUMBER, TEXT, Column, spell
 from errband.tables.findings import Origin
+from errband.tables.names import listing
 from errband.tables.options import IGNORED
 from errband.tables.schema import Schema
 from errband.tables.table import Table
@@ -46,6 +47,11 @@ def warn_about(table: Table, schema: Schema, target: Floats) -> None:
                 f"Column {column.name!r} gives the target away almost exactly. If it will not be "
                 "known before the target is, leave it out with --drop."
             )
+    if len(parts := _parts_of_sum(numbers, target, step)) > 1:
+        notice(
+            f"Columns {listing(parts)} give the target away, since it is their sum or difference. "
+            "If they will not be known before the target is, leave them out with --drop."
+        )
     if (row := _totals_row(table, [target, *(column.numbers for column in numbers)])) is not None:
         notice(
             f"Row {table.origin.row(row)} of {table.origin.source} looks like a total or an "
@@ -79,8 +85,20 @@ def _gives_away(column: Column, target: Floats, step: int) -> bool:
     if np.ptp(x) == 0:
         return False
     # Ranks catch a logarithm or a power of the target, but agree by chance in few rows.
-    ranked = len(np.unique(x)) >= 15 and _unexplained(_ranks(x), _ranks(y)) < 1e-4
-    return ranked or _unexplained(x / np.abs(x).max(), y) < 1e-3
+    ranked = len(np.unique(x)) >= 15 and _unexplained(_ranks(x), _ranks(y)) < 1e-3
+    return ranked or _unexplained(x / np.abs(x).max(), y) < (1e-2 if len(y) >= 30 else 1e-3)
+
+
+def _parts_of_sum(numbers: list[Column], target: Floats, step: int) -> list[str]:
+    """Name the columns that add up to the target, as casual and registered riders do to all."""
+    whole = [column for column in numbers if not column.blank.any()]
+    y = target[::step]
+    if not 2 <= len(whole) <= min(100, len(y) / 2) or np.ptp(y) == 0:
+        return []
+    x = np.column_stack([column.numbers[::step] for column in whole])
+    signs = np.round(np.linalg.lstsq(x, y)[0])
+    exact = np.abs(signs).max() == 1 and np.abs(x @ signs - y).max() < 1e-3 * np.ptp(y)
+    return [column.name for column, sign in zip(whole, signs, strict=True) if exact and sign]
 
 
 def _unexplained(x: Floats, y: Floats) -> float:

@@ -71,7 +71,7 @@ def parse_date(label: str) -> dict[str, float]:
     if time := _TIME.search(text):
         hour, minute, second, half, bare_half = time.groups()
         seconds = _seconds(hour, minute, second, half or bare_half)
-        text = text[: time.start()] + text[time.end() :]
+        text = f"{text[: time.start()]} {text[time.end() :]}"
         if seconds > _SECONDS_A_DAY:
             return {}
     readings = {}
@@ -118,6 +118,9 @@ def _candidates(text: str) -> dict[str, tuple[str, str | int, str | int]]:
         return {"": (match[2], match[1], 1)}
     if match := re.fullmatch(r"(\d{4})[- ]?q([1-4])|q([1-4])[-/ ](\d{4})", text):
         return {"": (match[1] or match[4], 3 * int(match[2] or match[3]) - 2, 1)}
+    # Spreadsheets write November 2020 as Nov-20, and the 20th of November as 20-Nov.
+    if (match := re.fullmatch(r"(\w+)(?:-| ?')(\d\d)", text)) and match[1] in _MONTHS:
+        return {"": (match[2], _MONTHS[match[1]], 1)}
     return _with_month_name(re.findall(r"\d+|[^\d\s.,/'-]+", text))
 
 

@@ -92,9 +92,12 @@ def _score(dialect: Dialect, lines: Sequence[str], known: Sequence[str]) -> floa
         return 0.0
     matches = max(len(known) - match_names(known, row).count(None) for row in heads)
     spaced = dialect.separator in _CELL
-    if spaced and not matches and score < 0.5:
+    numbers = any(parse_number(cell) for cell in cells)
+    if spaced and not matches and score < (0.5 if numbers else 1):
         return 0.0
-    return (score + 0.1 * words + 0.5 * matches / max(1, len(known))) * (0.8 if spaced else 1.0)
+    return (score + 0.1 * words + 0.2 * numbers + 0.5 * matches / max(1, len(known))) * (
+        0.8 if spaced else 1.0
+    )
 
 
 def _holds_numbers(cell: str) -> bool:

@@ -78,10 +78,9 @@ def _unmarked_utf16(start: bytes) -> str | None:
 
 
 def _looks_like_mac(start: bytes) -> bool:
-    """Spot Mac OS accents, which would be symbols and capitals after a small letter in cp1252."""
-    return len(
-        re.findall(rb"[a-z][\x80-\x84\x86-\x90\x9f]|[a-zA-Z]\x9a[a-z]|\xa1[CF]\b", start)
-    ) > len(re.findall(rb"[\xe0-\xfc\xb0]", start))
+    """Spot Mac OS accents and degrees, which cp1252 would show as symbols inside words."""
+    mac = re.findall(rb"[A-Za-z][\x81-\x84\x86-\x90\x9a\x9f][a-z]|\xa1[CF]\b", start)
+    return len(mac) > len(re.findall(rb"[\xe0-\xfc\xb0]", start))
 
 
 def _refuse_binary(start: bytes, name: str) -> None:

@@ -31,8 +31,9 @@ def choose_kind(column: Column, blanks: Blanks) -> str:
     labels = [label for label, keep in zip(labels, filled, strict=True) if keep]
 
     readings = _quantities([parse_number(label) for label in labels])
-    is_number = np.array([reading is not None for reading in readings], dtype=bool)
-    is_date = np.array([bool(parse_date(label)) for label in labels], dtype=bool) & ~is_number
+    pairs = zip(labels, readings, strict=True)
+    is_date = np.array([bool((not r or r.unit) and parse_date(text)) for text, r in pairs], bool)
+    is_number = np.array([reading is not None for reading in readings], dtype=bool) & ~is_date
     if is_date.any() and counts[is_date].sum() >= counts[is_number].sum() + len(typed):
         return DATE if _mostly(is_date, counts, typed[:0]) else TEXT
     if _mostly(is_number, counts, typed):
@@ -74,5 +75,6 @@ def _are_dates(name: str, values: Floats) -> bool:
     named = _DATE_NAME.search(name) is not None
     if named and is_serial_date(values).all():
         return True
-    enough = named or len(np.unique(values % 10_000)) >= 5
-    return enough and not np.isnan(compact_days(values)).any()
+    if not values.min() >= 1900_01_01 or np.isnan(compact_days(values)).any():
+        return False
+    return named or len(np.unique(values % 10_000)) >= 5

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from statistics import median_high
 
 from errband.core.errors import ErrbandError
 from errband.tables.blanks import Blanks
@@ -69,7 +70,11 @@ class _Head:
         most = max(self.filled, default=0)
         fuller = [index for index in self.used if self.filled[index] >= min(2, most)]
         body = fuller[len(fuller) // 2 :][-30:]
-        self.width = sorted(self.filled[index] for index in body)[len(body) // 2] if body else 0
+        # A few rows of data may follow a long list of settings.
+        if len(body) > 3 and len(rows[body[0]]) < min(len(rows[index]) for index in body[-2:]):
+            body = [index for index in body if len(rows[index]) >= len(rows[body[-1]])][1:] or body
+        self.width = median_high([self.filled[index] for index in body] or [0])
+        self._length = median_high([len(rows[index]) for index in body] or [0])
         columns: dict[int, list[bool]] = {}
         for index in body:
             present = [(at, cell) for at, cell in enumerate(rows[index]) if cell.strip()]
@@ -108,7 +113,7 @@ class _Head:
             if not self.is_wide(index) or self._is_rule(index):
                 continue
             if words <= values:
-                data[-1] += 1
+                data[-1] += len(self.rows[index]) >= self._length and not self._is_setting(index)
             elif runs and not data[-1]:
                 runs[-1].append(index)
             elif not runs or self._starts_table(index, before, runs[-1]):
@@ -139,15 +144,21 @@ class _Head:
         return wider or before < index - 1 or not self.is_wide(before)
 
     def _best_of(self, run: list[int]) -> int:
-        names = [index for index in run if index == run[0] or not self._is_units(index)]
-        most = max(self.filled[index] for index in names)
-        full = [index for index in names if self.filled[index] == most]
-        for index, later in pairwise(full):
-            first = next(filter(None, self.cells(index)))
-            preamble = most <= 2 or later > index + 1 or first.endswith(":") or first[0] == "#"
-            if not preamble:
+        fuller = [index for index in run if self.filled[index] > self.filled[run[0]] + 1]
+        names = [index for index in run if index in (run[0], *fuller) or not self._is_units(index)]
+        merits = {
+            index: (self._count(index)[0], self.filled[index], len(set(self.cells(index))) > 1)
+            for index in names
+        }
+        best = [index for index in names if merits[index] == max(merits.values())]
+        for index, later in pairwise(best):
+            if self.filled[index] > 2 and later == index + 1 and not self._is_setting(index):
                 return index
-        return full[-1]
+        return best[-1]
+
+    def _is_setting(self, index: int) -> bool:
+        first = next(filter(None, self.cells(index)), "")
+        return first.endswith((":", "=")) or first.startswith("# ")
 
     def _within(self, index: int) -> list[int]:
         return [at for at in self.numeric if at < len(self.rows[index])]
@@ -173,6 +184,8 @@ class _Head:
         readings = [parse_number(self.cells(index)[at]) for at in self._within(index)]
         values = [reading.value(".") for reading in readings if reading]
         steps = [after - before for before, after in pairwise(values)]
+        if steps == [1] and 1900 <= values[0] <= 2100:
+            return True
         if len(steps) < 2 or min(steps) * max(steps) <= 0:
             return False
         even = max(map(abs, steps)) <= (1.2 if len(steps) > 8 else 1) * min(map(abs, steps))

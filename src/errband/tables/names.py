@@ -1,5 +1,6 @@
 """Column names: making them usable, and finding a column by a name spelled a little differently."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -7,20 +8,24 @@ from collections.abc import Sequence
 from errband.core.errors import ErrbandError, nearest_hint
 
 UNNAMED = "unnamed"
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
+# A terminal's colour codes, control characters, and marks of no width.
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f\xad\ufeff\u200b\u200e\u200f\u2060]")
 _LISTED = 12
 
 
 def tidy(text: str) -> str:
     """Remove what the eye cannot see: outer and repeated spaces, and how accents were composed."""
+    if not text.isprintable():
+        text = _INVISIBLE.sub("", text)
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+        text = unicodedata.normalize("NFC", text)
     return " ".join(text.split())
 
 
 def fold(name: str) -> str:
     """Reduce a name to what is left without letter case, spaces and underscores."""
-    return unicodedata.normalize("NFKC", tidy(name)).casefold().replace("_", "").replace(" ", "")
+    plain = tidy(name).removeprefix("# ")  # a header written as a comment
+    return unicodedata.normalize("NFKC", plain).casefold().replace("_", "").replace(" ", "")
 
 
 def unique_names(headers: Sequence[str]) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ _NUMBER = re.compile(
     (?P<digits>\d+(?:[.,' ]\d+)*(?:\.(?!\w))?|[.,]\d+)
     (?:[eE](?P<power>[-+]?\d{{1,4}})|[dD](?P<fortran>[-+]\d\d)
       |\ ?[x×*·]\ ?10(?:\^|\*\*|(?=[⁻⁺⁰¹²³⁴-⁹]))(?P<raised>[-+⁻⁺]?[\d⁰¹²³⁴-⁹]{{1,3}}))?
-    (?P<spread>\ ?(?:±|\+/-|\+-)\ ?[\d.,]+|\(\d+\)|\*+)?
+    (?P<spread>\ ?(?:±|\+/-|\+-)\ ?[\d.,]+|\(\d+\)|\*+)?(?P<or_more>\+(?=\ |$))?
     (?P<after>[-)]?)(?P<gap>\ ?)(?P<unit>[^\d\s-].{{0,15}}?)??(?P<close>\)?)""",
     re.VERBOSE,
 )
@@ -78,7 +78,9 @@ def _reading(match: re.Match[str]) -> Reading | None:
         return None
     if match["unit"]:
         # `3a` is a label and `3 bags` a quantity. `2-butanol` is neither.
-        fits = is_known(unit) or (could_be_unit(unit) and (match["gap"] or not unit.isalnum()))
+        fits = is_known(unit) or (
+            could_be_unit(unit) and (match["gap"] or not unit[0].isalpha() or "/" in unit)
+        )
         if not fits or match["currency"] or (match["after"] == "-" and not match["gap"]):
             return None
     power = match["power"] or match["fortran"] or match["raised"] or "0"
@@ -88,7 +90,7 @@ def _reading(match: re.Match[str]) -> Reading | None:
     point, comma = (float(f"{sign}{plain}e{exponent}") if plain else nan for plain in spellings)
     if point != point and comma != comma:
         return None
-    qualifier = match["qualifier"] or ""
+    qualifier = match["qualifier"] or (">" if match["or_more"] else "")
     kind = (
         LIMIT if qualifier[:1] in tuple("<>≤≥") else ROUGH if qualifier or match["spread"] else ""
     )

@@ -8,9 +8,10 @@ import numpy as np
 
 from errband.core.errors import ErrbandError
 from errband.tables import limits
+from errband.tables.body import Block
 from errband.tables.column import Column
 from errband.tables.frames import array_column, cell_column
-from errband.tables.grid import Block, Grid
+from errband.tables.grid import Grid
 from errband.tables.sources import OpenSource
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from errband.core.arrays import Ints
 from errband.core.errors import ErrbandError
 from errband.tables import limits, sources
+from errband.tables.body import Block
 from errband.tables.builders import TextBuilder, TypedBuilder
 from errband.tables.column import NUMBER, RAW, Column
 from errband.tables.delimited import delimited_grid
 from errband.tables.findings import Origin
-from errband.tables.grid import Block, Grid
+from errband.tables.grid import Grid
 from errband.tables.interpret import Interpreter, retype
 from errband.tables.names import find_name, match_names, tidy, unique_names
 from errband.tables.options import DECIMAL_MARKS, Expected, ReadOptions, expected_of_roles

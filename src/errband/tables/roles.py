@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from errband.tables.column import DATE, NUMBER, TEXT, Column
+from errband.tables.names import UNNAMED
 from errband.tables.options import CATEGORY, IGNORED
 
 CONSTANT, EMPTY = "constant", "empty"
@@ -33,9 +34,11 @@ def choose_role(column: Column) -> tuple[str, str]:
         return IGNORED, EMPTY
     if distinct == 1 and filled.all():
         return IGNORED, CONSTANT
+    name = _words(column.name)
+    if re.fullmatch(rf"{UNNAMED}(?: \d+)?", name) and filled.mean() <= 0.25:
+        return IGNORED, "notes in the margin"
     if column.kind == DATE:
         return DATE, ""
-    name = _words(column.name)
     is_label = _LABEL.fullmatch(name) is not None
     seldom_repeats = distinct >= 3 and (
         distinct >= 0.9 * len(cells) or distinct > max(_MANY_LEVELS, len(cells) / 3)

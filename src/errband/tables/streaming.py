@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from errband.tables.body import Block
 from errband.tables.column import DATE, NUMBER, RAW, Column
 from errband.tables.date_cells import iso_days, parse_date
 from errband.tables.findings import Origin
-from errband.tables.grid import Block, Grid
+from errband.tables.grid import Grid
 from errband.tables.interpret import Interpreter
 from errband.tables.names import tidy
 from errband.tables.number_cells import parse_number

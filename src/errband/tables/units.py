@@ -35,7 +35,8 @@ _OTHER_NAMES = (
 _OTHERS = frozenset(_OTHER_NAMES.split())
 _SAME = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹", "Kg": "kg", "KG": "kg"}
 _SAME |= {"degC": "°C", "oC": "°C", "degF": "°F", "lbs": "lb", "equiv": "eq", "percent": PERCENT}
-_SHAPE = re.compile(r"[^\W\d_]{1,10}[23]?|[°%‰/]\S{0,10}|[^\W\d_]{1,5}[ /·*^%-]\S{0,10}")
+_PART = r"(?:[^\W\d_]|[°%‰]){1,10}(?:\^?[-−]?[123])?"
+_SHAPE = re.compile(rf"/?{_PART}(?:[ /·*.]{_PART}){{0,2}}")
 
 
 def normal_unit(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError
@@ -12,7 +13,8 @@ from python_calamine import SheetVisibleEnum as Visibility
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.progress import notice
 from errband.tables import limits
-from errband.tables.grid import Grid, Row, first_rows, grid_of_rows
+from errband.tables.body import Batch, Row
+from errband.tables.grid import Grid, first_rows, grid_of_rows
 from errband.tables.names import listing, match_names
 from errband.tables.options import ReadOptions
 from errband.tables.sources import DAMAGE, PIECE_BYTES, OpenSource
@@ -36,7 +38,12 @@ def workbook_grid(opened: OpenSource, options: ReadOptions, known: Sequence[str]
         with _as_errband_error(source):
             yield from _fill_merged(_rows(sheet), merged, (sheet.start or (0, 0))[1])
 
-    return grid_of_rows(rows, source, "", options.header_row, known, sheet.height)
+    def batches(start: int, size: int, _width: int) -> Iterator[Batch]:
+        remaining = islice(rows(), start, None)
+        while batch := list(islice(remaining, size)):
+            yield batch
+
+    return grid_of_rows(rows(), batches, source, "", options.header_row, known, sheet.height)
 
 
 @contextmanager
