@@ -137,7 +137,7 @@ def main(
         jobs = lacking(
             list({s: job for plan in chosen.values() for s, job in plan.items()}.values())
         )
-        failures = record(jobs, open_workers(jobs, count, scheduler), 60 * minutes)
+        failures = record(jobs, open_workers(count, scheduler), 60 * minutes)
     for plan, planned in chosen.items():
         click.echo(describe(plan, list(planned.values())))
     sys.exit(f"{failures} jobs failed" if failures else 0)

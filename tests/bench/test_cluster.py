@@ -8,6 +8,7 @@ import pytest
 from bench import fakes
 
 from errband.bench import cluster
+from errband.bench.models import version_of
 from errband.bench.resuming import open_workers
 from errband.core.errors import ErrbandError
 
@@ -26,8 +27,9 @@ def test_a_cluster_that_loses_a_worker_scores_as_this_machine_does(tmp_path, mon
         (code / "lab" / "mine.py").write_text(Path(fakes.__file__).read_text())
         monkeypatch.syspath_prepend(code)
         jobs = fakes.jobs(f"lab.mine:Line:waits=2,log={log}", splits=range(8))
-        opened = open_workers(jobs, None, workers.scheduler_address)
-        # From here on, the workers can only have the model from the scheduler.
+        opened = open_workers(None, workers.scheduler_address)
+        version_of(jobs[0].model)
+        # From here on, the workers can only have the model from the driver.
         (code / "lab" / "mine.py").unlink()
         running = driver.submit(fakes.run, tmp_path / "dask-results", jobs, opened)
         try:
@@ -45,4 +47,4 @@ def test_a_scheduler_that_does_not_answer_is_one_clear_error(monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf, pytest.raises(ErrbandError, match="No Dask scheduler answers"):
         deaf.bind(("127.0.0.1", 0))
-        open_workers([], None, f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+        open_workers(None, f"tcp://127.0.0.1:{deaf.getsockname()[1]}")

@@ -1,5 +1,7 @@
 import pickle
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from errband import make_model
 from errband.bench import scoring
 from errband.bench.execution import run_batch
 from errband.bench.jobs import Batch, make_batches
+from errband.bench.models import forget_models
 from errband.bench.stopwatch import Stopwatch
 from errband.core.errors import ErrbandError
 from errband.estimators.neural_linear import NeuralLinearRegressor
@@ -92,8 +95,21 @@ def test_models_that_share_a_network_train_it_once_and_score_as_if_alone(monkeyp
 
 
 def test_a_worker_with_another_version_of_the_model_refuses_the_job():
-    batch = replace(Batch.of(*fakes.jobs(LINE, splits=[0])), recipes=("older",))
+    batch = replace(Batch.of(*fakes.jobs("ridge", splits=[0])), recipes=("older",))
     assert "differs from the driver's" in run_batch(pickle.dumps(batch))[0].error
+
+
+def test_a_worker_with_another_version_of_a_local_file_runs_the_drivers(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    batches = []
+    for sd in (1, 250):
+        source = Path(fakes.__file__).read_text().replace("sd=1.0", f"sd={sd}")
+        (tmp_path / "edited.py").write_text(source)
+        sys.modules.pop("edited", None)
+        forget_models()
+        batches.append(pickle.dumps(Batch.of(*fakes.jobs("edited:Line", splits=[0]))))
+    sds = [run_batch(batch)[0].rows["sd"][0] for batch in batches]
+    assert sds[1] == pytest.approx(250 * sds[0])
 
 
 def test_compiling_is_not_timed(monkeypatch):

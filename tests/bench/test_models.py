@@ -30,8 +30,7 @@ def forest():
 @pytest.fixture
 def fresh_version():
     def version(name):
-        for cached in (fingerprint.trace_imports, models.code_of, models.recipe_of, version_of):
-            cached.cache_clear()
+        models.forget_models()
         return version_of(Model.parse(name))
 
     yield version
@@ -119,3 +118,15 @@ def test_settings_are_described_without_addresses():
     assert fingerprint.describe_settings(first) == fingerprint.describe_settings(second)
     second[-1].alpha = 0.5
     assert fingerprint.describe_settings(first) != fingerprint.describe_settings(second)
+
+
+def test_a_package_installed_again_under_one_number_has_a_new_version(tmp_path, monkeypatch):
+    about = tmp_path / "lab-0.1.dist-info"
+    about.mkdir()
+    (about / "METADATA").write_text("Name: lab\nVersion: 0.1\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    versions = []
+    for content in ("abc", "abc", "xyz"):
+        (about / "RECORD").write_text(f"lab/model.py,sha256={content},3\n")
+        versions.append(fingerprint._versions.__wrapped__("lab"))
+    assert versions[0] == versions[1] != versions[2]

@@ -44,8 +44,9 @@ def test_the_predictions_can_be_read_with_numpy_alone(tmp_path):
     (job,) = fakes.jobs(LINE, splits=[0])
     (result,) = fakes.run(tmp_path, [job])
     with np.load(tmp_path / "jobs" / f"{result.key}.npz") as stored:
-        assert np.array_equal(stored["y"], job.trial.dataset.y[stored["row"]])
-        assert stored["log_density"].mean() == result.outcome.scores["log_likelihood"]
+        rows = stored["rows"]
+    assert np.array_equal(rows["y"], job.trial.dataset.y[rows["row"]])
+    assert rows["log_density"].mean() == result.outcome.scores["log_likelihood"]
 
 
 @pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.99])

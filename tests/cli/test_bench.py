@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from errband.bench import resuming
 from errband.bench.folder import ResultsFolder
 from errband.cli.bench import command
+from errband.core.errors import ErrbandWarning
 
 
 @pytest.fixture
@@ -31,7 +32,8 @@ def test_a_failed_job_shows_in_the_exit_status_and_the_report(errband, tmp_path)
     ran = errband(
         f"run --models constant {fakes.LINE}:raises=1 gap --datasets table.csv:y --out out"
     )
-    reported = errband("report out")
+    with pytest.warns(ErrbandWarning, match="Only 3 of 4"):
+        reported = errband("report out")
     assert (ran.exit_code, reported.exit_code) == (1, 0)
     for text in (
         ran.stdout,

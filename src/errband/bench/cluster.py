@@ -1,14 +1,10 @@
-"""Workers on a Dask cluster. They get their data and local model files through the scheduler."""
+"""Workers on a Dask cluster. Each call carries all that it needs, so they share no disk."""
 
-import tempfile
-import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from pathlib import Path
 from typing import Any
 
-from errband.bench.hashing import digest
-from errband.bench.models import Model, code_of
 from errband.core.errors import ErrbandError
 from errband.core.progress import notice, status
 
@@ -18,7 +14,7 @@ CONNECT_SECONDS = 10
 class DaskWorkers:
     """The workers of the scheduler at `address`, which may also be a scheduler file."""
 
-    def __init__(self, address: str, models: Iterable[Model]) -> None:
+    def __init__(self, address: str) -> None:
         try:
             import distributed
         except ImportError as error:
@@ -38,7 +34,6 @@ class DaskWorkers:
         self._address = address
         self._killed_worker = distributed.KilledWorker
         self._executor = self._client.get_executor(pure=False)
-        self._send_sources(models)
         threads = self._client.nthreads().values()
         if not threads:
             status(f"waiting for a worker to join {address}")
@@ -73,17 +68,3 @@ class DaskWorkers:
             f"The Dask scheduler at {self._address} went away. Finished jobs are kept: run the "
             "same command again to go on."
         )
-
-    def _send_sources(self, models: Iterable[Model]) -> None:
-        sources = {path: text for model in models for path, text in code_of(model).sources.items()}
-        if not sources:
-            return
-        with tempfile.TemporaryDirectory() as folder:
-            archive = Path(folder) / f"errband-models-{digest(sources)}.zip"
-            with zipfile.ZipFile(archive, "w") as writer:
-                # Without entries for its folders, an archive cannot hold a namespace package.
-                for parent in sorted({p for path in sources for p in Path(path).parents[:-1]}):
-                    writer.mkdir(parent.as_posix())
-                for path, text in sources.items():
-                    writer.writestr(path, text)
-            self._client.upload_file(str(archive))

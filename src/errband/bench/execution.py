@@ -1,4 +1,4 @@
-"""What a worker does with a batch. It reads no file and writes none."""
+"""What a worker does with a batch."""
 
 import pickle
 import traceback
@@ -7,17 +7,14 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from errband.bench.active import learn_actively
 from errband.bench.fits import Fit
 from errband.bench.jobs import Batch, Job
-from errband.bench.models import Model, recipe_of
+from errband.bench.matching import match_driver
 from errband.bench.results import Outcome
 from errband.bench.scoring import moments, predict
 from errband.bench.stopwatch import Stopwatch
 from errband.bench.toy import GRID
-from errband.core.errors import ErrbandError
 from errband.core.progress import Muted, reporting
 from errband.evaluation.splits import other_rows
 
@@ -30,28 +27,20 @@ def run_batch(pickled: bytes) -> list[Outcome]:
     batch: Batch = pickle.loads(pickled)
     stage = cache(partial(_fit_shared_stage, batch.jobs[0])) if len(batch.jobs) > 1 else None
     with reporting(Muted()):
-        return [_attempt(*pair, stage) for pair in zip(batch.jobs, batch.recipes, strict=True)]
+        return [
+            _attempt(*pair, batch.sources, stage)
+            for pair in zip(batch.jobs, batch.recipes, strict=True)
+        ]
 
 
-def _attempt(job: Job, recipe: str, stage: SharedStage | None) -> Outcome:
+def _attempt(job: Job, recipe: str, sources: dict[str, str], stage: SharedStage | None) -> Outcome:
     try:
-        _prepare(job.fitted, recipe)
+        match_driver(job.fitted, recipe, sources)
         if job.trial.protocol.startswith("active"):
             return learn_actively(job)
         return _hold_out(job, stage)
     except (Exception, SystemExit) as error:
         return Outcome(error=f"{type(error).__name__}: {error}", traceback=traceback.format_exc())
-
-
-@cache
-def _prepare(model: Model, recipe: str) -> None:
-    if recipe_of(model) != recipe:
-        raise ErrbandError(
-            f"The worker's {model.name} differs from the driver's. Its code changed during the "
-            "run, its settings are random, or the worker has another version installed."
-        )
-    # After the model's imports, which may have loaded another library with its own threads.
-    threadpool_limits(1)
 
 
 def _start(job: Job) -> Fit:

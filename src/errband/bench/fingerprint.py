@@ -56,7 +56,7 @@ def trace_imports(*modules: str) -> Code:
         elif (source := _read_source(spec)) is not None:
             is_package = spec.submodule_search_locations is not None
             sources[name.replace(".", "/") + ("/__init__.py" if is_package else ".py")] = source
-            waiting.extend(_imported_names(source, spec.parent or ""))
+            waiting.extend(_imported_names(source, name if is_package else name.rpartition(".")[0]))
     return Code(sources, frozenset(packages))
 
 
@@ -89,7 +89,7 @@ def describe_settings(value: object, depth: int = 0) -> object:
 
 def _find(name: str) -> ModuleSpec | None:
     # `find_spec` would import the parents of a dotted name.
-    parent = name.rpartition(".")[0]
+    parent, _, last = name.rpartition(".")
     if not parent:
         with suppress(ImportError, ValueError):
             return importlib.util.find_spec(name)
@@ -97,9 +97,7 @@ def _find(name: str) -> ModuleSpec | None:
     above = _find(parent)
     if above is None or above.submodule_search_locations is None:
         return None
-    with suppress(KeyError):  # a namespace package whose parent has not been imported
-        return PathFinder.find_spec(name, list(above.submodule_search_locations))
-    return None
+    return PathFinder.find_spec(last, list(above.submodule_search_locations))
 
 
 def _read_source(spec: ModuleSpec) -> str | None:
@@ -128,8 +126,15 @@ def _is_installed(origin: str) -> bool:
 @cache
 def _versions(package: str) -> list[str]:
     try:
-        return [importlib.metadata.version(package)]
+        found = [importlib.metadata.distribution(package)]
     except importlib.metadata.PackageNotFoundError:
         # Slow, so kept for a package that is named unlike its distribution.
         names = importlib.metadata.packages_distributions().get(package, [])
-        return sorted(importlib.metadata.version(name) for name in names)
+        found = [importlib.metadata.distribution(name) for name in sorted(names)]
+    # Work in progress is installed again under one version number, so its files' hashes count too.
+    records = [(each.read_text("RECORD") or "").splitlines() for each in found]
+    hashes = sorted(line for record in records for line in record if line.startswith(package))
+    return [
+        *(each.version for each in found),
+        digest([h for h in hashes if ".dist-info/" not in h and "=" in h]),
+    ]

@@ -82,7 +82,11 @@ class ResultsFolder:
             "error": outcome.error,
             "traceback": outcome.traceback,
         }
-        arrays: dict[str, Any] = {"header": np.bytes_(json.dumps(header)), **outcome.rows}
+        arrays: dict[str, Any] = {"header": np.bytes_(json.dumps(header))}
+        if outcome.rows:
+            arrays["rows"] = np.rec.fromarrays(
+                list(outcome.rows.values()), names=list(outcome.rows)
+            )
         with atomic_write(self.job_file(key)) as file:
             np.savez(file, **arrays)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from errband.bench.datasets import Dataset
 from errband.bench.hashing import digest
-from errband.bench.models import Model, recipe_of, shared_stage_of, version_of
+from errband.bench.models import Model, code_of, recipe_of, shared_stage_of, version_of
 from errband.bench.results import Slot
 from errband.core.arrays import Ints
 
@@ -60,16 +60,20 @@ class Job:
 class Batch:
     """Jobs on one trial that share their costly training, and so go to one worker together.
 
-    `recipes` lets the worker check that it has the same models as the driver.
+    `recipes` lets the worker check that it has the same models as the driver, and `sources` has
+    the local files of a user's model for a worker that lacks them.
     """
 
     jobs: tuple[Job, ...]
     recipes: tuple[str, ...]
+    sources: dict[str, str]
 
     @classmethod
     def of(cls, *jobs: Job) -> "Batch":
         """Put `jobs` together."""
-        return cls(jobs, tuple(recipe_of(job.fitted) for job in jobs))
+        return cls(
+            jobs, tuple(recipe_of(job.fitted) for job in jobs), code_of(jobs[0].fitted).sources
+        )
 
 
 def make_batches(jobs: Iterable[Job]) -> list[Batch]:

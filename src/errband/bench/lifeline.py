@@ -10,7 +10,7 @@ _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 
 def start_worker(lifeline: Connection) -> None:
-    """Make this process end, even inside a job, once the driver closes `lifeline` or is killed."""
+    """Make this process end, even inside a job, once the driver's end of `lifeline` is gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # what a model prints is no part of the results
     os.environ.update(dict.fromkeys(_THREAD_SETTINGS, "1"))

@@ -127,14 +127,23 @@ def code_of(model: Model) -> Code:
 
 @cache
 def recipe_of(model: Model) -> str:
-    """A digest of the model's class, revision, settings and local source files."""
-    return digest(describe_settings(model.build(0)), code_of(model).sources)
+    """A digest of what must be the same in every process: declared settings, and local files."""
+    estimator = model.build(0)
+    settings = describe_settings(estimator) if hasattr(estimator, "get_params") else None
+    return digest(settings, code_of(model).sources)
 
 
 @cache
 def version_of(model: Model) -> str:
     """A digest that changes whenever the model's predictions may."""
-    return digest(recipe_of(model), code_of(model).versions())
+    code = code_of(model)
+    return digest(describe_settings(model.build(0)), code.sources, code.versions())
+
+
+def forget_models() -> None:
+    """Look at each model's files afresh from now on."""
+    for remembered in (trace_imports, code_of, recipe_of, version_of):
+        remembered.cache_clear()
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from errband.bench.cluster import DaskWorkers
 from errband.bench.folder import Entry, ResultsFolder
@@ -15,31 +16,28 @@ from errband.core.parallel import count_workers
 from errband.core.progress import notice, status, task
 
 
-def open_workers(jobs: Sequence[Job], count: int | None, scheduler: str | None) -> Workers:
+def open_workers(count: int | None, scheduler: str | None) -> Workers:
     """The workers of a Dask scheduler, or else `count` processes here (by default one a core)."""
     if scheduler:
-        return DaskWorkers(scheduler, {job.fitted for job in jobs})
+        return DaskWorkers(scheduler)
     return LocalWorkers(count_workers(count))
 
 
-def unfinished(jobs: Sequence[Job], folder: ResultsFolder) -> list[Job]:
-    """The jobs that have no scores in `folder`, which includes those that failed."""
-    return [job for job in jobs if not folder.outcome(job.key).scores]
-
-
 def run_into(folder: ResultsFolder, jobs: Sequence[Job], workers: Workers) -> list[Result]:
-    """Finish `jobs` and return the result of each. The workers are closed afterwards."""
+    """Run the jobs that have no scores yet, close the workers, and return every job's result."""
     with closing(workers):
         _add_plan(folder, jobs)
-        waiting = unfinished(jobs, folder)
+        outcomes = {job: folder.outcome(job.key) for job in jobs}
+        waiting = [job for job in jobs if not outcomes[job].scores]
         status(f"{len(jobs)} jobs: {len(jobs) - len(waiting)} done before, {len(waiting)} to run")
         with task("Running jobs", len(waiting)) as advance:
             for job, outcome in run_jobs(waiting, workers):
                 folder.store(job.key, job.slot, outcome)
+                outcomes[job] = replace(outcome, rows={})
                 if outcome.error:
                     status(f"failed: {job.slot}: {outcome.error}")
                 advance(1)
-    return [Result(job.slot, job.trial.splits, folder.outcome(job.key), job.key) for job in jobs]
+    return [Result(job.slot, job.trial.splits, outcomes[job], job.key) for job in jobs]
 
 
 def _add_plan(folder: ResultsFolder, jobs: Sequence[Job]) -> None:

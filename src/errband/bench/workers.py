@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
 from typing import Any, Protocol
 
 from errband.bench.lifeline import start_worker
@@ -39,6 +40,7 @@ class LocalWorkers:
         self._context = multiprocessing.get_context("spawn")
         self._workers_end, self._lifeline = self._context.Pipe(duplex=False)
         self._latest: dict[ProcessPoolExecutor, Future[Any]] = {}
+        self._processes: set[BaseProcess] = set()
 
     def capacity(self) -> int:
         return self._count
@@ -52,14 +54,18 @@ class LocalWorkers:
                 del self._latest[pool]
                 pool.shutdown()
         pool = ProcessPoolExecutor(1, self._context, start_worker, (self._workers_end,))
+        others = set(multiprocessing.active_children())
         with _interrupts_held():
             call = self._latest[pool] = pool.submit(function, argument)
+            self._processes |= set(multiprocessing.active_children()) - others
         return call
 
     def died(self, error: BaseException) -> bool:
         return isinstance(error, BrokenProcessPool)
 
     def close(self) -> None:
+        for process in self._processes:
+            process.kill()
         self._lifeline.close()
         for pool in self._latest:
             pool.shutdown(cancel_futures=True)

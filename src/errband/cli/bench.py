@@ -133,9 +133,7 @@ def run(
         workers = None if scheduler else count_workers(jobs)
         _print([describe_jobs(planned, ResultsFolder(out) if out else None, workers)], width=1000)
         return
-    board = Scoreboard(
-        run_into(ResultsFolder(out), planned, open_workers(planned, jobs, scheduler))
-    )
+    board = Scoreboard(run_into(ResultsFolder(out), planned, open_workers(jobs, scheduler)))
     _print(headlines(board))
     status(f"{board.progress()} For all tables and figures: errband bench report {out}")
     if not all(result.done for result in board.results):

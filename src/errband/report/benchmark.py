@@ -28,6 +28,7 @@ from errband.report.study_plots import active_plot, critical_difference_plot, to
 
 PAGE = "report.html"
 _TRACEBACKS_SHOWN = 10
+_MOST_MODELS, _MOST_DATASETS = 100, 36
 _TOYS = {"cubic-gap": "with a gap (Ober & Rasmussen)", "cubic": "on 20 rows (the PBP poster)"}
 
 Pictures = Iterator[tuple[Figure, str]]
@@ -44,10 +45,16 @@ def write_report(folder: Path, board: Scoreboard, sections: Sequence[Section]) -
 
 def _page(board: Scoreboard, sections: Sequence[Section]) -> str:
     parts = []
+    protocols = board.protocols()
+    drawable = (
+        len(board.models(*protocols)) <= _MOST_MODELS
+        and len(board.datasets(*protocols)) <= _MOST_DATASETS
+    )
     with task("Drawing the report", len(sections)) as advance:
         for section in sections:
             markup = [table.as_html() for table in section.tables]
-            markup += [inline_figure(*picture) for picture in _pictures(board, section.heading)]
+            pictures = _pictures(board, section.heading) if drawable else ()
+            markup += [inline_figure(*picture) for picture in pictures]
             markup += [folded(table.title, table.as_html()) for table in section.details]
             if section.heading == outline.PROBLEMS:
                 markup += _tracebacks(board)
@@ -60,6 +67,9 @@ def _page(board: Scoreboard, sections: Sequence[Section]) -> str:
         "people's published figures.",
         "note",
     )
+    if not drawable:
+        limits = f"{_MOST_MODELS} models and {_MOST_DATASETS} data sets"
+        opening += paragraph(f"There are no plots: they can hold at most {limits}.", "warning")
     return page("Benchmark report", opening, parts)
 
 

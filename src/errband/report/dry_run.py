@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from errband.bench.estimates import estimate_seconds, measured_costs, shipped_costs
 from errband.bench.folder import ResultsFolder
 from errband.bench.jobs import Job
-from errband.bench.resuming import unfinished
 from errband.report.grid import Grid, Row
 from errband.report.scoreboard import model_order
 
 
 def describe_jobs(jobs: Sequence[Job], folder: ResultsFolder | None, workers: int | None) -> Grid:
     """One row a job. `workers` is None where their number is not known."""
-    waiting = unfinished(jobs, folder) if folder else list(jobs)
+    waiting = [job for job in jobs if not (folder and folder.outcome(job.key).scores)]
     costs = shipped_costs() | measured_costs(folder.results() if folder else [])
     seconds = dict(zip(waiting, estimate_seconds(waiting, costs), strict=True))
 

@@ -100,8 +100,8 @@ class Grid:
         """A heading, the table in a box that scrolls sideways, and the note."""
 
         def line(tag: str, cells: Sequence[str], kind: str = "") -> str:
-            kinds = ["label"] * self.labels + ["number"] * (len(cells) - self.labels)
-            texts = (element(tag, escape(c), k) for c, k in zip(cells, kinds, strict=True))
+            texts = [element(tag, escape(cell), "label") for cell in cells[: self.labels]]
+            texts += [element(tag, _unbroken(cell), "number") for cell in cells[self.labels :]]
             return element("tr", "".join(texts), kind)
 
         body = "\n".join(line("td", row.cells, "quoted" * row.quoted) for row in self.rows)
@@ -126,6 +126,11 @@ def as_csv(rows: Iterable[Sequence[object]]) -> str:
 def _inert(cell: object) -> object:
     risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if risky and not _NUMBER.fullmatch(str(cell)) else cell
+
+
+def _unbroken(cell: str) -> str:
+    """Markup that a narrow window can wrap only before the count in brackets."""
+    return " ".join(element("span", escape(part)) for part in re.split(r" (?=\()", cell))
 
 
 def _one_line(text: str) -> str:

@@ -35,6 +35,7 @@ def panels(
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.tick_params(labelsize=8)
+        panel.locator_params(nbins=5)
     return figure, axes
 
 
@@ -43,6 +44,10 @@ def inline_figure(figure: Figure, caption: str) -> str:
     picture = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
+        # Saving would otherwise draw the whole figure once more, only to lay it out.
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(picture, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
     source = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
     width = round(figure.get_figwidth() * _SCREEN_DOTS_PER_INCH)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
-       max-width: 1280px; margin: 0 auto; padding: 1.5rem; overflow-wrap: break-word; }
+       max-width: 1500px; margin: 0 auto; padding: 1.5rem; overflow-wrap: break-word; }
 h1 { margin-bottom: .3rem; }
 h2 { margin-top: 2.5rem; padding-bottom: .2rem; border-bottom: 2px solid #d9dee6; }
 h3 { margin: 1.6rem 0 .4rem; }
@@ -16,7 +16,8 @@ table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabula
 th, td { padding: .2rem .45rem; text-align: left; border-top: 1px solid #e6e9ef; }
 th { border-top: 0; border-bottom: 1px solid #1c2430; }
 .label { white-space: pre; }
-.number { text-align: right; white-space: nowrap; }
+.number { text-align: right; }
+.number span { white-space: nowrap; }
 .quoted td { color: #5d6878; font-style: italic; border-top: 0; }
 .note, figcaption { color: #5d6878; font-size: 13px; max-width: 60rem; }
 .warning { background: #fff3e0; border-left: 4px solid #d55e00; padding: .6rem .9rem; }

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from errband.bench.published import RECORDS, published_figures
 from errband.bench.results import CALIBRATION_LEVELS
@@ -22,6 +22,7 @@ from errband.report.scoreboard import METRIC_NAMES, Scoreboard
 NATS_SHOWN = 5.0
 _COLUMNS = 3
 _OURS: dict[str, Any] = {"marker": "o", "color": COLOURS[0]}
+_PARTIAL: dict[str, Any] = {"marker": "o", "color": COLOURS[5], "markerfacecolor": "white"}
 _PUBLISHED: dict[str, Any] = {"marker": "D", "color": GREY, "markerfacecolor": "white"}
 _RECORD: dict[str, Any] = {"color": COLOURS[1], "linestyle": "--", "linewidth": 1}
 
@@ -30,7 +31,7 @@ def score_plot(board: Scoreboard, protocol: str, metric: str, models: Sequence[s
     """Each model's mean and standard error, with the published ones and the best in print."""
     datasets, figures = board.datasets(protocol), published_figures()
     figure, axes = _dot_panels(datasets, models, METRIC_NAMES[metric])
-    keys = {"here": Line2D([], [], linestyle="", **_OURS)}
+    keys: dict[str, Line2D] = {}
     for panel, dataset in zip(axes, datasets, strict=True):
         cells = {row: board.cells.get((protocol, m, dataset)) for row, m in enumerate(models)}
         ours = {float(row): cell.estimate(metric) for row, cell in cells.items() if cell}
@@ -42,10 +43,15 @@ def score_plot(board: Scoreboard, protocol: str, metric: str, models: Sequence[s
         means = [e.mean for e in (*ours.values(), *theirs.values()) if math.isfinite(e.mean)]
         reach = NATS_SHOWN if metric == "log_likelihood" else math.inf
         limits = max(means, default=0) - reach, math.inf
-        _dots(panel, ours, _OURS, limits)
-        _dots(panel, theirs, _PUBLISHED, limits)
-        if theirs:
-            keys["published"] = Line2D([], [], linestyle="", **_PUBLISHED)
+        whole = {row for row, cell in cells.items() if cell and cell.complete}
+        for label, estimates, style in (
+            ("all splits", {y: e for y, e in ours.items() if y in whole}, _OURS),
+            ("some splits", {y: e for y, e in ours.items() if y not in whole}, _PARTIAL),
+            ("published", theirs, _PUBLISHED),
+        ):
+            if estimates:
+                _dots(panel, estimates, style, limits)
+                keys[label] = Line2D([], [], linestyle="", **style)
         if record := figures.get((protocol, RECORDS[0], dataset, metric)):
             keys[RECORDS[0]] = panel.axvline(record.estimate.mean, **_RECORD)
     _legend(figure, keys)
@@ -104,7 +110,7 @@ def time_plot(board: Scoreboard, protocol: str, models: Sequence[str]) -> Figure
             low, high = np.log10(panel.get_xlim())
             panel.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
             panel.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-            panel.xaxis.set_minor_formatter(NullFormatter())
+            panel.minorticks_off()
     figure.supylabel("test log likelihood", fontsize=9)
     _label_bottom(list(axes.values()), "CPU seconds to fit")
     return figure
@@ -118,10 +124,12 @@ def _dot_panels(
     figure, axes = panels(len(datasets), _COLUMNS, size, margin=0.07 * max(map(len, names)))
     for number, (panel, dataset) in enumerate(zip(axes, datasets, strict=True)):
         panel.set_title(literal(dataset, 36), fontsize=10)
-        panel.set_yticks(range(len(names)), [name * (number % _COLUMNS == 0) for name in names])
+        named = [] if number % _COLUMNS else names
+        panel.set_yticks(range(len(named)), named)
         panel.set_ylim(len(names) - 0.3, -0.7)
         panel.xaxis.set_major_locator(MaxNLocator(4))
-        panel.grid(axis="y", color="#e6e9ef", linewidth=0.6)
+        across = panel.get_yaxis_transform()
+        panel.hlines(range(len(names)), 0, 1, transform=across, color="#e6e9ef", lw=0.6, zorder=0)
     _label_bottom(axes, axis_label)
     return figure, axes
 
@@ -147,7 +155,7 @@ def _dots(
                 f"{mean:.3g}",
                 (edge, y),
                 # Published values stand further in, so that the two do not overlap.
-                ((5 if style is _OURS else 42) * (1 if low else -1), 0),
+                ((42 if style is _PUBLISHED else 5) * (1 if low else -1), 0),
                 textcoords="offset points",
                 ha="left" if low else "right",
                 va="center",

@@ -74,7 +74,7 @@ def active_plot(board: Scoreboard, model: str) -> Figure:
 
 def toy_plot(results: list[Result]) -> Figure:
     """One panel a model: its mean, bands of one to three standard deviations, and the truth."""
-    figure, axes = panels(len(results), columns=5, size=(2.5, 2.4))
+    figure, axes = panels(len(results), columns=5, size=(2.6, 3.0))
     for panel, result in zip(axes, results, strict=True):
         series = result.outcome.series
         grid, mean, sd = (np.array(series[name]) for name in ("grid", "mean", "sd"))
@@ -85,6 +85,6 @@ def toy_plot(results: list[Result]) -> Figure:
         panel.plot(grid, grid**3, color="black", linewidth=0.8, linestyle="--")
         panel.plot(grid, mean, color=COLOURS[0], linewidth=1.2)
         panel.plot(series["x"], series["y"], ".", color=COLOURS[1], markersize=3)
-        panel.set(xlim=(grid[0], grid[-1]), ylim=(-150, 150))
+        panel.set(xlim=(grid[0], grid[-1]), ylim=(-120, 120))
         panel.set_title(literal(result.slot.model, 32), fontsize=8)
     return figure
