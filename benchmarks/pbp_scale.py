@@ -45,17 +45,20 @@ def measure(rows: int) -> tuple[float, int, int, float, float]:
 
 def main() -> None:
     costs = []
-    for rows in (ROWS // 10, ROWS):
+    # The tenth is fitted on both sides of the whole, since a shared machine's speed drifts.
+    for rows in (ROWS // 10, ROWS, ROWS // 10):
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             seconds, peak, table, rmse, coverage = pool.submit(measure, rows).result()
         costs.append(seconds / rows)
+        if rows == ROWS:
+            memory = peak / table
         print(
             f"synthetic {rows:,} × {INPUTS}: {seconds:.1f} CPU s, peak {peak / 1e6:.0f} MB for a "
             f"table of {table / 1e6:.0f} MB; RMSE {rmse:.3f} (noise {NOISE}), covers {coverage:.1%}"
         )
-    growth = costs[1] / costs[0]
-    print(f"memory {peak / table:.2f} times the table; a row costs {growth:.2f} times the tenth's")
-    sys.exit(peak >= 3 * table or growth > 1.2)
+    growth = costs[1] / np.mean(costs[::2])
+    print(f"memory {memory:.2f} times the table; a row costs {growth:.2f} times the tenth's")
+    sys.exit(bool(memory >= 3 or growth > 1.2))
 
 
 if __name__ == "__main__":

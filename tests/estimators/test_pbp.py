@@ -54,6 +54,15 @@ def test_yacht_scores_as_published(shared):
     assert np.mean(scores) == pytest.approx(-1.634, abs=2 * np.hypot(0.016, 0.016))
 
 
+@pytest.mark.parametrize(("rows", "depth"), [(20, 1), (100, 2), (300, 4)])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_prior_does_not_run_away_when_weights_outnumber_rows(rows, depth, seed):
+    model = PBPRegressor(depth=depth, width=100, random_state=seed).fit(*make_rows(rows, seed))
+    shape, rate = model.state_.prior
+    assert rate / shape < 5
+    assert rmse_and_coverage(model)[0] < 9
+
+
 def test_repeated_passes_shrink_the_model_variance():
     x, y = make_rows(500)
     few, many = (PBPRegressor(passes=n, random_state=0).fit(x, y).predict_dist(x) for n in (4, 64))
@@ -73,7 +82,7 @@ def test_a_stream_may_be_cut_saved_and_loaded_anywhere(depth, tmp_path):
         PBPRegressor(depth=depth, random_state=0).partial_fit(x[:200], y[:200]) for _ in range(2)
     )
     whole.partial_fit(x[200:], y[200:])
-    for rows in np.split(np.arange(9000), [200, 201, 1023, 1024, 1025, 5000, 8192])[1:]:
+    for rows in np.split(np.arange(9000), [200, 201, 4095, 4096, 4097, 5000, 8192])[1:]:
         cut.partial_fit(x[rows], y[rows]).save(tmp_path / "stream.errband")
         cut = load(tmp_path / "stream.errband")
     assert cut.setup_.rows == 9000

@@ -78,7 +78,7 @@ def refine_prior(mean, variance, sites, prior):
     for k, site in enumerate(sites):
         precision, shift = 1 / variance[k] - site[0], mean[k] / variance[k] - site[1]
         a, b = prior - site[2:]
-        if not (precision > 1e-6 and a > 1 and b > 0):
+        if not (precision > 0.1 and a > 1 and b > 0):
             continue
         m, v = shift / precision, 1 / precision
         spread = v + b / (a - 1)

@@ -41,6 +41,7 @@ class PBPRegressor(BaseRegressor):
     random_state : the seed for the first weights and the order of the rows.
     """
 
+    revision = 2
     _state_type = pbp.Posterior
     state_: pbp.Posterior
 

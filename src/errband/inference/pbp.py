@@ -23,9 +23,7 @@ from errband.kernels.pbp_gamma import refine_prior
 from errband.kernels.pbp_update import update_rows
 
 _SHAPE = _RATE = 6.0
-# A stream has no passes, so its prior is refined at rows 1024, 2048 and 4096, and then evenly.
-# Before that, most weights have seen too little data to say anything about it.
-_FIRST_REFINEMENT, _REFINEMENT_PERIOD = 1024, 8192
+_STREAM_PASS = 4096  # a stream has no passes, so its prior is refined each time after so many rows
 _FEWEST_DRAWS = 32  # over which a row's draws are standardised
 
 
@@ -98,7 +96,7 @@ def extend(belief: Posterior, x: Floats, y: Floats) -> tuple[Posterior, int]:
     """
     learner, done, surprises = _Learner(belief), 0, 0
     while done < len(x):
-        due = _next_refinement(belief.rows + done) - belief.rows
+        due = done + _STREAM_PASS - (belief.rows + done) % _STREAM_PASS
         for rows, batch in learner.weights.batches(x, np.arange(done, min(due, len(x)))):
             surprises += learner.absorb(batch, y[rows])
         if due <= len(x):
@@ -163,9 +161,3 @@ class _Learner:
 def _fan_in(sizes: Ints) -> Ints:
     """For each weight, the number of inputs to its unit, the bias included."""
     return np.repeat(sizes[:-1] + 1, (sizes[:-1] + 1) * sizes[1:])
-
-
-def _next_refinement(rows: int) -> int:
-    if rows < _REFINEMENT_PERIOD:
-        return max(_FIRST_REFINEMENT, 1 << rows.bit_length())
-    return (rows // _REFINEMENT_PERIOD + 1) * _REFINEMENT_PERIOD

@@ -15,7 +15,10 @@ from errband.kernels.compile import inlined, kernel
 from errband.kernels.lanes import LANES
 
 _SMALL = 2.0**-7  # below this, seven terms of either series reach double precision
-_WIDEST_CAVITY = 1e6
+# A weight that the rows have hardly touched still has its random first mean, which its cavity takes
+# for evidence of a huge weight. The authors' limit is 1e6, and with more weights than rows the
+# prior variance then runs away to millions.
+_WIDEST_CAVITY = 10.0
 
 
 @inlined
