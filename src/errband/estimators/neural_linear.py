@@ -18,7 +18,7 @@ from errband.core.progress import task
 from errband.core.random import RandomState, stream
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Bounds, check_choice, gather_rows, has_names, measured_rows
+from errband.estimators.inputs import Bounds, check_choice, gather_rows, has_names
 from errband.estimators.layers import checked_sizes
 from errband.inference.neural_linear import NeuralLinear
 from errband.inference.point_network import PointNetwork
@@ -107,7 +107,7 @@ class NeuralLinearRegressor(BaseRegressor):
             ).params
         with task("Training", 1) as advance, explaining_divergence():
             model = recipe.train(replace(whole, advance=advance), settings)
-        return self._finish(NeuralLinearState(model, dict(settings), tuple(trials)), data)
+            return self._finish(NeuralLinearState(model, dict(settings), tuple(trials)), data)
 
     def _search(self, recipe: Recipe, whole: Task) -> list[Trial]:
         rows = len(whole.y)
@@ -157,8 +157,7 @@ class NeuralLinearRegressor(BaseRegressor):
     def _fit_from(self, stage: Self, X: Any, y: Any) -> Self:
         """Do what `fit` does, given `_shared_stage()` already fitted to the same rows."""
         self._check_options()
-        rows = measured_rows(gather_rows(X, y))
-        rows, setup, data = self._prepare(rows, has_names(X))
+        rows, setup, data = self._prepare(gather_rows(X, y), has_names(X))
         with single_threaded_blas():
             self.state_ = self._finish(stage.state_, data)
         self.setup_, self.training_rows_ = setup, rows

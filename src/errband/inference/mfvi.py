@@ -47,4 +47,5 @@ def fit_mfvi(x: Floats, y: Floats, sizes: Ints, seed: int, advance: Advance) -> 
 
     means, log_sds = state[0, :-1].reshape(2, -1)
     normal = stream(seed, "draws").standard_normal((DRAWS, len(means)), np.float32)
-    return NetworkDraws(sizes, means + np.exp(log_sds) * normal, math.exp(state[0, -1]))
+    draws: Singles = np.add(means, np.exp(log_sds) * normal)
+    return NetworkDraws(sizes, draws, math.exp(state[0, -1]))

@@ -15,7 +15,7 @@ from errband.core.errors import ErrbandError
 from errband.core.random import stream
 from errband.distributions.predictive import Predictive
 from errband.inference.last_layer import RowSummary
-from errband.inference.point_network import PointNetwork
+from errband.inference.point_network import PointNetwork, require_finite
 from errband.inference.spectrum import PriorMixture, Spectrum
 from errband.kernels.network import Network
 from errband.sampling.slice import slice_sample
@@ -44,7 +44,9 @@ class NeuralLinear:
     @classmethod
     def of(cls, features: Network, prior: Floats, x: Floats, y: Floats) -> "NeuralLinear":
         """Regress `y` on the features of `x`, under one prior."""
-        return cls(features, RowSummary.empty(int(features.sizes[-1])), prior[None]).add(x, y)
+        model = cls(features, RowSummary.empty(int(features.sizes[-1])), prior[None]).add(x, y)
+        require_finite(model.summary.factor)  # finite weights can still overflow the features
+        return model
 
     @classmethod
     def from_point(cls, point: PointNetwork, x: Floats, y: Floats) -> "NeuralLinear":

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints, Singles
+from errband.core.arrays import Array, Floats, Ints, Singles
 from errband.core.progress import Advance
 from errband.core.random import stream
 from errband.distributions.predictive import Predictive
@@ -39,7 +39,7 @@ def spread_penalties(sizes: Ints, on_weights: float, on_biases: float) -> Single
     return np.repeat([on_weights, on_biases] * len(counts), np.ravel(counts)).astype(np.float32)
 
 
-def require_finite(*arrays: Singles) -> None:
+def require_finite(*arrays: Array) -> None:
     """Raise the error by which a search, or the estimator, knows of a diverged training."""
     if not all(np.isfinite(array).all() for array in arrays):
         raise FloatingPointError("the training diverged")

@@ -33,7 +33,7 @@ _GRID_RATES = 10
 
 @dataclass(frozen=True)
 class Task:
-    """Rows to train on. `sizes` run from the inputs to the features. `advance` takes shares of 1."""
+    """Rows to train on. `sizes` run from the inputs to the features. `advance` takes shares."""
 
     x: Floats
     y: Floats

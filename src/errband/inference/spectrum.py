@@ -25,34 +25,37 @@ from errband.inference.last_layer import RowSummary, bayesian_noise_evidence, kn
 
 
 class Spectrum:
-    """The decomposition of one summary of rows."""
+    """The decomposition of one summary of rows: `values`, `ones` and `targets` are s, u and t."""
 
     def __init__(self, summary: RowSummary) -> None:
-        left, values, right = svd(summary.factor[:-2, :-2], lapack_driver="gesvd")
+        try:
+            left, values, right = svd(summary.factor[:-2, :-2])
+        except np.linalg.LinAlgError:  # the quick algorithm, rarely, fails to converge
+            left, values, right = svd(summary.factor[:-2, :-2], lapack_driver="gesvd")
         rotated = np.vstack([left.T @ summary.factor[:-2, -2:], summary.factor[-2:, -2:]])
-        self._summary, self._basis = summary, right.T
-        self._values = np.append(values, [0.0, 0.0])
-        self._squares = self._values**2
-        self._ones, self._targets = rotated.T
-        self._products = np.array([self._ones**2, self._ones * self._targets])
-        # A sampler moves the noise's prior with the ridges held still.
-        self._terms = lru_cache(maxsize=1)(self._solve)
+        self.summary, self.basis = summary, right.T
+        self.values = np.append(values, [0.0, 0.0])
+        self.ones, self.targets = rotated.T
+        self._squares = self.values**2
+        self._products = np.array([self.ones**2, self.ones * self.targets])
+        # A sampler often moves the noise's prior while the ridges stay as they are.
+        self._recent_solve = lru_cache(maxsize=1)(self.solve)
 
     def log_evidence(self, prior: Sequence[float]) -> float:
         """The log evidence under one prior."""
         unit = prior[2] if len(prior) == 3 else 1.0
-        _, _, misfit, occam = self._terms(unit / prior[0], unit / prior[1])
+        _, _, misfit, occam = self._recent_solve(unit / prior[0], unit / prior[1])
         if len(prior) == 3:
-            return known_noise_evidence(self._summary, misfit / unit, occam, unit)
-        return bayesian_noise_evidence(self._summary, misfit, occam, prior[2], prior[3])
+            return known_noise_evidence(self.summary, misfit / unit, occam, unit)
+        return bayesian_noise_evidence(self.summary, misfit, occam, prior[2], prior[3])
 
-    def _solve(self, ridge: float, bias_ridge: float) -> tuple[float, float, float, float]:
+    def solve(self, ridge: float, bias_ridge: float) -> tuple[float, float, float, float]:
         """p, the bias, the misfit and the Occam term."""
         kept = ridge / (ridge + self._squares)
         precision, moment = (self._products @ kept).tolist()
         precision += bias_ridge
         bias = moment / precision
-        residuals = self._targets - bias * self._ones
+        residuals = self.targets - bias * self.ones
         misfit = float((kept * residuals) @ residuals) + bias_ridge * bias**2
         occam = math.log(precision / bias_ridge) - float(np.log(kept).sum())
         return precision, bias, misfit, occam
@@ -64,16 +67,16 @@ class PriorMixture:
     def __init__(self, spectrum: Spectrum, priors: Floats) -> None:
         known = priors.shape[1] == 3
         ridges = (priors[:, 2:3] if known else 1.0) / priors[:, :2]
-        precision, self._bias, misfit, _ = np.array([spectrum._solve(*pair) for pair in ridges]).T
+        precision, self._bias, misfit, _ = np.array([spectrum.solve(*pair) for pair in ridges]).T
         self._df, self._noise = np.full(len(priors), np.inf), priors[:, 2]
         if not known:
-            self._df = 2 * priors[:, 2] + spectrum._summary.rows
+            self._df = 2 * priors[:, 2] + spectrum.summary.rows
             self._noise = (2 * priors[:, 3] + misfit) / self._df
         values, ones, targets = (
-            column[:-2, None] for column in (spectrum._values, spectrum._ones, spectrum._targets)
+            column[:-2, None] for column in (spectrum.values, spectrum.ones, spectrum.targets)
         )
         spread = 1 / (ridges[:, 0] + values**2)
-        self._basis = spectrum._basis
+        self._basis = spectrum.basis
         self._weights = spread * values * (targets - ones * self._bias)
         self._coupling = spread * values * ones
         self._weight_variance, self._bias_variance = self._noise * spread, self._noise / precision
@@ -84,6 +87,10 @@ class PriorMixture:
         variance = rotated**2 @ self._weight_variance
         variance += (1 - rotated @ self._coupling) ** 2 * self._bias_variance
         return Predictive(rotated @ self._weights + self._bias, self._noise, variance, self._df)
+
+    def mean_weights(self) -> Floats:
+        """The mean of the weights, bias last."""
+        return np.append(self._basis @ self._weights.mean(axis=1), self._bias.mean())
 
     def draw_weights(self, count: int, rng: np.random.Generator) -> Floats:
         """Draw (count, width + 1) weights, bias last."""

@@ -62,10 +62,8 @@ def point_gradient(
             start = level.stop
         forward_layer(parameters, sizes, layer, RELU if layer < last - 1 else IDENTITY, work, rows)
 
-    outputs, signals = (
-        block(work, VALUES, sizes, last, rows),
-        block(work, SIGNALS, sizes, last, rows),
-    )
+    outputs = block(work, VALUES, sizes, last, rows)
+    signals = block(work, SIGNALS, sizes, last, rows)
     precision, squares = math.exp(-noise[0, 0]), 0.0
     for row in range(rows):
         error = outputs[row, 0] - y[batch[row]]

@@ -1,0 +1,151 @@
+"""Exact Bayesian regression on the user's own features, such as another network's embeddings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from errband.core.arrays import Array, Floats
+from errband.core.errors import ErrbandError
+from errband.core.random import RandomState, resolve_seed, stream
+from errband.distributions.predictive import Predictive
+from errband.estimators.inputs import check_count
+from errband.inference.adaptive_layer import AdaptiveLayer
+from errband.inference.last_layer import RowSummary
+
+_MOST_FEATURES, _FEWEST_ROWS, _CHUNK_ROWS = 10_000, 3, 4096
+_LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class _State:
+    summary: RowSummary
+    prior_variance: float | None
+    noise_variance: float | None
+
+    @cached_property
+    def layer(self) -> AdaptiveLayer:
+        """Solved when first needed, so that a long run of chunks pays for it only once."""
+        if self.summary.rows < _FEWEST_ROWS:
+            raise ErrbandError(
+                f"Predicting needs {_FEWEST_ROWS} rows to learn from, and there have been "
+                f"{self.summary.rows}. Add more with partial_fit."
+            )
+        return AdaptiveLayer(self.summary, self.prior_variance, self.noise_variance)
+
+
+class BayesianLastLayer(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Bayesian linear regression whose memory depends on the features and not on the rows.
+
+    All the weights have one prior variance, so the features should be on a common scale. If they
+    come from a network, fit this on rows that the network was not trained on: its residuals on its
+    own training rows are too small, and the error bars would be too.
+
+    Parameters
+    ----------
+    prior_variance : the variance of each weight's Normal prior. By default it is inferred.
+    noise_variance : the variance of the noise, in the target's units. By default it is inferred.
+    """
+
+    def __init__(
+        self, *, prior_variance: float | None = None, noise_variance: float | None = None
+    ) -> None:
+        self.prior_variance = prior_variance
+        self.noise_variance = noise_variance
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn `y` from the features `X`, forgetting any earlier rows."""
+        self.__dict__.pop("state_", None)
+        return self.partial_fit(X, y)
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Learn more rows. Any chunks in any order give the model of one `fit` on them all."""
+        variances = [self._variance(name) for name in ("prior_variance", "noise_variance")]
+        first = not hasattr(self, "state_")
+        features, target = self._validate(X, y=y, reset=first, y_numeric=True)
+        if features.shape[1] > _MOST_FEATURES:
+            raise ErrbandError(
+                f"There are {features.shape[1]:,} features, and the limit is {_MOST_FEATURES:,}. "
+                "Project them onto fewer."
+            )
+        try:
+            target = target.astype(np.float64)
+        except ValueError:
+            raise ErrbandError("y must hold numbers.") from None
+        _check_values("X", features)
+        _check_values("y", target)
+        summary = RowSummary.empty(features.shape[1]) if first else self.state_.summary
+        self.state_: _State = _State(summary.add(features, target), *variances)
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Return each row's mean, and with `return_std` its standard deviation, noise included."""
+        mean, std = np.hstack([(part.mean(), part.std()) for part in self._predict_chunks(X)])
+        return (mean, std) if return_std else mean
+
+    def predict_dist(self, X: Any) -> Predictive:
+        """Return each row's predictive distribution."""
+        return Predictive.concatenate(list(self._predict_chunks(X)))
+
+    def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
+        """Draw the underlying function, without noise, jointly over the rows: (size, rows)."""
+        check_count("size", size, 10**9)
+        weights = self._layer.draw_weights(size, stream(resolve_seed(random_state), "function"))
+        return weights[:, :-1] @ self._features(X).T + weights[:, -1:]
+
+    @property
+    def coef_(self) -> Floats:
+        """The posterior mean of the weights."""
+        return self._layer.mean_weights()[:-1]
+
+    @property
+    def intercept_(self) -> float:
+        """The posterior mean of the intercept."""
+        return float(self._layer.mean_weights()[-1])
+
+    @property
+    def _layer(self) -> AdaptiveLayer:
+        check_is_fitted(self)
+        return self.state_.layer
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "state_")
+
+    def _predict_chunks(self, X: Any) -> Iterator[Predictive]:
+        layer, features = self._layer, self._features(X)
+        for start in range(0, len(features), _CHUNK_ROWS):
+            yield layer.predict(features[start : start + _CHUNK_ROWS])
+
+    def _features(self, X: Any) -> Array:
+        features = self._validate(X, reset=False)
+        _check_values("X", features)
+        return features
+
+    def _validate(self, X: Any, **options: Any) -> Any:
+        try:
+            dtypes = [np.float64, np.float32]
+            return validate_data(self, X, dtype=dtypes, ensure_all_finite=False, **options)
+        except ValueError as error:
+            raise ErrbandError(str(error)) from None
+
+    def _variance(self, name: str) -> float | None:
+        value = getattr(self, name)
+        if value is not None and not (
+            isinstance(value, Real) and 1 / _LARGEST <= float(value) <= _LARGEST
+        ):
+            raise ErrbandError(f"{name} must be a positive number or None, not {value!r}.")
+        return None if value is None else float(value)
+
+
+def _check_values(name: str, values: Array) -> None:
+    if not -_LARGEST < float(values.min()) <= float(values.max()) < _LARGEST:
+        place = np.argwhere(~(np.abs(values, dtype=np.float64) < _LARGEST))[0].tolist()
+        raise ErrbandError(
+            f"{name}{place} is {values[tuple(place)]}, and NaN, inf and numbers beyond "
+            f"{_LARGEST:g} cannot be used. Fill it in, or leave out its row."
+        )
