@@ -35,7 +35,7 @@ PLANS = {
     "baselines": [
         Run(BOTH, ("constant", "ridge"), NINE),
         Run(BOTH, ("gp",), SMALL),
-        Run(BOTH, ("gp",), LARGE, range(3)),
+        Run(BOTH, ("gp",), LARGE, [0]),
     ],
     "untuned-small": [Run(BOTH, UNTUNED, SMALL)],
     "untuned-large": [Run(BOTH, UNTUNED, LARGE, range(3))],

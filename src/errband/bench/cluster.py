@@ -1,5 +1,6 @@
 """Workers on a Dask cluster. Each call carries all that it needs, so they share no disk."""
 
+import logging
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from pathlib import Path
@@ -61,6 +62,8 @@ class DaskWorkers:
         return isinstance(error, self._killed_worker)
 
     def close(self) -> None:
+        # If the scheduler has gone, Dask logs a traceback of its attempt to reconnect.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         self._client.close(timeout=CONNECT_SECONDS)
 
     def _lost(self) -> ErrbandError:

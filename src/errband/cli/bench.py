@@ -74,10 +74,10 @@ def command() -> None:
 @click.option("--rules", multiple=True, metavar="RULE...", help="For active. [default: all]")
 @click.option(
     "--seed",
-    type=click.IntRange(0, 2**31 - 10_000),
+    type=click.IntRange(0),
     default=0,
     metavar="N",
-    help="Plus the split, it seeds each model.",
+    help="A model's random_state is this plus the split's number. [default: 0]",
 )
 @role_options
 @reading_options

@@ -62,7 +62,7 @@ class Grid:
             for block in blocks
         ]
         heading = f"{self.title}\n{'-' * len(self.title)}\n"
-        note = textwrap.fill(_one_line(self.note), min(width, 100))
+        note = textwrap.fill(_one_line(self.note), min(width, 100), break_on_hyphens=False)
         return heading + "\n\n".join(filter(None, [*parts, note])) + "\n"
 
     def as_markdown(self) -> str:
