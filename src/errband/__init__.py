@@ -17,12 +17,14 @@ _HOMES = {
     "PBPRegressor": "estimators.pbp",
     "Predictive": "distributions.predictive",
     "VariationalRegressor": "estimators.variational",
+    "check": "report.check",
     "coverage_scorer": "evaluation.scorers",
     "crps_scorer": "evaluation.scorers",
     "load": "estimators.names",
     "log_likelihood_scorer": "evaluation.scorers",
     "make_model": "estimators.names",
     "read_table": "tables.reading",
+    "suggest": "suggesting.suggest",
 }
 __all__ = sorted(_HOMES)
 

@@ -15,6 +15,7 @@ from errband.core.arrays import Ints
 from errband.core.errors import ErrbandError
 from errband.core.random import stream
 from errband.evaluation.splits import other_rows
+from errband.suggesting.suggest import suggest
 
 REPEATS = 40
 START_ROWS = 20
@@ -33,7 +34,15 @@ def _largest_variance(estimator: Any, pool: Any, _random: np.random.Generator) -
     return int(np.argmax(moments(predict(estimator, pool), len(pool))[1]))
 
 
-RULES: dict[str, Rule] = {"random": _at_random, "variance": _largest_variance}
+def _explore(estimator: Any, pool: Any, random: np.random.Generator) -> int:
+    # The pool can hold a replicate of a training row, which the other rules may pick as well.
+    chosen = suggest(estimator, pool, 1, goal="explore", allow_repeats=True, random_state=random)
+    assert chosen.positions is not None
+    return int(chosen.positions[0])
+
+
+RULES: dict[str, Rule] = {"random": _at_random, "variance": _largest_variance, "explore": _explore}
+USUAL_RULES = ("random", "variance")  # these suit any model, and `explore` needs joint draws
 
 
 def active_test_rows(dataset: Dataset, repeat: int) -> Ints:

@@ -68,7 +68,7 @@ STUDIES = {
     "ranks": Study(("standard",), (*tuned(NEURAL_LINEAR), *NEURAL_LINEAR, *VARIATIONAL)),
     "poster": Study(("standard",), POSTER),
     "depth": Study(("standard",), ("bp-1:tune=true", "pbp-1"), _every_depth),
-    "active": Study(tuple(f"active-{rule}" for rule in active.RULES), ("pbp-1",)),
+    "active": Study(tuple(f"active-{rule}" for rule in active.USUAL_RULES), ("pbp-1",)),
     "toy": Study(("toy",), (), _toy_variants),
 }
 

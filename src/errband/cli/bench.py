@@ -71,7 +71,12 @@ def command() -> None:
 @click.option("--dry-run", is_flag=True, help="List the jobs and estimate their time.")
 @click.option("--data-dir", metavar="DIR", help="UCI files. [default: ERRBAND_DATA, or download]")
 @click.option("--target", metavar="COL", help="The column to predict in your own files.")
-@click.option("--rules", multiple=True, metavar="RULE...", help="For active. [default: all]")
+@click.option(
+    "--rules",
+    multiple=True,
+    metavar="RULE...",
+    help="For active: random and variance (the default), or explore.",
+)
 @click.option(
     "--seed",
     type=click.IntRange(0),

@@ -12,7 +12,7 @@ from errband.cli.console import ConsoleReporter, plain
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.progress import reporting
 
-_COMMANDS = ("demo", "fit", "predict", "show", "bench")
+_COMMANDS = ("demo", "fit", "predict", "show", "check", "suggest", "update", "bench")
 _USER_MISTAKE, _INTERRUPTED = 2, 130
 
 

@@ -13,10 +13,10 @@ from errband import __version__
 from errband.core.arrays import Array, Bools, Floats, check_shapes
 from errband.core.errors import ErrbandError
 from errband.core.parallel import single_threaded_blas, thread_map
+from errband.core.progress import status
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.core.scaling import Scaling
 from errband.distributions.predictive import Predictive
-from errband.distributions.warp import Warp
 from errband.estimators.inputs import (
     Rows,
     gather_rows,
@@ -26,6 +26,8 @@ from errband.estimators.inputs import (
     read_columns,
     to_table,
 )
+from errband.estimators.joint import widen_draws
+from errband.estimators.matching import cell_keys, digest_targets
 from errband.estimators.unknown import predict_with_unknowns
 from errband.inference.training_data import TrainingData
 from errband.storage.archive import Archive, write_archive
@@ -50,6 +52,7 @@ class Setup:
     by_name: bool
     target_name: str | None
     group_name: str | None
+    batches: tuple[str, ...]  # digests of the results learnt, to know them again without the rows
 
     def __post_init__(self) -> None:
         check_shapes(inputs=(self.inputs.scale, (len(self.schema.sources),)))
@@ -100,6 +103,27 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         return self._fit_rows(gather_rows(X, y, groups), has_names(X))
 
+    def update(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        *,
+        quick: bool = False,
+        allow_repeats: bool = False,
+    ) -> Self:
+        """Add results, after saying how many fell inside their predicted intervals.
+
+        It refits on all the rows, or with `quick` updates only the last layer. `y` and `groups`
+        default to the columns named in `fit`. Known results are refused without `allow_repeats`.
+        """
+        from errband.estimators.updating import apply_addition, prepare_addition
+
+        addition = prepare_addition(self, X, y, groups, quick, allow_repeats)
+        status(addition.describe())
+        apply_addition(self, addition)
+        return self
+
     def _fit_rows(self, rows: Rows, by_name: bool) -> Self:
         rows, setup, data = self._prepare(rows, by_name)
         with single_threaded_blas():
@@ -126,10 +150,11 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         x /= inputs.scale
         names = tuple(rows.table.names)
         about = (len(x), names, by_name, rows.target_name, rows.group_name)
+        batches = (digest_targets(rows.y),)
         low, high = target.apply(np.array(bounds)).tolist()
         layout = (schema.continuous, schema.sources, rows.group_codes(), (low, high))
         data = TrainingData(x, target.apply(rows.y), seed, *layout)
-        return rows, Setup(schema, inputs, target, bounds, seed, *about), data
+        return rows, Setup(schema, inputs, target, bounds, seed, *about, batches), data
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """Return each row's mean, and with `return_std` its standard deviation, noise included."""
@@ -147,15 +172,16 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
         """Draw the underlying function, without noise, jointly over the rows: (size, rows)."""
-        matrix, unknown = self._encode(self._table(X))
+        matrix, unknown = self._encode(table := self._table(X))
         rng = stream(resolve_seed(random_state), "function")
         new = np.flatnonzero(unknown.any(axis=1))
         with single_threaded_blas():
             draws = self._draw(self.setup_.standardise(matrix), size, rng)
             dist = self._predict_encoded(matrix[new], unknown[new])
-        # Nothing is known of how a new level relates to the others, so its draws are independent.
-        latent = replace(dist, warp=Warp(), bounds=(-np.inf, np.inf))
-        draws[:, new] = rng.normal(latent.mean(), latent.model_std(), (size, len(new)))
+            if len(new):
+                plain = self._predict(self.setup_.standardise(matrix[new]))
+                keys = cell_keys(self.schema_, table.take(new))
+                draws[:, new] = widen_draws(draws[:, new], plain, dist, keys, unknown[new], rng)
         return np.clip(dist.warp.to_target(draws), *dist.bounds)
 
     def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:

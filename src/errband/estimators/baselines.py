@@ -1,7 +1,7 @@
 """The plain models that any other should beat."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import check_choice
 from errband.inference.gaussian_process import GaussianProcess, fit_gaussian_process
 from errband.inference.last_layer import Posterior
-from errband.inference.ridge import fit_ridge
+from errband.inference.ridge import extend_ridge, fit_ridge
 from errband.inference.training_data import TrainingData
 
 
@@ -64,3 +64,20 @@ class BaselineRegressor(BaseRegressor):
         elif process := self.state_.process:
             (mean, model_variance), noise_variance = process.predict(x), process.noise_variance
         return Predictive(mean[:, None], np.array(noise_variance), model_variance[:, None], df)
+
+    def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
+        if ridge := self.state_.ridge:
+            weights = rng.standard_normal((count, len(ridge.mean)))
+            weights *= np.sqrt(ridge.df / rng.chisquare(ridge.df, (count, 1)))
+            return ridge.location(x) + weights @ ridge.loadings(x).T
+        if process := self.state_.process:
+            return process.draw(x, count, rng)
+        return super()._draw(x, count, rng)
+
+    def _update(self, x: Floats, y: Floats) -> BaselineState:
+        if ridge := self.state_.ridge:
+            return BaselineState(ridge=extend_ridge(ridge, x, y))
+        if process := self.state_.process:
+            rows, targets = np.vstack([process.x, x]), np.r_[process.y, y]
+            return BaselineState(process=replace(process, x=rows, y=targets))
+        return super()._update(x, y)

@@ -19,7 +19,7 @@ from errband.core.arrays import Floats, check_shapes
 from errband.core.errors import ErrbandError
 from errband.core.random import stream
 
-MOST_ROWS = 2000
+MOST_ROWS, _MOST_DRAWN_ROWS = 2000, 5000
 # An evaluation is cubic in the rows, so most of the search is done on a few.
 _SEARCH_ROWS, _SEARCH_STEPS, _POLISH_STEPS = 400, 60, 12
 _LOG_SCALE_PRIOR_VARIANCE = 3.0
@@ -52,6 +52,18 @@ class GaussianProcess:
         explained = solve_triangular(self._factor, across.T, lower=True, check_finite=False)
         variance = self.signal_variance - np.einsum("ij,ij->j", explained, explained)
         return across @ self._weights, np.maximum(variance, 0)
+
+    def draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Return (count, rows) joint draws of the function."""
+        if len(x) > _MOST_DRAWN_ROWS:
+            raise ErrbandError(
+                f"A Gaussian process draws at most {_MOST_DRAWN_ROWS:,} rows jointly."
+            )
+        across, scaled = self._covariance(x), x / self.length_scales
+        explained = solve_triangular(self._factor, across.T, lower=True, check_finite=False)
+        covariance = self.signal_variance * _matern(scaled, scaled)[0] - explained.T @ explained
+        root = _noisy_factor(covariance, 1e-10 * self.signal_variance)
+        return across @ self._weights + rng.standard_normal((count, len(x))) @ root.T
 
     def _covariance(self, x: Floats) -> Floats:
         return (

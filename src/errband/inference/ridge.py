@@ -4,7 +4,9 @@ All inputs share one prior variance, which is the one of greatest evidence.
 """
 
 import numpy as np
+from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize_scalar
+from scipy.special import gammaln
 
 from errband.core.arrays import Floats
 from errband.inference.last_layer import Posterior, RowSummary, bayesian_noise_posterior
@@ -31,3 +33,19 @@ def fit_ridge(x: Floats, y: Floats) -> Posterior:
     best = min(_LOG_VARIANCES, key=loss)
     found = minimize_scalar(loss, bounds=(best - 2, best + 2), options={"xatol": 1e-3})
     return posterior(found.x)
+
+
+def extend_ridge(old: Posterior, x: Floats, y: Floats) -> Posterior:
+    """The exact posterior after more rows, under the same prior."""
+    sd, df = np.sqrt(old.noise_variance), old.df + len(y)
+    loadings, residual = old.loadings(x) / sd, (y - old.location(x)) / sd
+    upper = cholesky(np.eye(len(old.mean)) + loadings.T @ loadings)
+    shrink = solve_triangular(upper, np.eye(len(upper)))
+    step = shrink @ (shrink.T @ (loadings.T @ residual))
+    misfit = np.sum((residual - loadings @ step) ** 2) + step @ step
+    growth = (old.df + misfit) / df
+    evidence = gammaln(df / 2) - gammaln(old.df / 2) - np.log(np.diag(upper)).sum()
+    evidence -= len(y) * np.log(sd * np.sqrt(np.pi * old.df)) + df / 2 * np.log1p(misfit / old.df)
+    mean, root = old.mean + old.root @ step, old.root @ shrink * np.sqrt(growth)
+    noise_variance = float(old.noise_variance * growth)
+    return Posterior(mean, root, noise_variance, df, old.log_evidence + float(evidence))

@@ -1,0 +1,149 @@
+"""Which rows each refit is tested on: random folds, whole groups, later times, or gaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from errband.core.arrays import Floats, Ints
+from errband.core.errors import ErrbandError
+from errband.core.progress import notice
+from errband.estimators.inputs import Rows
+from errband.estimators.matching import aligned, cell_keys, number_keys, number_rows
+from errband.evaluation.splits import gap_test_rows, other_rows
+from errband.tables.column import DATE, NUMBER
+from errband.tables.schema import Schema
+
+_FOLDS, _SMALL_TABLE_FOLDS, _SMALL_TABLE = 5, 10, 100
+_FEWEST_SETTINGS = 15
+_FEWEST_TO_FIT = 3
+_MOST_GAPS = 20
+
+
+@dataclass(frozen=True)
+class Split:
+    """One refit: its name, and the positions of the rows that it learns from and is tested on."""
+
+    name: str
+    train: Ints
+    test: Ints
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`clusters` gives one number to rows whose errors go together, and so count as fewer."""
+
+    scheme: str
+    description: str
+    splits: tuple[Split, ...]
+    clusters: Ints
+
+
+@dataclass(frozen=True)
+class Twins:
+    """Numbers shared by rows with equal inputs, and by rows whose target is equal too."""
+
+    settings: Ints
+    copies: Ints
+
+    @classmethod
+    def find(cls, rows: Rows, schema: Schema) -> "Twins":
+        """Compare the rows in the columns that a model would use."""
+        (settings,) = number_rows(cell_keys(schema, rows.table))
+        return cls(settings, number_rows(np.c_[settings, number_keys(rows.y)])[0])
+
+    @property
+    def replicates(self) -> int:
+        """How many rows repeat the inputs of an earlier row."""
+        return len(self.settings) - int(self.settings.max()) - 1
+
+
+def random_folds(twins: Twins, rng: np.random.Generator) -> Plan:
+    """Hold out each row once, together with its replicates."""
+    units, count = twins.settings, int(twins.settings.max()) + 1
+    repeat = f"{twins.replicates:,} of the {len(units):,} rows repeat the inputs of another"
+    if twins.replicates and count >= _FEWEST_SETTINGS:
+        notice(
+            f"{repeat}. Replicates would flatter the result, so they are held out together."
+        )
+    elif twins.replicates:
+        # Holding out one of so few settings would test only extrapolation. And where the target
+        # has few values too, equal rows are no sign of copying.
+        units = twins.copies if twins.copies.max() >= _FEWEST_SETTINGS else np.arange(len(units))
+        notice(
+            f"{repeat}. With only {count} different settings, replicates are not held out together: "
+            "the result holds for these settings, and says nothing of new ones."
+        )
+    splits = _deal(units, rng)
+    return Plan("folds", f"held out in {len(splits)} folds", splits, units)
+
+
+def group_folds(groups: Ints, name: str | None, twins: Twins, rng: np.random.Generator) -> Plan:
+    """Hold out whole groups."""
+    if groups.max() < 1:
+        raise ErrbandError(f"Every row has the same {name or 'group'!r}, so none can be held out.")
+    splits = _deal(groups, rng)
+    _warn_of_copies(splits, twins, "another group")
+    label = f"{name!r} groups" if name else "groups"
+    return Plan("groups", f"held out as {groups.max() + 1:,} whole {label}", splits, groups)
+
+
+def forward_folds(times: Floats, name: str, twins: Twins) -> Plan:
+    """Start from the earliest third, and predict each later stretch from all that came before."""
+    moments = np.sort(times)
+    starts = np.linspace(max(len(times) // 3, _FEWEST_TO_FIT), len(times), _FOLDS + 1)[:-1]
+    cuts = np.unique(moments[starts.astype(int)])
+    cuts = cuts[np.searchsorted(moments, cuts) >= _FEWEST_TO_FIT]
+    if not len(cuts):
+        raise ErrbandError(f"{name!r} has too few different times to predict later from earlier.")
+    stretch = np.searchsorted(cuts, times, side="right")
+    splits = tuple(
+        Split(f"stretch {k}", np.flatnonzero(stretch < k), np.flatnonzero(stretch == k))
+        for k in range(1, len(cuts) + 1)
+    )
+    _warn_of_copies(splits, twins, "an earlier time")
+    # Neighbours in time tend to err together, so runs of about √n rows count as one.
+    runs = np.searchsorted(moments, times) // int(np.sqrt(len(times)))
+    return Plan("time", f"each predicted from those with an earlier {name!r}", splits, runs)
+
+
+def gap_folds(rows: Rows, schema: Schema, twins: Twins) -> Plan:
+    """For each number or date, hold out the middle third of the rows when sorted by it."""
+    pairs = zip(schema.fields, aligned(schema, rows.table).columns, strict=True)
+    columns = [column for field, column in pairs if field.role in (NUMBER, DATE)]
+    if len(columns) > _MOST_GAPS:
+        notice(f"Gaps are cut in {_MOST_GAPS} evenly spaced inputs, of the {len(columns):,}.")
+        columns = [columns[at] for at in np.linspace(0, len(columns) - 1, _MOST_GAPS).astype(int)]
+    splits = []
+    for column in columns:
+        test = gap_test_rows(column.numbers)
+        train = np.flatnonzero(~np.isin(twins.settings, twins.settings[test]))
+        if len(test) and len(train) >= _FEWEST_TO_FIT:
+            splits.append(Split(f"gap in {column.name}", train, test))
+    if not splits:
+        raise ErrbandError("--gaps needs an input of numbers or dates, with several values.")
+    if twins.replicates:
+        notice(
+            f"{twins.replicates:,} rows repeat the inputs of another. No refit sees such a twin."
+        )
+    description = f"held out as the middle third along each of {len(splits)} inputs"
+    return Plan("gaps", description, tuple(splits), twins.settings)
+
+
+def _deal(units: Ints, rng: np.random.Generator) -> tuple[Split, ...]:
+    """Deal whole units round the folds, the largest first so that the folds come out even."""
+    sizes = np.bincount(units)
+    count = min(len(sizes), _SMALL_TABLE_FOLDS if len(units) <= _SMALL_TABLE else _FOLDS)
+    shuffled = rng.permutation(len(sizes))
+    turn = np.argsort(shuffled[np.argsort(-sizes[shuffled], kind="stable")])
+    tests = [np.flatnonzero(turn[units] % count == fold) for fold in range(count)]
+    return tuple(
+        Split(f"fold {k}", other_rows(len(units), test), test) for k, test in enumerate(tests, 1)
+    )
+
+
+def _warn_of_copies(splits: tuple[Split, ...], twins: Twins, elsewhere: str) -> None:
+    if count := sum(np.isin(twins.copies[s.test], twins.copies[s.train]).sum() for s in splits):
+        notice(
+            f"{count:,} rows repeat the inputs and the target of a row from {elsewhere}. If they "
+            "are copies, they flatter the result: delete them."
+        )

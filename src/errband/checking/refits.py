@@ -1,0 +1,72 @@
+"""Fitting a model afresh on some rows, and recording what it says of the others."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from sklearn.base import clone
+
+from errband.core.arrays import Floats
+from errband.core.errors import ErrbandError
+from errband.distributions.predictive import Predictive
+from errband.estimators.base import BaseRegressor
+from errband.estimators.inputs import Rows
+from errband.tables.schema import infer_schema
+from errband.tables.table import Table
+
+LEVEL = 0.9
+FEWEST_GROUPS = 3  # that the default model can calibrate on
+Predictor: TypeAlias = Callable[[Table], Predictive]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Held-out predictions. `pit` is the predicted chance of a value below the measured one."""
+
+    measured: Floats
+    mean: Floats
+    median: Floats
+    sd: Floats
+    lower: Floats
+    upper: Floats
+    pit: Floats
+    log_density: Floats
+    crps: Floats
+
+    @classmethod
+    def of(cls, dist: Predictive, y: Floats, rng: np.random.Generator) -> Self:
+        """Score one refit's predictions."""
+        summary = (dist.mean(), dist.ppf(0.5), dist.std(), *dist.interval(LEVEL))
+        return cls(y, *summary, dist.pit(y, rng), dist.logpdf(y), dist.crps(y))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Put the predictions of several refits end to end."""
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+
+def refit(model: Any, rows: Rows, seed: int) -> Predictor:
+    """Fit a copy of `model`, which decides even how to read the columns from these rows alone."""
+    copy = clone(model, safe=False)
+    if getattr(copy, "random_state", 0) is None:
+        copy.random_state = seed
+    if isinstance(copy, BaseRegressor):
+        groups = rows.group_codes() if copy._uses_groups else None
+        enough = groups is not None and groups.max() + 1 >= FEWEST_GROUPS
+        return copy.fit(rows.table, rows.y, groups if enough else None).predict_dist
+    schema = infer_schema(rows.table)
+    copy.fit(schema.encode(rows.table).matrix, rows.y)
+    return lambda table: _foreign_prediction(copy, schema.encode(table).matrix)
+
+
+def _foreign_prediction(model: Any, x: Floats) -> Predictive:
+    """Read another library's mean and standard deviation as a Normal."""
+    try:
+        mean, sd = (np.reshape(part, (len(x), 1)) for part in model.predict(x, return_std=True))
+    except (TypeError, ValueError) as error:
+        raise ErrbandError(
+            f"{type(model).__name__} gives no error bars to check: predict(X, return_std=True) "
+            "must return a mean and a standard deviation for each row."
+        ) from error
+    return Predictive(mean, sd**2, np.zeros(1))

@@ -1,0 +1,107 @@
+"""The pictures on a check's page."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from scipy.stats import binom
+
+from errband.checking.influence import Effect
+from errband.checking.refits import Predictions
+from errband.core.random import stream
+from errband.report.images import COLOURS, GREY, literal, panels
+from errband.tables.column import DATE
+
+MOST_POINTS, MOST_BARS = 1000, 20
+
+
+def agreement_plot(found: Predictions, target: str) -> Figure:
+    """Predicted against measured, each with its interval."""
+    figure, (panel,) = panels(1, size=(6.2, 5.0))
+    shown = stream(0, "points").permutation(len(found.mean))[:MOST_POINTS]
+    y, mean, lower, upper = np.array([found.measured, found.mean, found.lower, found.upper])[
+        :, shown
+    ]
+    inside = (y >= lower) & (y <= upper)
+    faint = float(np.clip(6 / np.sqrt(len(y)), 0.15, 0.6))
+    for rows, colour, label in ((inside, COLOURS[0], "inside"), (~inside, COLOURS[1], "outside")):
+        panel.vlines(y[rows], lower[rows], upper[rows], color=colour, alpha=faint, lw=1)
+        panel.plot(y[rows], mean[rows], ".", color=colour, ms=4, label=f"{label} its 90% interval")
+    panel.plot([y.min(), y.max()], [y.min(), y.max()], "--", color=GREY, lw=1, label="exact")
+    panel.set(xlabel=f"measured {literal(target)}", ylabel=f"predicted {literal(target)}")
+    panel.legend(fontsize=8, frameon=False, loc="upper left")
+    return figure
+
+
+def calibration_plot(found: Predictions) -> Figure:
+    """The share inside the intervals of every level, against that level."""
+    figure, (panel,) = panels(1, size=(4.6, 4.2))
+    levels, count = np.linspace(0, 1, 101), len(found.pit)
+    inside = np.searchsorted(np.sort(2 * np.abs(found.pit - 0.5)), levels, side="right") / count
+    low, high = binom.ppf([[0.025], [0.975]], count, levels) / count
+    panel.fill_between(levels, low, high, color=GREY, alpha=0.25, lw=0, label="honest, by chance")
+    panel.plot(levels[:-1], inside[:-1], color=COLOURS[0], label="this model")
+    panel.text(0.05, 0.75, "too wide", color=GREY)
+    panel.text(0.7, 0.25, "too narrow", color=GREY)
+    panel.set(xlabel="share that the intervals claim", ylabel="share that they held")
+    panel.set(xlim=(0, 1), ylim=(0, 1))
+    for axis in (panel.xaxis, panel.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    panel.legend(fontsize=8, frameon=False, loc="upper left")
+    return figure
+
+
+def importance_plot(importance: Mapping[str, float]) -> Figure:
+    """A bar for each of the most important inputs."""
+    names = list(importance)[:MOST_BARS]
+    figure, (panel,) = panels(1, size=(5.0, 0.9 + 0.25 * len(names)), margin=2.0)
+    panel.barh(range(len(names)), [importance[name] for name in names], color=COLOURS[0])
+    panel.set_yticks(range(len(names)), [literal(name) for name in names])
+    panel.invert_yaxis()
+    panel.set(xlabel="growth in RMSE when shuffled")
+    return figure
+
+
+def effects_plot(effects: Sequence[Effect], target: str) -> Figure:
+    """A panel for each effect, all on one scale so that their sizes can be compared."""
+    figure, axes = panels(len(effects), size=(3.9, 3.2))
+    for panel, effect in zip(axes, effects, strict=True):
+        (_draw_levels if effect.levels else _draw_curve)(panel, effect)
+        panel.set(xlabel=literal(effect.field.name, 40), ylabel=literal(target, 30))
+        if panel is not axes[0]:
+            panel.sharey(axes[0])
+    low, high = min(e.lower.min() for e in effects), max(e.upper.max() for e in effects)
+    axes[0].set_ylim(low - 0.1 * (high - low), high + 0.05 * (high - low))
+    return figure
+
+
+def _draw_curve(panel: Axes, effect: Effect) -> None:
+    panel.fill_between(effect.values, effect.lower, effect.upper, color=COLOURS[0], alpha=0.2, lw=0)
+    panel.plot(effect.values, effect.mean, color=COLOURS[0])
+    _draw_rug(panel, effect.rug)
+    if effect.field.kind == DATE:  # matplotlib also counts days since 1970
+        locator: Any = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        panel.xaxis.set_major_locator(locator)
+        panel.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    elif effect.field.unit == "%":
+        panel.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _draw_levels(panel: Axes, effect: Effect) -> None:
+    panel.vlines(effect.values, effect.lower, effect.upper, color=COLOURS[0], alpha=0.2, lw=10)
+    panel.plot(effect.values, effect.mean, "o", color=COLOURS[0], ms=4)
+    _draw_rug(panel, effect.rug + stream(0, "rug").uniform(-0.3, 0.3, len(effect.rug)))
+    labels = [literal(level or "(blank)", 14) for level in effect.levels]
+    crowded = len(labels) * max(map(len, labels)) > 40
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if crowded else {}
+    panel.set_xticks(effect.values, labels, **slant)
+
+
+def _draw_rug(panel: Axes, marks: Any) -> None:
+    panel.vlines(
+        marks, 0, 0.04, transform=panel.get_xaxis_transform(), color="k", alpha=0.3, lw=0.6
+    )

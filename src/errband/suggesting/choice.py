@@ -1,0 +1,71 @@
+"""From candidate rows to a batch: the shortlist, the joint draws, and the rule for the goal."""
+
+from functools import reduce
+
+import numpy as np
+
+from errband.core.arrays import Floats, Ints
+from errband.core.parallel import single_threaded_blas
+from errband.estimators.base import BaseRegressor
+from errband.estimators.matching import aligned
+from errband.suggesting import batches
+from errband.suggesting.shortlist import Outlook, find_cells, places, shortlist
+from errband.tables.table import Table, concat_tables
+
+SHORTLIST, DRAWS = 2000, 1024
+_REFERENCE_ROWS = 500
+_RIVALS = 200  # measured rows that may be the best one
+
+
+def choose(
+    model: BaseRegressor,
+    candidates: Table,
+    count: int,
+    sign: int,
+    pending: Table | None,
+    rng: np.random.Generator,
+) -> tuple[Ints, Floats]:
+    """Return the positions of `count` candidates, best first, and what each adds to the batch.
+
+    `sign` is 1 to maximise, -1 to minimise and 0 to explore.
+    """
+    with single_threaded_blas():
+        listed = np.arange(len(candidates))
+        if len(candidates) > SHORTLIST:
+            listed = _shortlist(model, candidates, sign, rng)
+        waiting = 0 if pending is None else len(pending)
+        options = _joined(model, pending, candidates.take(listed))
+        others = _rivals(model, sign) if sign else candidates.take(_reference(candidates, rng))
+        draws = model.sample_function(_joined(model, options, others), DRAWS, rng)
+        own, theirs = draws[:, : len(options)], draws[:, len(options) :]
+        if not sign:
+            noise_variance = Outlook.of(model, options).noise_sd ** 2
+            picks, gains = batches.explore(own, noise_variance, theirs, waiting, count)
+        else:
+            # A measured best is partly luck, so each draw has its own best among the measured rows.
+            rivals = sign * (theirs if theirs.size else np.tile(own.mean(axis=0), (DRAWS, 1)))
+            where = places(model, options)
+            picks, gains = batches.improve(sign * own, rivals.max(axis=1), waiting, count, where)
+    order = np.argsort(-gains, kind="stable")
+    return listed[picks[order] - waiting], gains[order]
+
+
+def _shortlist(model: BaseRegressor, table: Table, sign: int, rng: np.random.Generator) -> Ints:
+    promise, cells = Outlook.of(model, table).promise(sign), find_cells(model, table, rng)
+    if sign:
+        return shortlist(promise, cells, SHORTLIST)
+    # An ordinary row can teach more about the others than an unsure one far from them all.
+    return np.union1d(shortlist(promise, cells, SHORTLIST // 2), _reference(table, rng))
+
+
+def _reference(table: Table, rng: np.random.Generator) -> Ints:
+    return rng.choice(len(table), min(len(table), _REFERENCE_ROWS), replace=False)
+
+
+def _rivals(model: BaseRegressor, sign: int) -> Table | None:
+    rows = model.training_rows_
+    return None if rows is None else rows.table.take(np.argsort(-sign * rows.y)[:_RIVALS])
+
+
+def _joined(model: BaseRegressor, *tables: Table | None) -> Table:
+    return reduce(concat_tables, (aligned(model.schema_, table) for table in tables if table))

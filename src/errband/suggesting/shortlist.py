@@ -1,0 +1,73 @@
+"""Narrowing many candidates to the few that joint draws can afford.
+
+The top rows by any per-row score tend to be near-copies. So the space is cut into cells by random
+planes, at several finenesses, and at each fineness the best cells send their best row.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from errband.core.arrays import Floats, Ints
+from errband.estimators.base import BaseRegressor
+from errband.tables.table import Table
+
+_PLANES = (6, 10, 15, 24, 40, 62)
+_CHUNK_ROWS, _CHUNK_CELLS = 16_384, 2_000_000
+_SAMPLED_ROWS = 1000
+_OPTIMISM = 2.0  # model standard deviations
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What the model expects of each row, in the target's units."""
+
+    mean: Floats
+    model_sd: Floats
+    noise_sd: Floats
+
+    @classmethod
+    def of(cls, model: BaseRegressor, table: Table) -> Self:
+        """Predict a chunk at a time, since a mixture can take a hundred numbers a row."""
+        dists = map(model.predict_dist, _chunks(model, table))
+        return cls(*np.hstack([[d.mean(), d.model_std(), d.noise_std()] for d in dists]))
+
+    def promise(self, sign: int) -> Floats:
+        """Score each row alone: hopefully for a `sign` of ±1, and for 0 by what it would teach."""
+        if sign:
+            return sign * self.mean + _OPTIMISM * self.model_sd
+        return self.model_sd**2 / (np.hypot(self.model_sd, self.noise_sd) + np.finfo(float).tiny)
+
+
+def places(model: BaseRegressor, table: Table) -> Floats:
+    """Return the rows as points of the model's standardised space."""
+    return model.setup_.standardise(model.schema_.encode(table).matrix)
+
+
+def find_cells(model: BaseRegressor, table: Table, rng: np.random.Generator) -> Ints:
+    """Give each row one bit for each random plane: the side that it lies on."""
+    sample = places(model, table.take(rng.integers(len(table), size=_SAMPLED_ROWS)))
+    normals = rng.standard_normal((sample.shape[1], _PLANES[-1]))
+    # Planes spread evenly over the range, and not by density, so that a crowd stays in few cells.
+    offsets = rng.uniform((sample @ normals).min(axis=0), (sample @ normals).max(axis=0))
+    bits = 1 << np.arange(_PLANES[-1], dtype=np.int64)
+    sides = (places(model, chunk) @ normals > offsets for chunk in _chunks(model, table))
+    return np.concatenate([side @ bits for side in sides])
+
+
+def shortlist(promise: Floats, cells: Ints, size: int) -> Ints:
+    """Return the positions of `size` promising rows that are not all alike, best first."""
+    order = np.argsort(-promise, kind="stable")
+    cells, kept = cells[order], np.zeros(len(order), bool)
+    for planes in _PLANES:
+        leaders = np.sort(np.unique(cells & ((1 << planes) - 1), return_index=True)[1])
+        kept[leaders[~kept[leaders]][: size // (len(_PLANES) + 1)]] = True
+    kept[np.flatnonzero(~kept)[: size - kept.sum()]] = True
+    return order[kept]
+
+
+def _chunks(model: BaseRegressor, table: Table) -> Iterator[Table]:
+    size = min(_CHUNK_ROWS, 1 + _CHUNK_CELLS // len(model.schema_.sources))
+    return (table.take(slice(start, start + size)) for start in range(0, len(table), size))

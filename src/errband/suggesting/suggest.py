@@ -1,0 +1,167 @@
+"""What to measure next."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from errband.core.arrays import Array, Floats, Ints
+from errband.core.errors import ErrbandError
+from errband.core.progress import Muted, notice, reporting, task
+from errband.core.random import RandomState, resolve_seed, stream
+from errband.distributions.predictive import Predictive
+from errband.estimators.base import BaseRegressor
+from errband.estimators.inputs import check_choice, check_count
+from errband.estimators.matching import cell_keys, number_rows
+from errband.estimators.names import model_name
+from errband.suggesting.choice import choose
+from errband.suggesting.space import Space
+from errband.tables.table import Table
+
+MOST_PICKS, MOST_PENDING, MOST_CANDIDATES = 500, 2000, 2_000_000
+_SIGNS = {"maximize": 1, "minimize": -1, "explore": 0}
+
+
+@dataclass(frozen=True, eq=False)
+class Suggestions:
+    """The chosen rows, best first. Every array has one entry for each.
+
+    Attributes
+    ----------
+    rows : the inputs, as a table with `to_pandas()` and `to_polars()`.
+    positions : where they stand among the candidates, from 0. None if they came from `vary`.
+    prediction, lower, upper : the mean, and the interval for a measurement.
+    model_sd : the uncertainty that more data would reduce.
+    score : what the row adds to the batch. It is the expected improvement in the target's units
+        or, when exploring, the share of the candidates' model variance that it removes.
+    p_best : the chance that its measurement beats the best so far. None when exploring, or if the
+        model does not hold its training rows.
+    flags : what is unusual in the row, as in `errband predict`.
+    """
+
+    rows: Table
+    positions: Ints | None
+    prediction: Floats
+    lower: Floats
+    upper: Floats
+    model_sd: Floats
+    score: Floats
+    p_best: Floats | None
+    flags: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def suggest(
+    model: BaseRegressor,
+    candidates: Any = None,
+    n: int = 5,
+    *,
+    goal: str,
+    vary: Mapping[str, Any] | None = None,
+    sums: Mapping[Sequence[str], float | str] | None = None,
+    pending: Any = None,
+    allow_repeats: bool = False,
+    level: float = 0.9,
+    random_state: RandomState = 0,
+) -> Suggestions:
+    """Choose `n` experiments that are worth running together.
+
+    Parameters
+    ----------
+    model : a fitted model that offers joint draws.
+    candidates : the rows to choose from, in any form that `predict` takes.
+    goal : "maximize", "minimize", or "explore" to learn the most about the candidates.
+    vary : in place of candidates, each input's values: a tuple `(low, high)` or
+        `(low, high, step)`, a list of levels, or one value.
+    sums : mixtures that must add up, such as `{("A", "B", "C"): 100}`.
+    pending : rows that are being measured, whose results are not in yet.
+    allow_repeats : also offer the rows that are measured or pending.
+    level : the share that the intervals hold.
+    random_state : the seed of the draws.
+    """
+    check_choice("goal", goal, _SIGNS)
+    check_count("n", n, MOST_PICKS)
+    if not 0 < level < 1:
+        raise ErrbandError(f"The level must be between 0 and 1, such as 0.9, not {level}.")
+    if (candidates is None) == (not vary and not sums):
+        raise ErrbandError("Give either a table of candidates, or ranges to vary, but not both.")
+    require_joint_draws(model)
+    sign, rng = _SIGNS[goal], stream(resolve_seed(random_state), "suggest")
+    waiting = None if pending is None or not len(pending) else model._table(pending)
+    if waiting is not None and len(waiting) > MOST_PENDING:
+        raise ErrbandError(f"At most {MOST_PENDING:,} rows can be pending, not {len(waiting):,}.")
+    if candidates is None:
+        table = Space.of(model.schema_, vary or {}, sums or {}).candidates(model, sign, rng)
+    else:
+        table = model._table(candidates)
+    check_candidate_count(len(table))
+    if model.training_rows_ is None:
+        notice(
+            "The model does not hold its training rows, so measured rows cannot be skipped and the "
+            "best so far is not known."
+        )
+    free = _free_rows(model, table, waiting, allow_repeats)
+    if len(free) < n:
+        notice(f"Only {len(free):,} of the candidates are different and still to be measured.")
+    with task("Choosing"), reporting(Muted()):
+        picks, score = choose(model, table.take(free), min(n, len(free)), sign, waiting, rng)
+    rows = table.take(free[picks])
+    dist = model.predict_dist(rows)
+    return Suggestions(
+        rows,
+        None if candidates is None else free[picks],
+        dist.mean(),
+        *dist.interval(level),
+        model_sd=dist.model_std(),
+        score=score,
+        p_best=_chance_of_best(model, dist, sign),
+        flags=model.flags(rows),
+    )
+
+
+def require_joint_draws(model: BaseRegressor) -> None:
+    """Refuse, before any long work, a model that cannot say how its errors at two rows relate."""
+    if not isinstance(model, BaseRegressor):
+        raise ErrbandError(f"Suggesting needs an errband model, not a {type(model).__name__}.")
+    try:
+        model._draw(np.zeros((1, len(model.schema_.sources))), 1, stream(0))
+    except ErrbandError:
+        raise ErrbandError(
+            f"The model {model_name(model)} offers no joint draws of its function, which choosing "
+            "experiments needs. Fit the default model instead."
+        ) from None
+
+
+def check_candidate_count(count: int) -> None:
+    """Refuse no candidates, or more than fit in memory."""
+    if not 0 < count <= MOST_CANDIDATES:
+        raise ErrbandError(f"There must be 1 to {MOST_CANDIDATES:,} candidates, not {count:,}.")
+
+
+def _free_rows(model: BaseRegressor, table: Table, pending: Table | None, repeats: bool) -> Ints:
+    """Return the first of each distinct candidate, less those that are measured or pending."""
+    measured = model.training_rows_.table if model.training_rows_ else None
+    taken = [] if repeats else [rows for rows in (measured, pending) if rows]
+    own, *others = number_rows(*(cell_keys(model.schema_, rows) for rows in (table, *taken)))
+    free = np.sort(np.unique(own, return_index=True)[1])
+    for numbers in others:
+        free = free[~np.isin(own[free], numbers)]
+    if not len(free):
+        raise ErrbandError(
+            "Every candidate is already measured or pending. Offer others, or give "
+            "--allow-repeats to measure some again."
+        )
+    return free
+
+
+def _chance_of_best(model: BaseRegressor, dist: Predictive, sign: int) -> Floats | None:
+    if not sign or model.training_rows_ is None:
+        return None
+    best = sign * float((sign * model.training_rows_.y).max())
+    if best == model.setup_.bounds[sign > 0]:
+        notice(f"The best so far, {best:g}, is at the target's bound, so nothing can beat it.")
+    return 1 - dist.cdf(best) if sign > 0 else dist.cdf(math.nextafter(best, -math.inf))
