@@ -1,8 +1,6 @@
 """`errband predict`: each row of a table, followed by its prediction and interval."""
 
 import math
-import os
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -46,7 +44,7 @@ def command(
     from errband.tables.writing import check_output, output_names, write_table
 
     check_output(output, [model_file, table])
-    from errband import load
+    from errband.estimators.names import load
 
     model = load(model_file)
     added = ["prediction", "lower", "upper", "sd", "noise_sd", "model_sd", "flags"]
@@ -66,19 +64,14 @@ def command(
                     yield [*chunk.cells, *summary, flags, *_chances(dist, above, below)]
                     advance(len(dist))
 
-        try:
-            write_table(
-                output,
-                stream.headers + output_names(stream.headers, added),
-                chunks(),
-                rows=stream.rows,
-                preview=stream.cells,
-                decimal_comma=stream.decimal_comma,
-            )
-        except BrokenPipeError:
-            # The reader has what it wanted. Python would complain again when it flushes at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return
+        write_table(
+            output,
+            stream.headers + output_names(stream.headers, added),
+            chunks(),
+            rows=stream.rows,
+            preview=stream.cells,
+            decimal_comma=stream.decimal_comma,
+        )
     if flagged:
         notice(
             f"{flagged:,} of {stream.rows:,} rows are unlike the training rows: see their flags."

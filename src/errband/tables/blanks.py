@@ -51,6 +51,10 @@ class Blanks:
             return ["" if label in blank else label for label in labels]
         return ["" if label in blank or self._declared(label) else label for label in labels]
 
+    def finds_none(self, labels: Iterable[str]) -> bool:
+        """Say quickly that no label of a text column is a blank. False means that one may be."""
+        return not self.declares and _AMONG_WORDS.isdisjoint(labels)
+
     def cleared(self, values: Floats) -> Floats:
         """Replace the declared codes among numbers by NaN."""
         return np.where(np.isin(values, self.numbers), np.nan, values) if self.numbers else values

@@ -13,13 +13,14 @@ from errband.core.progress import notice
 from errband.tables.frames import cell_text
 from errband.tables.layout import is_value
 from errband.tables.names import tidy
+from errband.tables.spans import Spans
 
 
 @dataclass(frozen=True)
 class Regular:
     """Rows of text that are all as wide as the header, by column."""
 
-    columns: list[list[str]]
+    columns: list[Spans]
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -72,14 +73,20 @@ class Body:
             numbers = ", ".join(map(str, rows.first)) + (f" and {rest:,} more" if rest else "")
             notice(f"In {self._source}, row{'s' * (rows.count > 1)} {numbers}: {what}.")
 
-    def _is_all_data(self, columns: list[list[str]]) -> bool:
-        keys = list(map(str.strip, columns[self._key]))
-        if self._after_gap or (self._names[self._key] or None) in keys:
+    def _is_all_data(self, columns: list[Spans]) -> bool:
+        name, keys = self._names[self._key], columns[self._key]
+        firsts = keys.data.take(keys.starts)
+        # Only a cell that starts like the header, or like white space, needs a closer look.
+        spaced = (keys.lengths == 0) | (firsts <= ord(" ")) | (firsts == "\xa0".encode()[0])
+        like_name = (firsts == (name.encode() or b" ")[0]) & (keys.lengths >= len(name))
+        if self._after_gap or (name and name in map(str.strip, keys.take(spaced | like_name))):
             return False
-        empty = [] if all(keys) else [row for row, key in enumerate(keys) if not key]
-        for cells in columns if empty else ():
-            empty = [row for row in empty if not cells[row].strip()]
-        return not empty
+        empty = np.flatnonzero(spaced)
+        for cells in columns:
+            if not len(empty):
+                return True
+            empty = empty[[not cell.strip() for cell in cells.take(empty)]]
+        return not len(empty)
 
     def _data(self, row: Row, number: int) -> Row | None:
         """Return the row at the header's width, or None if it holds no data."""

@@ -1,22 +1,22 @@
 """Gathering a column from blocks of cells. Plain numbers are converted at once, for speed."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
 from typing import Any
 
 import numpy as np
 from fastnumbers import try_array
 
 from errband.core.arrays import Floats, Ints
+from errband.tables.blanks import Blanks
 from errband.tables.column import RAW, Column, Labeller
 from errband.tables.frames import cell_column
 from errband.tables.parquet import arrow_column
+from errband.tables.spans import WIDEST, Spans
 
 # A number that can be read in only one way: not `1.234`.
-_TELLING = {
-    mark: re.compile(rf"^-?(?:0\{mark}\d+|\d+\{mark}(?:\d\d?|\d{{4,}})|\d{{4,}}\{mark}\d+)$", re.M)
-    for mark in ".,"
-}
+_ONE_WAY = r"^ *-?(?:0?M\d+|\d+M(?:\d\d?|\d{4,})|\d{4,}M\d+)(?:[eE][-+]?\d+)? *$"
+_TELLING = {mark: re.compile(_ONE_WAY.replace("M", f"[{mark}]"), re.MULTILINE) for mark in ".,"}
 _LARGEST_CODE = 1e15
 
 
@@ -35,17 +35,16 @@ class TextBuilder:
         self._values: list[tuple[int, Floats]] = []
         self._codes: list[tuple[Ints | slice, Ints]] = []
 
-    def add(self, cells: Sequence[str]) -> None:
+    def add(self, cells: list[str] | Spans) -> None:
         """Take the next cells."""
         start, self._size = self._size, self._size + len(cells)
         values = self._numbers(cells) if self._eager else None
         if values is None:
-            self._codes.append((slice(start, self._size), self._labeller.encode(cells, len(cells))))
+            self._codes.append((slice(start, self._size), self._encode(cells)))
             return
         self._values.append((start, values))
         if len(others := np.flatnonzero(np.isnan(values))):
-            texts = map(cells.__getitem__, others.tolist())
-            self._codes.append((start + others, self._labeller.encode(texts, len(others))))
+            self._codes.append((start + others, self._encode(_take(cells, others))))
 
     def finish(self) -> Column:
         """Return the raw column, as yet without a name."""
@@ -59,27 +58,47 @@ class TextBuilder:
             values[start : start + len(numbers)] = numbers
         return Column("", RAW, values, codes, self._labeller.labels)
 
-    def _numbers(self, cells: Sequence[str]) -> Floats | None:
+    def _encode(self, cells: list[str] | Spans) -> Ints:
+        if isinstance(cells, list):
+            return self._labeller.encode(cells, len(cells))
+        labels, positions = cells.distinct()
+        return self._labeller.encode(labels, len(labels))[positions]
+
+    def _numbers(self, cells: list[str] | Spans) -> Floats | None:
         """Convert the plain numbers, with NaN for the cells that must keep their text."""
-        settled = self._mark == "." or (self._point_assumed and self._values and not self._mark)
-        witness, text = None, "" if settled else "\n".join(cells)
+        if isinstance(cells, Spans):
+            mark = self._mark or ("." if self._point_assumed and self._values else "")
+            values = cells.decimals(mark)
+            rest = np.flatnonzero(np.isnan(values) & (cells.lengths > 0))
+        else:
+            values, rest = np.full(len(cells), np.nan), np.arange(len(cells))
+        if len(rest):
+            others = _take(cells, rest)
+            values[rest] = self._convert(others)
+            if not self._values and 2 * _words(others, values[rest]) > len(cells):
+                self._eager = False
+                return None
+        return values
+
+    def _convert(self, cells: list[str] | Spans) -> Floats:
+        if self._mark == "." and isinstance(cells, Spans) and cells.lengths.max() <= WIDEST:
+            return try_array(cells.as_bytes(), on_fail=np.nan)
+        texts = list(cells)
+        witness, text = None, "\n".join(texts)
+        if text.count("\n") != len(texts) - 1:
+            return np.full(len(texts), np.nan)
         if not self._mark and ("." in text or "," in text):
             for mark, pattern in _TELLING.items():
                 if (found := pattern.search(text)) and ".,".replace(mark, "") not in text:
                     self._mark, witness = mark, text.count("\n", 0, found.start())
             if not self._mark and not self._point_assumed:
-                return None
+                return np.full(len(texts), np.nan)
         if self._mark == ",":
-            if text.count("\n") != len(cells) - 1:
-                return None
-            cells = text.replace(".", "?").replace(",", ".").split("\n")
-        values = try_array(cells, on_fail=np.nan)
+            texts = text.replace(".", "?").replace(",", ".").split("\n")
+        values = try_array(texts, on_fail=np.nan)
         if not self._mark:
             values[np.abs(values) > _LARGEST_CODE] = np.nan
-        if not self._values and 2 * np.isnan(values).sum() > len(cells) + _blanks(cells):
-            self._eager = False
-            return None
-        if witness is not None and witness < len(values):
+        if witness is not None:
             values[witness] = np.nan
         return values
 
@@ -105,5 +124,12 @@ class TypedBuilder:
         return Column("", RAW, values, np.concatenate(codes), labeller.labels)
 
 
-def _blanks(cells: Sequence[str]) -> int:
-    return sum(map(cells.count, ("", "NA", "NaN", "nan", "?")))
+def _take(cells: list[str] | Spans, rows: Ints) -> list[str] | Spans:
+    return cells.take(rows) if isinstance(cells, Spans) else [cells[row] for row in rows.tolist()]
+
+
+def _words(cells: list[str] | Spans, values: Floats) -> int:
+    """Count the cells that are neither converted nor blank."""
+    blanks = Blanks()
+    failed = Counter(_take(cells, np.flatnonzero(np.isnan(values))))
+    return sum(rows for cell, rows in failed.items() if not blanks.among_numbers(cell.strip()))

@@ -41,7 +41,11 @@ class Column:
         parts = {"values": self.values, "codes": self.codes, "unread": self.unread}
         check_shapes(**{key: (part, ("n",)) for key, part in parts.items() if part is not None})
         codes = self.codes
-        if codes is not None and ((codes < -1) | (codes >= len(self.labels))).any():
+        if (
+            codes is not None
+            and len(codes)
+            and not -1 <= codes.min() <= codes.max() < len(self.labels)
+        ):
             raise ErrbandError(f"Column {self.name!r} points past its labels.")
 
     def __len__(self) -> int:
@@ -68,7 +72,9 @@ class Column:
         """Give each row its label's entry, and `otherwise` to the rows without a label."""
         if otherwise is False and not any(per_label):
             return np.zeros(len(self), dtype=bool)
-        return np.append(np.asarray(per_label, dtype=type(otherwise)), [otherwise])[self.positions]
+        return np.append(np.asarray(per_label, dtype=type(otherwise)), [otherwise]).take(
+            self.positions
+        )
 
     def label_counts(self) -> Ints:
         """Count the rows that hold each label."""
@@ -96,7 +102,9 @@ class Column:
 
     def spelled_out(self) -> "Column":
         """Return a raw column in which every cell that is not blank is text."""
-        typed = (self.positions < 0) & ~np.isnan(self.numbers)
+        if self.values is None:
+            return Column(self.name, RAW, codes=self.codes, labels=self.labels)
+        typed = (self.positions < 0) & ~np.isnan(self.values)
         distinct, inverse = np.unique(self.numbers[typed], return_inverse=True)
         codes = self.positions.copy()
         codes[typed] = len(self.labels) + inverse
@@ -158,8 +166,9 @@ def join_columns(first: Column, second: Column) -> Column:
     upper, lower = (c.with_units_written() if c.unit else c.spelled_out() for c in (first, second))
     shifted = np.where(lower.positions < 0, -1, lower.positions + len(upper.labels))
     codes = np.concatenate([upper.positions, shifted])
-    joined = Column(first.name, RAW, codes=codes, labels=upper.labels + lower.labels)
-    return joined.relabelled(joined.labels) if first.kind == second.kind == TEXT else joined
+    labels = upper.labels + lower.labels
+    joined = Column(first.name, RAW, codes=codes, labels=labels).relabelled(labels)
+    return joined if first.kind == second.kind == TEXT else replace(joined, kind=RAW)
 
 
 def spell(value: float, kind: str = NUMBER) -> str:

@@ -5,8 +5,9 @@ A date is a number of days since 1970, by the clock on the wall: a time zone is 
 
 import re
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import lru_cache
+from operator import attrgetter, itemgetter
 
 import numpy as np
 
@@ -55,11 +56,12 @@ def iso_days(labels: Sequence[str]) -> Floats | None:
         moments = list(map(datetime.fromisoformat, labels))
     except ValueError:
         return None
-    if not all(label[4] == "-" for label in labels):
+    if not set(map(itemgetter(4), labels)) <= {"-"}:
         return None
-    naive = (moment.replace(tzinfo=None) if moment.tzinfo else moment for moment in moments)
-    seconds = np.array([(moment - _EPOCH).total_seconds() for moment in naive])
-    return seconds / _SECONDS_A_DAY
+    if any(map(attrgetter("tzinfo"), moments)):
+        moments = [moment.replace(tzinfo=None) for moment in moments]
+    seconds = map(timedelta.total_seconds, map(_EPOCH.__rsub__, moments))
+    return np.fromiter(seconds, np.float64, len(moments)) / _SECONDS_A_DAY
 
 
 @lru_cache(maxsize=1 << 16)

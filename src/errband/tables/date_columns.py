@@ -70,6 +70,8 @@ class DateCells:
     def read(self, order: str, findings: Findings) -> Column:
         """Return the dates, and note each cell that was not plainly one."""
         column, days = self.column, self._days(order)
+        if self._iso is not None and column.values is None:
+            return replace(column, kind=DATE, values=days)
         filled = ~column.blank
         numbers = np.where(column.positions < 0, column.numbers, np.nan)
         if self._iso is None:

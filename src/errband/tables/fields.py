@@ -129,9 +129,8 @@ class Field:
             parts = [f"{100 * self.low:.6g}% to {100 * self.high:.6g}%"]
         else:
             parts = [f"{self.low:.6g} to {self.high:.6g} {self.unit}".strip()]
-        return "; ".join(
-            filter(None, [*parts, self.blanks and f"{self.blanks:,} blank", self.reason])
-        )
+        parts += [f"{self.blanks:,} blank"] * bool(self.blanks)
+        return "; ".join(filter(None, [*parts, self.reason]))
 
     @cached_property
     def _level_rows(self) -> Floats:

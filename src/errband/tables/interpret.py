@@ -18,7 +18,7 @@ from errband.tables.options import Expected, ReadOptions
 
 Cells: TypeAlias = NumberCells | DateCells | None
 Spelling: TypeAlias = NumberSpelling | str | None
-_FEW_LEVELS = 12
+_FEW_LEVELS, _MANY_LABELS = 12, 2000
 _GUARD = re.compile(r"^'(?=[-+=@])")  # what keeps text from being run as a formula
 
 
@@ -114,9 +114,20 @@ class Interpreter:
         if isinstance(cells, DateCells) and isinstance(spelling, str):
             return cells.read(spelling, findings)
         text = column.spelled_out()
+        if text.labels is column.labels and _are_plain(text, self._blanks(column)):
+            return replace(text, kind=TEXT)
         labels = [_GUARD.sub("", tidy(label)) for label in text.labels]
         levels = self._expected[column.name].levels
         return text.relabelled(self._blanks(column).blanked(labels, levels))
+
+
+def _are_plain(column: Column, blanks: Blanks) -> bool:
+    """Say, without visiting each, that many labels are as they should be: a column of codes."""
+    if len(column.labels) < _MANY_LABELS or not column.label_counts().all():
+        return False
+    text = f"|{'|'.join(column.labels)}|"
+    untidy = any(part in text for part in ("  ", "| ", " |", "|'"))
+    return text.isascii() and text.isprintable() and not untidy and blanks.finds_none(column.labels)
 
 
 def retype(

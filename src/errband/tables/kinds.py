@@ -14,7 +14,7 @@ from errband.tables.number_cells import Reading, parse_number
 from errband.tables.units import is_known
 
 STRAY_SHARE = 0.2
-_SAMPLE = 2000
+_SAMPLE = 500
 _DATE_NAME = re.compile(r"(?<![a-z])(date|datum|fecha)(?![a-z])", re.IGNORECASE)
 _TIME_NAME = re.compile(r"time|zeit|hour|heure|hora|duration|clock|start|end", re.IGNORECASE)
 
@@ -25,7 +25,7 @@ def choose_kind(column: Column, blanks: Blanks) -> str:
     labels = [tidy(label) for label in column.labels[::step]]
     filled = [not blanks.among_numbers(label) for label in labels]
     counts = column.label_counts()[::step][np.array(filled, dtype=bool)] * step
-    typed = column.numbers[(column.positions < 0) & ~np.isnan(column.numbers)]
+    typed = np.zeros(0) if column.values is None else column.values[~np.isnan(column.values)]
     if not any(filled) and not len(typed):
         return TEXT if any(blanks.blanked(labels)) else NUMBER
     labels = [label for label, keep in zip(labels, filled, strict=True) if keep]

@@ -58,6 +58,8 @@ class NumberCells:
         """Settle the spelling from the column, the options, the rest of the file and the model."""
         mark = self.own_mark or DECIMAL_MARKS.get(options.decimal or "", "")
         mark = mark or self._break_tie(file_mark, separator, findings)
+        if not any(self._units) and not self.expected.unit:
+            return NumberSpelling(mark, "")
         units = Counter[str]()
         for unit, rows in zip(self._units, self.column.label_counts().tolist(), strict=True):
             units[unit] += rows * bool(unit)
@@ -127,8 +129,10 @@ class NumberCells:
 
     def _values(self, mark: str) -> Floats:
         values = [reading.value(mark) if reading else np.nan for reading in self._readings]
-        spread = self.column.spread(values, np.nan)
-        return self.blanks.cleared(np.where(self.column.positions < 0, self.column.numbers, spread))
+        numbers, codes = self.column.numbers.copy(), self.column.positions
+        written = np.flatnonzero(codes >= 0)
+        numbers[written] = np.array(values, dtype=float)[codes[written]]
+        return self.blanks.cleared(numbers)
 
     def _qualified(self, qualifier: str) -> Bools:
         marks = [bool(reading and reading.qualifier == qualifier) for reading in self._readings]

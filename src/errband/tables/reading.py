@@ -23,7 +23,7 @@ from errband.tables.schema import Schema
 from errband.tables.sources import Source
 from errband.tables.table import Table
 
-_BLOCK_CELLS = 20_000
+_BLOCK_CELLS, _SMALL_CELLS = 150_000, 20_000
 
 
 def read_table(
@@ -75,7 +75,7 @@ def read_table(
     known = [*asked, *(schema.names if schema and schema.named else ())]
     with open_grid(source, options, known) as grid:
         limits.check_size(grid.about_rows, len(grid.headers), grid.source)
-        size = max(256, _BLOCK_CELLS // len(grid.headers))
+        size = max(2048, _BLOCK_CELLS // len(grid.headers))
         # Without a header, names count only the columns that turn out to hold something.
         hinted = {**expected_by_schema(schema), **asked} if grid.named else {}
         names = column_names(grid, range(len(grid.headers)))
@@ -130,7 +130,7 @@ def gather(
     numbers: list[Ints] = []
     for block in blocks:
         if not numbers:
-            large = grid.about_rows * len(grid.headers) > _BLOCK_CELLS
+            large = grid.about_rows * len(grid.headers) > _SMALL_CELLS
             point = large and _point_assumed(grid, block, options)
             builders = [
                 TextBuilder(large and at not in wordy, point) if grid.separator else TypedBuilder()

@@ -1,8 +1,4 @@
-"""The rows of a text file in batches. Regular text is split at once, and the rest by `csv`.
-
-Making a list for each row costs more than all the other work on a clean file. So a stretch whose
-rows have the same number of cells, and whose quotes simply wrap cells, becomes one flat list.
-"""
+"""The rows of a text file in batches. Regular text is split at once, and the rest by `csv`."""
 
 import csv
 import io
@@ -10,16 +6,14 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO
 
-import numpy as np
-
 from errband.core.errors import ErrbandError
 from errband.core.progress import notice
 from errband.tables import limits
 from errband.tables.body import Batch, Regular
 from errband.tables.dialect import Dialect
+from errband.tables.spans import split_regular
 
 _MOST_CHARACTERS = 4 << 20
-_UNIT_SEPARATOR = "\x1f"
 
 
 class Splitter:
@@ -50,7 +44,7 @@ class Splitter:
     def batches(self, text: IO[str], start: int, size: int, width: int) -> Iterator[Batch]:
         """Yield about `size` rows at a time, after the first `start`. Most have `width` cells."""
         done = sum(1 for _ in islice(self.rows(text), start))
-        characters = 4 * size * width
+        characters = min(size, 500) * 4 * width  # a short start shows how long the rows are
         while stretch := text.read(characters) + text.readline():
             batch: Batch | None = self._split_regular(stretch, width)
             if batch is None:
@@ -65,26 +59,11 @@ class Splitter:
             yield batch
 
     def _split_regular(self, text: str, width: int) -> Regular | None:
-        separator = self._dialect.separator
-        if separator.startswith(" ") or not separator.isascii() or _has_long_line(text):
+        separator, quote = self._dialect.separator, self._dialect.quote
+        columns = None if separator[0] == " " else split_regular(text, separator, quote, width)
+        if not columns or max(c.lengths.max() for c in columns) > limits.MAX_CELL_CHARACTERS:
             return None
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if not text.endswith("\n"):
-            text += "\n"
-        if self._dialect.quote in text:
-            text, separator = _unquoted(text, separator, self._dialect.quote), _UNIT_SEPARATOR
-        # Each line end becomes a cell of its own, which shows whether the rows are all as wide.
-        marked = text.replace("\n", f"{separator}\n{separator}")
-        rows, cells = (len(marked) - len(text)) // 2, marked.split(separator)
-        cells.pop()
-        if (
-            not rows
-            or len(cells) != rows * (width + 1)
-            or cells[width :: width + 1].count("\n") != rows
-        ):
-            return None
-        return Regular([cells[at :: width + 1] for at in range(width)])
+        return Regular(columns)
 
     def _check_quotes(self, row: list[str], number: int) -> None:
         """Speak up about a quoted cell that holds what look like whole rows: it may be a slip."""
@@ -107,24 +86,3 @@ class Splitter:
                     f"In {self._name}, a quoted cell in row {number} runs over "
                     f"{len(counts) + 1} lines. If those are rows, remove the quotes."
                 )
-
-
-def _has_long_line(text: str) -> bool:
-    """Say whether a line could be long enough to hold a cell past the limit."""
-    half = limits.MAX_CELL_CHARACTERS // 2
-    return any(text.find("\n", at, at + half) < 0 for at in range(0, len(text) - half, half))
-
-
-def _unquoted(text: str, separator: str, quote: str) -> str:
-    """Remove the quotes and mark the true separators, or return "" if the quoting is not simple."""
-    if _UNIT_SEPARATOR in text:
-        return ""
-    codes = np.frombuffer(bytearray(text, "utf-8"), np.uint8)
-    quotes, separators, ends = (codes == ord(each) for each in (quote, separator, "\n"))
-    inside = np.logical_xor.accumulate(quotes)
-    places, edges = np.flatnonzero(quotes), separators | ends
-    # The text ends with a line end, which also serves as the edge before its first cell.
-    if (inside & ends).any() or not (edges[places[::2] - 1] & edges[places[1::2] + 1]).all():
-        return ""
-    codes[separators & ~inside] = ord(_UNIT_SEPARATOR)
-    return codes.tobytes().translate(None, quote.encode()).decode()

@@ -93,16 +93,19 @@ def read_chunks(
         for column, origin in zip(settled, origins, strict=True):
             refuse_infinite(column, origin)
 
+        def own(block: Block) -> list[Any]:
+            return [list(block.columns[at]) if grid.separator else block.columns[at] for at in kept]
+
         def chunks() -> Iterator[Chunk]:
             for block in grid.blocks(size):
                 columns, origin = raw(block)
                 typed = tuple(interpreter.read_chunk(columns, origin))
                 table = Table(typed, origin, missing=options.missing)
-                yield Chunk(table, [block.columns[at] for at in kept])
+                yield Chunk(table, own(block))
             interpreter.findings.report(grid.source)
 
         def cells() -> Iterator[list[Any]]:
-            return ([block.columns[at] for at in kept] for block in grid.blocks(size))
+            return (own(block) for block in grid.blocks(size))
 
         headers = [grid.headers[at] for at in kept] if grid.named else list(names)
         yield Stream(headers, rows, interpreter.decimal_comma, chunks(), cells)

@@ -90,12 +90,13 @@ def write_parquet(
         if not isinstance(cells, list):
             return arrow.array(cells, from_pandas=True) if isinstance(cells, np.ndarray) else cells
         found = found - {type(None)}
-        for allowed, kind in [
+        choices: list[tuple[set[type], Any]] = [
             ({int}, arrow.int64()),
             ({int, float}, arrow.float64()),
             ({bool}, arrow.bool_()),
             ({date}, arrow.date32()),
-        ]:
+        ]
+        for allowed, kind in choices:
             if found and found <= allowed:
                 return arrow.array([_typed(cell, decimal_comma) for cell in cells], kind)
         texts = arrow.array([cell_text(cell) or None for cell in cells], arrow.string())

@@ -41,10 +41,7 @@ def check_output(path: Destination, inputs: Iterable[str | os.PathLike[str]] = (
     """Refuse, before any work, an output of unknown format or one that would replace an input."""
     if path is None or path == "-":
         return
-    for source in inputs:
-        if os.path.isfile(path) and os.path.exists(source) and os.path.samefile(path, source):
-            raise ErrbandError(f"The output {path} is also an input. Choose another name.")
-    check_writable(path)
+    check_writable(path, inputs)
     if _suffix(path) == ".parquet":
         import_arrow()
 
