@@ -29,6 +29,7 @@ def encoded(schema, text):
     ("name", "cells", "role"),
     [
         ("dose", range(1, 21), "number"),
+        ("ID (mm)", range(5, 25), "number"),
         ("year", range(2000, 2020), "number"),
         ("Atomic number", range(1, 21), "number"),
         ("refractive index", np.linspace(1, 2, 20), "number"),

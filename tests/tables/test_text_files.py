@@ -96,6 +96,9 @@ def test_what_is_left_out_or_assumed_is_said(name, target):
             {"id": ["a", "b"], "wide": [1, 3], "high": [2, 4]},
         ),
         ('a,b\n5" pipe,1\n"two\nlines",2\n', {"a": ['5" pipe', "two lines"], "b": [1, 2]}),
+        ('a,b\n"x \\"y\\", z",1\n"w",2\n', {"a": ['x "y", z', "w"], "b": [1, 2]}),
+        ('a,b\n"C:\\",1\n"w",2\n', {"a": ["C:\\", "w"], "b": [1, 2]}),
+        ("a，b\n1，2\n", {"a": [1], "b": [2]}),
         ("a,b\nx,y\nz,w\n", {"a": ["x", "z"], "b": ["y", "w"]}),
         ("#,b\n1,5\n2,6\n", {"#": [1, 2], "b": [5, 6]}),
         ("# of cats,b\n1,5\n2,6\n", {"# of cats": [1, 2], "b": [5, 6]}),
@@ -112,6 +115,13 @@ def test_words_in_the_first_row_of_data_do_not_make_it_the_header():
 
 def test_a_header_written_as_a_comment_is_matched():
     assert read("# x,y\n1,2\n", target="x")[0]["x"].tolist() == [1]
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("収率", "cp932"), ("Выход", "cp1251")])
+def test_the_targets_name_reveals_the_encoding(name, encoding):
+    table, notices = read(f"x,{name}\n1,2\n".encode(encoding), target=name)
+    assert table.names == ("x", name)
+    assert encoding in notices
 
 
 def test_options_override_each_guess():

@@ -78,6 +78,8 @@ class Column:
 
     def label_counts(self) -> Ints:
         """Count the rows that hold each label."""
+        if not self.labels:
+            return np.zeros(0, dtype=np.int64)
         return np.bincount(self.positions + 1, minlength=len(self.labels) + 1)[1:]
 
     def cell(self, row: int) -> str:

@@ -21,7 +21,7 @@ _SNIFFED_LINES, _SNIFFED_CHARACTERS = 300, 200_000
 def delimited_grid(opened: OpenSource, options: ReadOptions, known: Sequence[str]) -> Grid:
     """Find the encoding, the separator and the header of a text file."""
     file, name = opened.file, opened.name
-    encoding = choose_encoding(file, name, options.encoding)
+    encoding = choose_encoding(file, name, options.encoding, known)
     sample: list[str] = []
     characters = 0
     for line in islice(_text(file, encoding), _SNIFFED_LINES):

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from errband.core.errors import ErrbandError
@@ -13,7 +13,7 @@ from errband.tables.names import match_names
 from errband.tables.number_cells import parse_number
 
 SPACES, WIDE_SPACES = " ", "  "
-_SEPARATORS = ("\t", ";", "|", ",", SPACES, WIDE_SPACES)
+_SEPARATORS = ("\t", ";", "|", ",", "，", SPACES, WIDE_SPACES)
 _CELL = {
     SPACES: re.compile(r'"((?:[^"]|"")*)"(?![^ \t\r\n])|([^ \t\r\n]+)'),
     WIDE_SPACES: re.compile(r'"((?:[^"]|"")*)"(?![^ \t\r\n])|([^ \t\r\n]+(?: [^ \t\r\n]+)*)'),
@@ -27,13 +27,18 @@ class Dialect:
 
     separator: str
     quote: str = '"'
+    escape: str | None = None
 
     def split(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """Split lines into rows of cells."""
         if self.separator in _CELL:
             return map(self._split_at_spaces, lines)
         return csv.reader(
-            lines, delimiter=self.separator, quotechar=self.quote, skipinitialspace=True
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
         )
 
     def _split_at_spaces(self, line: str) -> list[str]:
@@ -53,6 +58,8 @@ def choose_dialect(
         given = stated[1]
     separators = _SEPARATORS if given is None else list(_CELL) if given == SPACES else [given]
     dialects = [Dialect(separator, _quote(lines, separator)) for separator in separators]
+    if any('\\"' in line for line in lines):
+        dialects += [replace(dialect, escape="\\") for dialect in dialects]
     scores = [_score(dialect, lines, known) for dialect in dialects]
     if given is None and max(scores) <= 0:
         return Dialect("\t")  # a single column, whose commas are its own

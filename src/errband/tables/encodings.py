@@ -1,8 +1,8 @@
-"""The encoding of a text file: its byte-order mark, else UTF-8, else a Western code page."""
+"""The encoding of a text file: its byte-order mark, else UTF-8, else a code page."""
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 from errband.core.errors import ErrbandError
@@ -16,10 +16,11 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
+_OTHERS = ("cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "cp950", "cp850")
 
 
-def choose_encoding(file: IO[bytes], name: str, given: str | None) -> str:
-    """Return an encoding that decodes the whole file."""
+def choose_encoding(file: IO[bytes], name: str, given: str | None, known: Sequence[str]) -> str:
+    """Return an encoding that decodes the whole file. `known` holds names that it should show."""
     file.seek(0)
     start = file.read(4096)
     marked = next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None)
@@ -39,7 +40,13 @@ def choose_encoding(file: IO[bytes], name: str, given: str | None) -> str:
     _refuse_binary(start, name)
     # Latin-1 decodes anything, so one of these always fits.
     western = ["mac-roman"] if _looks_like_mac(start) else ["cp1252", "latin-1"]
-    encoding = next(each for each in western if _first_bad_line(file, name, each) is None)
+    foreign = [each for each in known if not each.isascii()]
+    showing = [
+        each
+        for each in (*western, *_OTHERS)
+        if any(word in start.decode(each, "replace") for word in foreign)
+    ]
+    encoding = next(each for each in showing + western if _first_bad_line(file, name, each) is None)
     notice(
         f"{name} is not UTF-8 and is read as {encoding}. If letters look wrong, give --encoding."
     )

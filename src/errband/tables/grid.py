@@ -95,7 +95,7 @@ def _report_layout(head: list[list[str]], layout: Layout, source: str, given: in
     if layout.header is None:
         if given is None:
             notice(
-                f"{source} seems to have no header, so its columns are called column1, column2 "
+                f"No header is found in {source}, so its columns are called column1, column2 "
                 "and so on. If it has one, give --header-row."
             )
         return

@@ -9,6 +9,7 @@ from errband.tables.units import CURRENCY, PERCENT, could_be_unit, is_known, nor
 
 LIMIT, ROUGH = "limit", "rough"
 _EXACT_DIGITS = 16
+_MAGNITUDES = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9}  # after a currency sign
 
 _PLAIN = re.compile(r"-?(?:\d{1,15}|\d+\.(?:\d{1,2}|\d{5,})|0\.\d+)")
 _LOOKALIKES = str.maketrans("−–‒‑﹣－＋’‘ʼ´．，％٫٬", "------+''''.,%.'")
@@ -76,7 +77,12 @@ def _reading(match: re.Match[str]) -> Reading | None:
     signs = re.sub(r"[^-+()]", "", match["before"] + match["after"] + match["close"])
     if signs not in ("", "+", "-", "()") or (digits.isdigit() and _is_code(match[0])):
         return None
-    if match["unit"]:
+    magnitude = _MAGNITUDES.get(unit, 0) if match["currency"] or unit == "k" else 0
+    if magnitude:
+        unit = normal_unit(match["currency"] or "")
+    elif match["unit"]:
+        if signs == "()" and not is_known(unit):  # `(3 rows)` is a remark, and no debt
+            return None
         # `3a` is a label and `3 bags` a quantity. `2-butanol` is neither.
         fits = is_known(unit) or (
             could_be_unit(unit) and (match["gap"] or not unit[0].isalpha() or "/" in unit)
@@ -84,7 +90,7 @@ def _reading(match: re.Match[str]) -> Reading | None:
         if not fits or match["currency"] or (match["after"] == "-" and not match["gap"]):
             return None
     power = match["power"] or match["fortran"] or match["raised"] or "0"
-    exponent = int(power.translate(_SUPERSCRIPTS)) - 2 * (unit == PERCENT)
+    exponent = int(power.translate(_SUPERSCRIPTS)) + magnitude - 2 * (unit == PERCENT)
     sign = "-" if signs in ("-", "()") else ""
     spellings = (_ungrouped(digits, mark) for mark in ".,")
     point, comma = (float(f"{sign}{plain}e{exponent}") if plain else nan for plain in spellings)

@@ -7,6 +7,7 @@ import numpy as np
 from errband.tables.column import DATE, NUMBER, TEXT, Column
 from errband.tables.names import UNNAMED
 from errband.tables.options import CATEGORY, IGNORED
+from errband.tables.units import is_known
 
 CONSTANT, EMPTY = "constant", "empty"
 _THINGS = (
@@ -39,7 +40,8 @@ def choose_role(column: Column) -> tuple[str, str]:
         return IGNORED, "notes in the margin"
     if column.kind == DATE:
         return DATE, ""
-    is_label = _LABEL.fullmatch(name) is not None
+    # `ID (mm)` is an inner diameter.
+    is_label = _LABEL.fullmatch(name) is not None and not is_known(name.rpartition(" ")[2])
     seldom_repeats = distinct >= 3 and (
         distinct >= 0.9 * len(cells) or distinct > max(_MANY_LEVELS, len(cells) / 3)
     )

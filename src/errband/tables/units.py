@@ -29,7 +29,7 @@ del _SIZES["pm"]  # far more often the afternoon than a picometre
 
 _OTHER_NAMES = (
     "% ‰ ° °C °F C F K deg degC degF Å ppm ppb ppt psi atm Torr torr mmHg rpm eq equiv mol% wt% "
-    "at% vol% lb lbs oz t in ft yd mi mph kph gal cc ha sqft cal kcal hp dB Ah mAh cP x X k "
+    "at% vol% lb lbs oz t in ft yd mi mph kph gal cc ha sqft cal kcal hp dB Ah mAh cP x X "
     "KB kB MB GB TB px yr yrs year years month months pcs Kg KG"
 )
 _OTHERS = frozenset(_OTHER_NAMES.split())
@@ -48,7 +48,7 @@ def normal_unit(text: str) -> str:
 
 def is_known(unit: str) -> bool:
     """Say whether text is surely a unit, alone or in a ratio such as `mg/m2`."""
-    parts = [part.rstrip("23") for part in unit.split("/")]
+    parts = [re.sub(r"(?<=[mnts])[23]$", "", part) for part in unit.split("/")]
     known = (part in _SIZES or part in _OTHERS for part in parts)
     return all(known) or re.fullmatch(CURRENCY, unit) is not None
 
