@@ -78,7 +78,9 @@ def scaling(model: str = "bn-bo-1") -> None:
         with tempfile.TemporaryDirectory() as folder:
             runs.append(timed_run(jobs, workers, folder))
         starts.append(warm - runs[-1] * count / len(jobs))
-        print(f"{count} at once: {starts[-1]:.1f} s to start, {runs[-1]:.1f} s for {len(jobs)} jobs")
+        print(
+            f"{count} at once: {starts[-1]:.1f} s to start, {runs[-1]:.1f} s for {len(jobs)} jobs"
+        )
     whole = (starts[0] + runs[0]) / (starts[1] + runs[1])
     print(f"throughput: {runs[0] / runs[1]:.2f} times, or {whole:.2f} with the start counted")
 

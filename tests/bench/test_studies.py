@@ -104,9 +104,9 @@ def test_times_are_estimated_from_like_jobs_and_shared_work_counts_once():
         ("standard", "map-1", "concrete"): 3.0,
         ("standard", "map-nl-1", "concrete"): 1.0,
     }
-    models = "map-1", "map-nl-1", "map-2", "map-2:tune=true"
+    models = "map-1", "map-nl-1", "map-2", "map-2:tune=true", "gp"
     halfway = fakes.jobs(*models, data=fakes.dataset(rows=669), splits=[0])
-    assert estimate_seconds(halfway, costs) == [2, 0, 2, None]
+    assert estimate_seconds(halfway, costs) == [2, 0, 2, 70, None]
     assert estimate_seconds(
         fakes.jobs("map-1", data=fakes.dataset(rows=2060), splits=[0]), costs
     ) == [6]

@@ -15,6 +15,8 @@ from errband.bench.uci import LAYOUTS
 
 # The mean CPU seconds of a job, by protocol, model and data set.
 Costs = dict[tuple[str, str, str], float]
+# Tuning costs about this many untuned fits, since trials use fewer rows and often fewer steps.
+_SEARCH_FITS, _TUNING_FITS = 35, {"bn-ml": 10, "bp": 25, "vi": 25}
 _TIMES = ("fit_cpu_seconds", "predict_cpu_seconds", "train_predict_cpu_seconds")
 
 
@@ -67,6 +69,9 @@ def _estimate(
     for (_, name, other), cost in alike.items():
         if name in chosen and other in rows:
             by_rows[rows[other]].append(cost)
+    if not by_rows and model.is_ours and model.option("tune"):
+        untuned = _estimate(protocol, model.with_options(tune="false"), dataset, costs, rows)
+        return None if untuned is None else untuned * _TUNING_FITS.get(model.family, _SEARCH_FITS)
     if not by_rows:
         return None
     sizes = sorted(by_rows)

@@ -118,7 +118,7 @@ def _effect_pictures(board: Scoreboard, heading: str) -> Pictures:
                 if figure := effect_plot(board, effect, protocol, metric):
                     caption = (
                         f"The {METRIC_NAMES[metric]} with {effect.name} less that without, on the "
-                        f"{protocol} splits: mean and standard error."
+                        f"{protocol} splits that both finished: mean and standard error."
                     )
                     yield figure, caption
 

@@ -10,9 +10,8 @@ from errband.report.outline import Section, as_markdown
 from errband.report.scoreboard import METRIC_NAMES, Scoreboard
 
 _PREAMBLE = r"""\documentclass{article}
-\usepackage[T1]{fontenc}
-\usepackage[landscape,margin=2cm]{geometry}
-\usepackage{booktabs,adjustbox}
+\usepackage[margin=2cm]{geometry}
+\usepackage{booktabs,graphicx}
 \begin{document}
 """
 

@@ -78,7 +78,7 @@ class Grid:
         return "\n\n".join(filter(None, [f"### {self.title}", table, _markdown(self.note)])) + "\n"
 
     def as_latex(self) -> str:
-        """A `table` environment, which needs the packages booktabs and adjustbox."""
+        """A `table` environment, which needs the packages booktabs and graphicx."""
 
         def line(cells: Iterable[str], command: str = "") -> str:
             texts = (_latex(cell.strip()) for cell in cells)
@@ -88,11 +88,12 @@ class Grid:
         lines = [
             r"\begin{table}[p]\centering",
             rf"\caption{{{_latex(f'{self.title}. {self.note}'.strip())}}}",
-            r"\begin{adjustbox}{max totalsize={\linewidth}{0.8\textheight}}",
+            r"\resizebox*{!}{\ifdim\totalheight>.8\textheight.8\textheight\else\totalheight\fi}{%",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}\toprule",
             line(self.header) + r"\midrule",
             *(line(row.cells, r"\textit" * row.quoted) for row in self.rows),
-            r"\bottomrule\end{tabular}\end{adjustbox}\end{table}",
+            r"\bottomrule\end{tabular}}}\end{table}",
         ]
         return "\n".join(lines) + "\n"
 

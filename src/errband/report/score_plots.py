@@ -152,7 +152,7 @@ def _dots(
             edge = limits[0] if low else limits[1]
             panel.plot(edge, y, marker="<" if low else ">", markersize=4, color=style["color"])
             panel.annotate(
-                f"{mean:.3g}",
+                f"{mean:.3g}" if abs(mean) < 100 else f"{round(mean, 0):g}",
                 (edge, y),
                 # Published values stand further in, so that the two do not overlap.
                 ((42 if style is _PUBLISHED else 5) * (1 if low else -1), 0),
