@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -21,6 +22,20 @@ class _Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except OSError as error:
+            # What standard output still holds would fail again when Python flushes it at exit.
+            with suppress(OSError, ValueError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                return None  # the reader has all that it wanted
+            place = error.filename or "Reading or writing failed"
+            raise ErrbandError(f"{place}: {error.strerror or error}.") from error
+        return result
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _COMMANDS:
@@ -53,7 +68,6 @@ def main(arguments: list[str] | None = None) -> NoReturn:
             )  # a column's name may not fit the terminal
     try:
         status: Any = cli.main(arguments, prog_name="errband", standalone_mode=False)
-        sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         status = 0
@@ -65,11 +79,6 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         status = _fail("Out of memory. Use fewer rows or columns, or a larger machine.")
     except (click.Abort, KeyboardInterrupt):
         status = _INTERRUPTED
-    except OSError as error:
-        # What standard output still holds would fail again when Python flushes it at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        cause = f"{error.filename or 'Input or output failed'}: {error.strerror or error}."
-        status = 0 if isinstance(error, BrokenPipeError) else _fail(cause)
     sys.exit(status or 0)
 
 

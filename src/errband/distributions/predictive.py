@@ -152,6 +152,8 @@ class Predictive:
 
     def crps(self, y: ArrayLike) -> Floats:
         """Return the continuous ranked probability score, ∫ (cdf(v) - [v >= y])² dv."""
+        if self.df.tolist() == [np.inf] and not self._curved:
+            return self._by_chunk(self._normal_crps, y)
         nodes = 16 if len(self.df) > 16 else 32
         low, high = self._latent_bounds()
 
@@ -173,6 +175,15 @@ class Predictive:
             return below + above + across + np.abs(y - inside)
 
         return self._by_chunk(compute, y, cost=nodes)
+
+    def _normal_crps(self, mixture: Mixture, y: Floats) -> Floats:
+        t, sd = self.warp.to_latent(y), mixture.scale[:, 0]
+        spread = 2 * sd**2 * np.exp(mixture.logpdf(t)) - sd / np.sqrt(np.pi)
+        return self.warp.scale * ((t - mixture.location[:, 0]) * (2 * mixture.cdf(t) - 1) + spread)
+
+    @property
+    def _curved(self) -> bool:
+        return self.warp.bend != 0 or bool(np.isfinite(self.bounds).any())
 
     def _latent_bounds(self) -> tuple[float, float]:
         low, high = self.warp.to_latent(np.array(self.bounds))
@@ -207,15 +218,14 @@ class Predictive:
 
         Under a bend or a bound, the variance is shared out as it is on the latent scale.
         """
-        curved = self.warp.bend != 0 or np.isfinite(self.bounds).any()
         result = np.empty((3, len(self)))
-        for rows in self._chunks(64 if curved else 1):
+        for rows in self._chunks(64 if self._curved else 1):
             mixture = self._mixture(rows)
             mean, within, between = mixture.moments()
             model = (mixture.weights * self.model_variance[rows]) @ student.variance(self.df)
             variance = within + between
             share = np.clip((model + (0 if self.modes else between)) / variance, 0, 1)
-            if curved:
+            if self._curved:
                 mean, variance = mixture.clipped_moments(self.warp.shape, *self._latent_bounds())
             result[:, rows] = mean, variance, share
         return result

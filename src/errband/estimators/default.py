@@ -34,7 +34,7 @@ class ErrbandRegressor(BaseRegressor):
         The seed.
     """
 
-    revision = 1
+    revision = 2
     _state_type = DefaultModel
     _uses_groups = True
     state_: DefaultModel

@@ -19,12 +19,11 @@ from errband.kernels.compile import kernel
 from errband.kernels.network import (
     IDENTITY,
     SIGNALS,
-    SLOPES,
     VALUES,
-    add_gradient,
-    backpropagate,
+    backward,
     block,
     forward,
+    layer_matrix,
 )
 from errband.kernels.vector_math import exp32, f32, prefer_wide_vectors
 
@@ -32,12 +31,13 @@ DF = 8.0
 LOGISTIC_SCALE = 0.634
 LOWEST_LOG_SCALE, HIGHEST_LOG_SCALE = -9.0, 4.0
 _BETA2 = 0.99
-_INPUTS: Any = np.int64(0)  # the level; a plain 0 would compile each callee a second time
+_LEAST_SCALE, _MOST_SCALE = np.exp([LOWEST_LOG_SCALE, HIGHEST_LOG_SCALE], dtype=np.float32)
+_FIRST: Any = np.int64(0)  # a plain 0 would compile each callee a second time
 
 
 @kernel
 def fill_ramps(x: Singles, rows: Ints, columns: Ints, ramps: Singles, out: Singles) -> None:
-    """out[i, j] = clip(x[rows[i], columns[j]], start, stop) × slope + offset, the rows of `ramps`."""
+    """out[i, j] = clip(x[rows[i], columns[j]], start, stop) × slope + offset, as in `ramps`."""
     prefer_wide_vectors()
     start, stop, slope, offset = ramps[0], ramps[1], ramps[2], ramps[3]
     for i in range(len(rows)):
@@ -50,56 +50,65 @@ def fill_ramps(x: Singles, rows: Ints, columns: Ints, ramps: Singles, out: Singl
 
 
 @kernel
-def add_batch_gradient(
-    parameters: Singles,
+def fold_scales(parameters: Singles, sizes: Ints, out: Singles) -> None:
+    """Write the plain network that equals this one, whose input scales end `parameters`."""
+    prefer_wide_vectors()
+    for i in range(len(out)):
+        out[i] = parameters[i]
+    scales, first = parameters[len(out) :], layer_matrix(out, sizes, _FIRST)
+    for j in range(len(scales)):
+        for unit in range(sizes[1]):
+            first[j, unit] *= scales[j]
+
+
+@kernel
+def batch_gradient(
+    state: Singles,
     sizes: Ints,
     activation: int,
-    x: Singles,
     y: Singles,
     side: Singles,
-    columns: Ints,
-    ramps: Singles,
     rows: Ints,
     work: Singles,
-    gradient: Singles,
 ) -> None:
-    """Add the gradient of the mean loss of `rows`. The input scales end `parameters`.
+    """Put the gradient of the mean loss of `rows`, whose inputs are in `work`, in state[1].
 
-    `side` is -1 for a target at the lower bound, 1 at the upper, and otherwise 0.
+    state[0] holds the parameters, state[1] must be zero, and state[2] is scratch. `side` is -1 for
+    a target at the lower bound, 1 at the upper, and otherwise 0.
     """
     prefer_wide_vectors()
-    count, width, last = len(rows), sizes[0], len(sizes) - 1
-    scales, scale_gradient = parameters[-width:], gradient[-width:]
-    inputs = block(work, VALUES, sizes, _INPUTS, count)
-    unscaled = block(work, SLOPES, sizes, _INPUTS, count)
-    fill_ramps(x, rows, columns, ramps, unscaled)
-    for i in range(count):
-        for j in range(width):
-            inputs[i, j] = unscaled[i, j] * scales[j]
-    forward(parameters, sizes, activation, IDENTITY, work, count)
+    count, last, length = len(rows), len(sizes) - 1, state.shape[1] - sizes[0]
+    parameters, gradient, folded = state[0], state[1], state[2][:length]
+    fold_scales(parameters, sizes, folded)
+    forward(folded, sizes, activation, IDENTITY, work, count)
 
     outputs = block(work, VALUES, sizes, last, count)
     signals = block(work, SIGNALS, sizes, last, count)
     for i in range(count):
         log_scale = outputs[i, 1]
-        scale = exp32(min(max(log_scale, f32(LOWEST_LOG_SCALE)), f32(HIGHEST_LOG_SCALE)))
+        scale = exp32(log_scale)
+        scale = _LEAST_SCALE if scale < _LEAST_SCALE else scale
+        scale = _MOST_SCALE if scale > _MOST_SCALE else scale
         z, edge = (y[rows[i]] - outputs[i, 0]) / scale, side[rows[i]]
         if edge == 0:
             pull = f32(DF + 1) * z / (f32(DF) + z * z)
             widen = pull * z - f32(1)
         else:
             pull = edge / (f32(LOGISTIC_SCALE) * (f32(1) + exp32(-edge * z / f32(LOGISTIC_SCALE))))
-            widen = min(pull * z, f32(DF))
+            widen = f32(DF) if pull * z > DF else pull * z
         if log_scale < LOWEST_LOG_SCALE or log_scale > HIGHEST_LOG_SCALE:
-            widen = -np.sign(log_scale)
+            widen = f32(1) if log_scale < 0 else f32(-1)
         signals[i, 0], signals[i, 1] = -pull / f32(count), -scale * widen / f32(count)
+    backward(folded, sizes, work, count, gradient)
 
-    backpropagate(parameters, sizes, work, count, _INPUTS)
-    add_gradient(sizes, work, count, gradient)
-    signals = block(work, SIGNALS, sizes, _INPUTS, count)
-    for i in range(count):
-        for j in range(width):
-            scale_gradient[j] += signals[i, j] * unscaled[i, j]
+    # The chain rule through the folding, which spares a pass back to the inputs.
+    first, slopes = layer_matrix(parameters, sizes, _FIRST), layer_matrix(gradient, sizes, _FIRST)
+    for j in range(sizes[0]):
+        total, scale = f32(0), parameters[length + j]
+        for unit in range(sizes[1]):
+            total += first[j, unit] * slopes[j, unit]
+            slopes[j, unit] *= scale
+        gradient[length + j] = total
 
 
 @kernel
@@ -120,11 +129,11 @@ def train_steps(
 ) -> None:
     """Take an AdamW step for each row of `batches`, after `done` earlier ones.
 
-    The rows of `state` are the parameters, a zero gradient, and Adam's two moments.
+    `state` has the three rows that `batch_gradient` takes, and then Adam's two moments.
     """
-    parameters, gradient, first, second = state[0], state[1], state[2], state[3]
+    inputs = block(work, VALUES, sizes, _FIRST, batches.shape[1])
+    parameters, gradient, first, second = state[0], state[1], state[3], state[4]
     for step in range(len(batches)):
-        add_batch_gradient(
-            parameters, sizes, activation, x, y, side, columns, ramps, batches[step], work, gradient
-        )
+        fill_ramps(x, batches[step], columns, ramps, inputs)
+        batch_gradient(state, sizes, activation, y, side, batches[step], work)
         adam_step(parameters, gradient, first, second, done + step + 1, rates[step], _BETA2, decay)

@@ -11,6 +11,7 @@ Then write d loss / d outputs to the last level of SIGNALS and call `backward`.
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
@@ -21,8 +22,9 @@ from errband.kernels.compile import kernel
 from errband.kernels.vector_math import exp32, f32, prefer_wide_vectors
 
 # NumPy integers, because Numba compiles a function again for each literal that it is called with.
-IDENTITY, RELU, SILU = np.arange(3)
-VALUES, SLOPES, SIGNALS = np.arange(3)
+_ZERO, _ONE, _TWO = cast(list[int], np.arange(3))
+IDENTITY, RELU, SILU = _ZERO, _ONE, _TWO
+VALUES, SLOPES, SIGNALS = _ZERO, _ONE, _TWO
 
 _BATCH = 256  # rows at a time in `Network.evaluate`: a workspace that stays in the L2 cache
 
@@ -181,5 +183,5 @@ def add_gradient(sizes: Ints, work: Singles, rows: int, gradient: Singles) -> No
 @kernel
 def backward(parameters: Singles, sizes: Ints, work: Singles, rows: int, gradient: Singles) -> None:
     """Backpropagate, and add the batch's d loss / d parameters to `gradient`."""
-    backpropagate(parameters, sizes, work, rows, np.int64(1))  # type: ignore[arg-type]
+    backpropagate(parameters, sizes, work, rows, _ONE)
     add_gradient(sizes, work, rows, gradient)

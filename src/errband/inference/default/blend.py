@@ -1,24 +1,24 @@
 """Blending the experts into one Student-t, with everything fitted to out-of-fold opinions.
 
     location = Σ w_e m_e
-    noise    = level × exp(2 exponent (s - centre))        s is the networks' mean log scale
-    model    = Σ w_e trust_e v_e + disagreement × Σ w_e (m_e - location)²
+    noise    = level × exp(2 exponent self.log_scale(opinions))      s is the networks' mean log scale
+    model    = Σ w_e trust_e v_e + disagreement × Σ w_e (m_e - location)² + novelty
 
 The noise and model terms add up to the squared scale. The fit maximises the likelihood under
 priors that leave a table of twenty rows little to choose but the overall size.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
 from errband.core.arrays import Floats, check_shapes
-from errband.inference.default.expert import Opinion, log_likelihood
+from errband.inference.default.expert import Opinion, likelihood_slopes, log_likelihood
 
 EXPERTS = 3  # the smooth networks, the stepped networks, the Gaussian process
+NOVELTY = 2.0
 _LEAST_DF = 3.0
 _LEAST_NOISE = 1e-14
 # Mean and sd for the logs of: the overall size, the noise level, the networks' trust, the process's
@@ -39,44 +39,83 @@ class Blend:
     exponent: float
     log_noise: tuple[float, float, float]
     df: float
+    usual_variance: float = np.inf  # the process's is below this on 19 held-out rows in 20
 
     def __post_init__(self) -> None:
         check_shapes(weights=(self.weights, (EXPERTS,)), trust=(self.trust, (EXPERTS,)))
 
-    @classmethod
-    def fit(cls, opinions: Opinion, y: Floats, side: Floats) -> Self:
-        """Fit to the experts' out-of-fold opinions, whose arrays are (experts, rows)."""
-        s = opinions.log_noise[:-1].mean(axis=0)
-        s_range = (float(s.min()), float(s.mean()), float(s.max()))
-        error = np.mean((y - opinions.location) ** 2, axis=1).min()
-        first_level = min(np.exp(2 * opinions.log_noise[-1].mean()), error) + _LEAST_NOISE
-
-        def build(z: Floats) -> Self:
-            values = _PRIOR[0] + _PRIOR[1] * z
-            size, level, networks, process, disagreement, df = np.exp(values[:6]).tolist()
-            trust = size * np.array([networks, networks, process])
-            noise = (size * level * float(first_level), float(values[6]), s_range)
-            return cls(softmax(values[7:]), trust, size * disagreement, *noise, _LEAST_DF + df)
-
-        def loss(z: Floats) -> float:
-            blend = build(z)
-            location, noise, model = blend.apply(opinions)
-            scores = log_likelihood(
-                y - location, np.sqrt(noise + model), np.array([blend.df]), side
-            )
-            return float(z @ z / 2 - scores.sum()) / np.sqrt(len(y))
-
-        start = np.zeros(_PRIOR.shape[1])
-        options = {"ftol": 1e-6, "maxiter": 60, "eps": 1e-6}
-        limits = [(-10, 10)] * len(start)
-        return build(minimize(loss, start, method="L-BFGS-B", bounds=limits, options=options).x)
-
     def apply(self, opinions: Opinion) -> tuple[Floats, Floats, Floats]:
         """Return the location, and the noise and model parts of the squared scale."""
-        lowest, centre, highest = self.log_noise
-        s = np.clip(opinions.log_noise[:-1].mean(axis=0), lowest, highest)
         location = self.weights @ opinions.location
-        noise = self.level * np.exp(2 * self.exponent * (s - centre)) + _LEAST_NOISE
+        noise = self.level * np.exp(2 * self.exponent * self.log_scale(opinions)) + _LEAST_NOISE
         model = (self.weights * self.trust) @ opinions.variance
         model += self.disagreement * self.weights @ (opinions.location - location) ** 2
-        return location, noise, model
+        return location, noise, model + self.novelty(opinions)
+
+    def novelty(self, opinions: Opinion) -> Floats:
+        """Return the process's variance beyond its usual level, which the blend has not tested.
+
+        The blend may have little use for the process, but it alone notices a new combination of
+        familiar values.
+        """
+        excess = np.maximum(opinions.variance[-1] - self.usual_variance, 0)
+        return max(NOVELTY - self.weights[-1] * self.trust[-1], 0) * excess
+
+    def log_scale(self, opinions: Opinion) -> Floats:
+        """Return s - centre."""
+        lowest, centre, highest = self.log_noise
+        return np.clip(opinions.log_noise[:-1].mean(axis=0), lowest, highest) - centre
+
+
+def fit_blend(opinions: Opinion, y: Floats, side: Floats) -> Blend:
+    """Fit to the experts' out-of-fold opinions, whose arrays are (experts, rows)."""
+    objective, count = Objective(opinions, y, side), _PRIOR.shape[1]
+    settings = {"bounds": [(-10, 10)] * count, "options": {"ftol": 1e-6, "maxfun": 100}}
+    best = minimize(objective, np.zeros(count), jac=True, method="L-BFGS-B", **settings)
+    usual = float(np.quantile(opinions.variance[-1], 0.95))
+    return replace(objective.blend(best.x), usual_variance=usual)
+
+
+class Objective:
+    """Minus the log posterior and its gradient, at z prior sds from the prior's mean."""
+
+    def __init__(self, opinions: Opinion, y: Floats, side: Floats) -> None:
+        self.opinions, self.y, self.side = opinions, y, side
+        s = opinions.log_noise[:-1].mean(axis=0)
+        self.s_range = (float(s.min()), float(s.mean()), float(s.max()))
+        error = np.mean((y - opinions.location) ** 2, axis=1).min()
+        self.first_level = float(min(np.exp(2 * opinions.log_noise[-1].mean()), error))
+
+    def blend(self, z: Floats) -> Blend:
+        """Return the blend at `z`."""
+        values = _PRIOR[0] + _PRIOR[1] * z
+        size, level, networks, process, disagreement, df = np.exp(values[:6]).tolist()
+        trust = size * np.array([networks, networks, process])
+        noise = (size * level * self.first_level, float(values[6]), self.s_range)
+        return Blend(softmax(values[7:]), trust, size * disagreement, *noise, _LEAST_DF + df)
+
+    def __call__(self, z: Floats) -> tuple[float, Floats]:
+        blend, opinions = self.blend(z), self.opinions
+        location, noise, model = blend.apply(opinions)
+        fit, df = (self.y - location, np.sqrt(noise + model)), np.array([blend.df])
+        scores = log_likelihood(*fit, df, self.side)
+        by_location, by_log_scale = likelihood_slopes(*fit, df, self.side, scores)
+        by_variance = by_log_scale / (2 * (noise + model))
+
+        apart, weights = opinions.location - location, blend.weights
+        own = blend.trust * (opinions.variance @ by_variance)
+        disagreeing = blend.disagreement * (apart**2 @ by_variance)
+        by_weight = apart @ by_location + own + disagreeing
+        by_noise = by_variance * (noise - _LEAST_NOISE)
+        parts = [
+            by_noise.sum(),
+            weights[:-1] @ own[:-1],
+            weights[-1] * own[-1],
+            weights @ disagreeing,
+        ]
+        # The Student-t's cdf has no closed derivative in df.
+        nudged = log_likelihood(*fit, df + 1e-5 * (df - _LEAST_DF), self.side)
+        shape = [(nudged - scores).sum() / 1e-5, 2 * by_noise @ blend.log_scale(opinions)]
+        gradient = np.r_[sum(parts), parts, shape, weights * (by_weight - weights @ by_weight)]
+        norm = np.sqrt(len(self.y))
+        return float(z @ z / 2 - scores.sum()) / norm, (z - _PRIOR[1] * gradient) / norm

@@ -9,11 +9,12 @@ from errband.core.arrays import Floats
 from errband.distributions.predictive import Predictive
 from errband.distributions.warp import Warp
 from errband.inference.default import modes
-from errband.inference.default.blend import Blend
+from errband.inference.default.blend import Blend, fit_blend
 from errband.inference.default.expert import Opinion
 from errband.inference.default.modes import Modes
 
 _TRUSTED_ROWS = 100  # the number at which the rows' own 90% point gets half the say
+_MOST_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Calibration:
         itself unsure, so the tails get heavier and the scale wider.
         """
         side = sides(t, bounds)
-        blend = Blend.fit(opinions, t, side)
+        blend = fit_blend(opinions, t, side)
         parts = np.array(blend.apply(opinions))
         shape = Modes.fit(parts, blend.df, t, side)
         calibration = cls(blend, shape, modes.DF if shape else blend.df, 1.0)
@@ -49,6 +50,21 @@ class Calibration:
         widening *= (independent + 1) / max(independent - 3, 1.5)
         df = max(1 / (1 / calibration.df + 1 / independent), 3.0)
         return replace(calibration, df=float(df), widening=float(widening))
+
+    def for_average(self, own: Opinion, second: Floats, t: Floats, members: int) -> Self:
+        """Narrow the scale from one network's errors to those of the mean of `members`.
+
+        `second` holds other blind networks' locations for the rows of `own`. If the members differ
+        by a share s of the squared error, a pair's is 1 - s/2 of it, and k members' 1 - s + s/k.
+        """
+        if len(t) == 0:
+            return self
+        location, noise, model = self.blend.apply(own)
+        other = location + self.blend.weights[:-1] @ (second - own.location[:-1])
+        errors = (t - np.array([location, other])) / np.sqrt(noise + model)
+        alone, paired = (np.minimum(np.abs(e), 4).mean() for e in (errors, errors.mean(axis=0)))
+        share = float(np.clip(2 * (1 - (paired / alone) ** 2), 0, _MOST_SHARE))
+        return replace(self, widening=self.widening * (1 - share + share / members))
 
     def predictive(self, location: Floats, noise: Floats, model: Floats, warp: Warp) -> Predictive:
         """Build the distribution from the blend's three terms, each (rows,)."""

@@ -11,6 +11,8 @@ from errband.core.arrays import Floats, Ints, Singles
 from errband.distributions import student
 from errband.inference.last_layer import Posterior
 
+_BORROW_FROM, _BORROWED = 250, 6  # beyond 250 rows, one row in six
+
 
 @dataclass(frozen=True)
 class Task:
@@ -33,7 +35,17 @@ class Task:
 
     def training(self, fold: int) -> Ints:
         """Return the rows that one member learns from."""
-        return np.flatnonzero(self.folds != fold)
+        learnt = self.folds != fold
+        learnt[self.borrowed(fold)] = False
+        return np.flatnonzero(learnt)
+
+    def borrowed(self, fold: int) -> Ints:
+        """Return the few rows of the next fold that this member is blind to as well.
+
+        Two blind opinions of a row show how much is gained by averaging members.
+        """
+        rows = self.held_out((fold + 1) % self.fold_count)
+        return thinned(rows, len(rows) // _BORROWED if len(self.y) > _BORROW_FROM else 0)
 
 
 class Opinion(NamedTuple):
@@ -63,6 +75,17 @@ def log_likelihood(residual: Floats, scale: Floats, df: Floats, side: Floats) ->
     if (edge := side != 0).any():
         result[..., edge] = np.log(student.cdf(-side[edge] * z[..., edge], df) + 1e-300)
     return result
+
+
+def likelihood_slopes(
+    residual: Floats, scale: Floats, df: Floats, side: Floats, scores: Floats
+) -> tuple[Floats, Floats]:
+    """Return the derivatives of `log_likelihood`'s `scores` by the location and the log scale."""
+    z = residual / scale
+    pull = (df + 1) * z / (df + z * z)
+    if (edge := side != 0).any():
+        pull[..., edge] = side[edge] * np.exp(student.logpdf(z[..., edge], df) - scores[..., edge])
+    return pull / scale, pull * z - (side == 0)
 
 
 def conditioned(

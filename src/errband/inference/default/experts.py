@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -49,6 +50,16 @@ class Experts:
             for members, rows in self.members(x)
         )
         return replace(self, smooth=smooth, stepped=stepped, processes=processes)  # type: ignore[arg-type]
+
+
+def paired_locations(experts: Experts, task: Task) -> tuple[Ints, Floats]:
+    """Return the borrowed rows, and their locations by the borrowers, (network experts, rows)."""
+    rows = [task.borrowed(fold) for fold in range(task.fold_count)]
+    locations = [
+        [kind[fold].opinion(x).location for kind, x in islice(experts.members(task.x[own]), 2)]
+        for fold, own in enumerate(rows)
+    ]
+    return np.concatenate(rows), np.hstack(locations)
 
 
 def train_experts(

@@ -14,7 +14,7 @@ from errband.distributions.warp import Warp
 from errband.inference.default import target
 from errband.inference.default.calibration import Calibration, sides
 from errband.inference.default.expert import Opinion, Task, thinned
-from errband.inference.default.experts import train_experts
+from errband.inference.default.experts import paired_locations, train_experts
 from errband.inference.default.folds import assign_folds
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.inputs import InputRange
@@ -64,6 +64,14 @@ def fit_default(data: TrainingData, n_jobs: int | None) -> DefaultModel:
     dist = calibration.predictive(*calibration.blend.apply(opinions), warp)
     dist = replace(dist, bounds=data.bounds)
     found = _diagnose(dist, data.y, kept[held_out], some, np.flatnonzero(wild))
+    pairs, second = paired_locations(experts, task)
+    inner = task.side[pairs] == 0  # at a bound, the error is not known
+    order = np.argsort(held_out)
+    places = order[np.searchsorted(held_out, pairs[inner], sorter=order)]
+    own = Opinion(*(part[:, places] for part in opinions))
+    calibration = calibration.for_average(
+        own, second[:, inner], task.y[pairs[inner]], task.fold_count
+    )
     return DefaultModel(known, warp, experts, calibration, gaps, found)
 
 

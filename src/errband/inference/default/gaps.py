@@ -17,7 +17,7 @@ from errband.core.arrays import Bools, Floats, check_shapes
 from errband.inference.default.expert import thinned
 from errband.inference.default.inputs import InputRange
 
-BRIDGE, QUADRATIC = 0.15, 0.3
+BRIDGE, QUADRATIC = 0.05, 0.4
 LEAST_SLOPE, MOST_SLOPE = 0.01, 2.0
 _GAPS = 24  # the widest are kept, for each input
 _NARROWEST = 0.05

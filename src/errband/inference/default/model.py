@@ -13,6 +13,8 @@ from errband.inference.default.experts import Experts
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.inputs import InputRange
 
+SPREAD = 2.0
+
 
 @dataclass(frozen=True)
 class Diagnostics:
@@ -56,7 +58,8 @@ class DefaultModel:
         opinions, locations = self.experts.ask(shown)
         location, noise, model = blend.apply(opinions)
         draws = self.gaps.draw(x, self.known, count, rng)
-        shares = blend.weights * blend.trust
+        shares = np.outer(blend.weights * blend.trust, np.ones(len(x)))
+        shares[-1] += blend.novelty(opinions) / np.maximum(opinions.variance[-1], 1e-300)
         for (members, rows), share in zip(self.experts.members(shown), shares, strict=True):
             for member in members:
                 draws += np.sqrt(share / len(members)) * member.draw(rows, count, rng)
@@ -77,12 +80,12 @@ class DefaultModel:
         return replace(self, experts=self.experts.updated(shown, self.warp.to_latent(y), noise))
 
     def _excess_spread(self, members: list[Floats], variance: Floats) -> tuple[Floats, Floats]:
-        """Return s²/(s + variance) for the members' spread s about their experts, and its loadings.
+        """Return 2s²/(s + variance) for the members' spread s about their experts, and its loadings.
 
         A small spread is already part of the out-of-fold errors. A large one means new territory.
         """
         pairs = zip(self.calibration.blend.weights, members, strict=True)
         loadings = np.vstack([np.sqrt(w / len(m)) * (m - m.mean(axis=0)) for w, m in pairs])
         spread = (loadings**2).sum(axis=0)
-        share = spread / (spread + variance)
+        share = SPREAD * spread / (spread + variance)
         return spread * share, loadings * np.sqrt(share)

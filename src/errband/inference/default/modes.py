@@ -16,8 +16,7 @@ from scipy.optimize import minimize
 
 from errband.core.arrays import Floats, check_shapes
 from errband.core.parallel import stop_if_abandoned
-from errband.distributions import student
-from errband.inference.default.expert import log_likelihood
+from errband.inference.default.expert import likelihood_slopes, log_likelihood
 
 MODES, DF = 3, 8.0
 _TERMS = 8
@@ -72,16 +71,12 @@ class Modes:
         location, noise, model = parts
         centres, noises, weights = self.apply(location, noise)
         scale, df = np.sqrt(noises + model), np.array([DF])
-        each, z = log_likelihood(y - centres, scale, df, side), (y - centres) / scale
-        pull = (DF + 1) * z / (DF + z * z)  # d each / d centre, times the scale
-        if (edge := side != 0).any():
-            pull[:, edge] = side[edge] * np.exp(student.logpdf(z[:, edge], df) - each[:, edge])
-        widen = (
-            (pull * z - (side == 0)) * (noises - _NARROWEST * np.sqrt(noises * noise)) / scale**2
-        )
+        each = log_likelihood(y - centres, scale, df, side)
+        pull, widen = likelihood_slopes(y - centres, scale, df, side, each)
+        widen *= (noises - _NARROWEST * np.sqrt(noises * noise)) / scale**2
         joint = weights * np.exp(each - (peak := each.max(axis=0))) + 1e-300
         share = joint / joint.sum(axis=0)
-        slopes = np.array([share * pull * np.sqrt(noise) / scale, share * widen, share - weights])
+        slopes = np.array([share * pull * np.sqrt(noise), share * widen, share - weights])
         total = (peak + np.log(joint.sum(axis=0))).sum()
         return float(total), slopes @ self._terms(location, noise).T
 

@@ -14,7 +14,13 @@ from errband.core.random import stream
 from errband.inference.default.expert import Opinion, Task, conditioned, log_likelihood, thinned
 from errband.inference.default.inputs import Ramps
 from errband.inference.last_layer import Posterior, RowSummary, known_noise_posterior
-from errband.kernels.member_training import DF, HIGHEST_LOG_SCALE, LOWEST_LOG_SCALE, train_steps
+from errband.kernels.member_training import (
+    DF,
+    HIGHEST_LOG_SCALE,
+    LOWEST_LOG_SCALE,
+    fold_scales,
+    train_steps,
+)
 from errband.kernels.network import (
     Network,
     count_parameters,
@@ -63,7 +69,7 @@ class NetworkMember:
 def schedule(rows: int) -> tuple[int, Floats]:
     """Return the batch size and each step's learning rate: a short warm-up, then a cosine."""
     batch = min(rows, 32 if rows < 3000 else 128)
-    steps = int(np.clip(120 * rows / batch, min(3000, 300 + 12 * rows), 12_000 + rows / 15))
+    steps = int(np.clip(120 * rows / batch, min(3000, 300 + 12 * rows), 9000 + rows / 20))
     done = (np.arange(steps) + 0.5) / steps
     cosine = 0.5 + 0.5 * np.cos(np.pi * np.maximum(done - 0.05, 0) / 0.95)
     return batch, PEAK_RATE * np.minimum(done / 0.05, cosine)
@@ -72,11 +78,9 @@ def schedule(rows: int) -> tuple[int, Floats]:
 def train(task: Task, ramps: Ramps, activation: int, fold: int, advance: Advance) -> list[Network]:
     """Train one member, and return it as it stood at each checkpoint."""
     rng = stream(task.seed, "network", int(activation), fold)
-    width, (batch, rates) = len(ramps.columns), schedule(len(task.y))
-    sizes = np.array([width, *HIDDEN, 2])
-    state = np.zeros((4, count_parameters(sizes) + width), np.float32)
-    state[0, :-width] = initial_parameters(sizes, rng)
-    state[0, -width:] = np.where(np.arange(width) < ramps.inputs, 1, _FIRST_STEP_SCALE)
+    batch, rates = schedule(len(task.y))
+    sizes = np.array([len(ramps.columns), *HIDDEN, 2])
+    state = initial_state(sizes, ramps.inputs, rng)
     data = (task.x, task.y.astype(np.float32), task.side.astype(np.float32))
     fixed = (state, sizes, int(activation), *data, ramps.columns, ramps.shapes)
     batches = _batches(task.training(fold), batch, len(rates), rng)
@@ -87,11 +91,19 @@ def train(task: Task, ramps: Ramps, activation: int, fold: int, advance: Advance
             stop_if_abandoned()
             steps = slice(done, min(done + stride, stop))
             train_steps(*fixed, batches[steps], rates[steps], done, DECAY, work)
-        parameters = state[0, :-width].copy()
-        layer_matrix(parameters, sizes, 0)[:-1] *= state[0, -width:, None]
+        parameters = np.empty(count_parameters(sizes), np.float32)
+        fold_scales(state[0], sizes, parameters)
         checkpoints.append(Network(sizes, parameters, int(activation)))
         advance((stop - start) / len(rates))
     return checkpoints
+
+
+def initial_state(sizes: Ints, plain_inputs: int, rng: np.random.Generator) -> Singles:
+    """Return the array that `train_steps` works in, with fresh parameters in its first row."""
+    scales = np.where(np.arange(sizes[0]) < plain_inputs, 1, _FIRST_STEP_SCALE)
+    state = np.zeros((5, count_parameters(sizes) + len(scales)), np.float32)
+    state[0] = np.concatenate([initial_parameters(sizes, rng), scales])
+    return state
 
 
 def _batches(rows: Ints, batch: int, steps: int, rng: np.random.Generator) -> Ints:

@@ -6,6 +6,7 @@ k(x, x) - ‖φ‖², is added back. With every row as a centre this is the exac
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from errband.inference.default.covariance import JITTER, Covariance
 from errband.inference.default.expert import Opinion, Task, conditioned, thinned
 from errband.inference.last_layer import Posterior, RowSummary, known_noise_posterior
 
-_CENTRES = 500
+_CENTRES = 400
 _TUNING_ROWS = 350
 _OWN_TUNING_UP_TO = 250
 _MOST_ROWS = 6000
@@ -40,6 +41,10 @@ class ProcessMember:
             whitening=(self.whitening, (count, count)),
         )
 
+    @cached_property
+    def _corner(self) -> Floats:
+        return np.ascontiguousarray(self.posterior.root[:-1, :-1])
+
     def features(self, x: Array) -> tuple[Floats, Floats]:
         """Return φ, and the variance that it misses."""
         return _features(self.covariance, self.centres, self.whitening, x)
@@ -47,9 +52,13 @@ class ProcessMember:
     def opinion(self, x: Array) -> Opinion:
         """Predict rows."""
         features, missed = self.features(x)
-        variance = self.posterior.model_variance(features) + missed
+        # The posterior's root is upper triangular, which halves the work of its `model_variance`.
+        root, location = self.posterior.root, self.posterior.location(features)
+        bias = features @ root[:-1, -1] + root[-1, -1]
+        loadings = blas.dtrmm(1.0, self._corner.T, features.T, lower=1, overwrite_b=1).T
+        variance = np.einsum("ij,ij->i", loadings, loadings) + bias**2 + missed
         log_noise = np.full(len(x), np.log(self.covariance.noise_variance) / 2)
-        return Opinion(self.posterior.location(features), variance, log_noise)
+        return Opinion(location, variance, log_noise)
 
     def draw(self, x: Array, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint departures of the function from its location.

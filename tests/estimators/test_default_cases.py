@@ -1,0 +1,162 @@
+"""Situations in which a method can look sure and be wrong."""
+
+import numpy as np
+import pytest
+
+from errband import ErrbandError, ErrbandRegressor, ErrbandWarning, read_table
+from errband.evaluation.scores import covered
+
+pytestmark = pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
+
+
+def fit(x, y, **options):
+    return ErrbandRegressor(random_state=0, **options).fit(x, y)
+
+
+def wavy(rows, seed, noise=0.2):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-2, 2, (rows, 3))
+    return x, 5 + np.sin(2 * x[:, 0]) + 0.5 * x[:, 1] + noise * rng.normal(size=rows)
+
+
+@pytest.fixture(scope="module")
+def reference():
+    x, y = wavy(80, 0)
+    new = wavy(300, 1)[0]
+    return x, y, new, fit(x, y).predict_dist(new)
+
+
+def test_pure_noise_is_covered():
+    rng = np.random.default_rng(0)
+    shares = []
+    for _ in range(5):
+        x, y = rng.normal(size=(1060, 10)), rng.normal(size=1060)
+        shares.append(covered(fit(x[:60], y[:60]).predict_dist(x[60:]), y[60:]).mean())
+    assert 0.85 <= np.mean(shares) <= 0.95
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1e6, 0), (1e-6, 0), (1, 1e9)])
+def test_the_targets_units_do_not_matter(reference, factor, shift):
+    x, y, new, expected = reference
+    dist = fit(x, y * factor + shift).predict_dist(new)
+    assert np.max(np.abs((dist.mean() - shift) / factor - expected.mean()) / expected.std()) < 0.1
+    np.testing.assert_allclose(dist.std() / factor, expected.std(), rtol=0.1)
+
+
+def test_a_constant_target_and_two_rows_are_refused():
+    x, y = wavy(30, 0)
+    with pytest.raises(ErrbandError, match="same value in every row"):
+        fit(x, np.full(30, 2.5))
+    with pytest.raises(ErrbandError, match="Too few rows"):
+        fit(x[:2], y[:2])
+
+
+@pytest.mark.parametrize("rows", [3, 5, 8])
+def test_a_handful_of_rows_gives_wide_intervals_and_a_warning(rows):
+    x, y = wavy(rows + 500, rows)
+    with pytest.warns(ErrbandWarning, match=f"only {rows} rows"):
+        dist = fit(x[:rows], y[:rows]).predict_dist(x[rows:])
+    assert covered(dist, y[rows:]).mean() >= 0.85
+
+
+@pytest.mark.parametrize("columns", [[0, 0, 0, 1, 1], [3, 3]])
+def test_identical_and_constant_columns_give_honest_intervals(columns):
+    x, y = wavy(560, 2)
+    x = np.c_[x, np.ones(560)][:, columns]
+    assert 0.8 <= covered(fit(x[:60], y[:60]).predict_dist(x[60:]), y[60:]).mean() <= 0.98
+
+
+def test_model_uncertainty_rises_in_a_gap_and_keeps_growing_outside():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1.5, 5, 120) * rng.choice([-1, 1], 120)
+    model = fit(x[:, None], np.sin(x) + 0.1 * rng.normal(size=120))
+    at = lambda *points: model.predict_dist(np.array(points)[:, None]).model_std()  # noqa: E731
+    assert at(0.0)[0] > 3 * at(-3.0, 3.0).max()
+    assert (np.diff(at(4, 6, 8, 12, 20, 100)) > 0).all()
+    assert (np.diff(at(-4, -6, -8, -12, -20, -100)) > 0).all()
+
+
+def test_intervals_follow_noise_that_grows():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 3, 6600)
+    y = np.sin(2 * x) + (0.05 + 0.3 * x) * rng.normal(size=len(x))
+    inside = covered(fit(x[:600, None], y[:600]).predict_dist(x[600:, None]), y[600:])
+    for third in range(3):
+        assert 0.85 <= inside[x[600:].astype(int) == third].mean() <= 0.95
+
+
+@pytest.mark.parametrize("factor", [1000, -1000])
+def test_one_wild_target_is_named_and_moves_little(reference, factor):
+    x, y, new, expected = reference
+    y = np.where(np.arange(len(y)) == 17, factor * y, y)
+    with pytest.warns(ErrbandWarning, match="row 18 "):
+        dist = fit(x, y).predict_dist(new)
+    assert np.median(np.abs(dist.mean() - expected.mean()) / expected.std()) < 0.2
+    assert np.median(dist.std() / expected.std()) == pytest.approx(1, abs=0.2)
+
+
+def test_a_wrong_target_inside_the_range_is_named():
+    x, y = wavy(150, 3, noise=0.03)
+    row = np.argmin(y)
+    y[row] = y.max()
+    with pytest.warns(ErrbandWarning, match=f"worth checking|row {row + 1} "):
+        assert fit(x, y).state_.diagnostics.suspect[0] == row
+
+
+def test_replicates_hold_at_measured_and_at_new_inputs():
+    rng = np.random.default_rng(0)
+    points, truth = wavy(1030, 4, noise=0)
+    measure = lambda rows: truth[rows] + 0.15 * rng.normal(size=len(rows))  # noqa: E731
+    rows = np.repeat(np.arange(30), 4)
+    model = fit(points[rows], measure(rows))
+    for again in (np.repeat(np.arange(30), 30), np.arange(30, 1030)):
+        assert covered(model.predict_dist(points[again]), measure(again)).mean() >= 0.83
+
+
+def test_a_skewed_target_gets_a_transform_whatever_its_origin():
+    x, y = wavy(1150, 5, noise=0.4)
+    y = np.exp(y)
+    model, moved = fit(x[:150], y[:150]), fit(x[:150], 1e4 - 3 * y[:150])
+    assert model.state_.warp.bend > 0
+    assert moved.state_.warp.bend == pytest.approx(-model.state_.warp.bend)
+    dist = model.predict_dist(x[150:])
+    assert 0.85 <= covered(dist, y[150:]).mean() <= 0.95
+    assert np.isfinite(dist.logpdf(-1e6)).all()
+
+
+def test_bounds_hold_everything_inside_and_carry_mass():
+    x, y = wavy(2200, 6, noise=0.4)
+    y = np.clip(y - 4.6, 0, 1.5)
+    dist = fit(x[:200], y[:200], bounds=(0, 1.5)).predict_dist(x[200:])
+    for values in (dist.mean(), *dist.interval(0.99), dist.sample(20, random_state=0)):
+        assert values.min() >= 0 and values.max() <= 1.5
+    assert dist.cdf(0).mean() == pytest.approx((y == 0).mean(), abs=0.05)
+    assert 0.85 <= covered(dist, y[200:]).mean() <= 0.95
+
+
+def test_a_bound_is_suggested_but_never_assumed():
+    x, y = wavy(60, 7, noise=1.0)
+    with pytest.warns(ErrbandWarning, match="--bounds 0:"):
+        model = fit(x, y - y.min())
+    assert model.predict_dist(x).interval()[0].min() < 0
+
+
+def test_groups_calibrate_for_new_groups():
+    rng = np.random.default_rng(0)
+    group = np.repeat(np.arange(230), 8)
+    traits = rng.normal(size=(230, 2))[group]  # enough for a model to recognise a group by
+    x = np.c_[traits, rng.normal(size=len(group))]
+    y = x[:, 2] + rng.normal(size=230)[group] + 0.1 * rng.normal(size=len(group))
+    model = ErrbandRegressor(random_state=0).fit(x[:240], y[:240], groups=group[:240])
+    assert covered(model.predict_dist(x[240:]), y[240:]).mean() >= 0.82
+
+
+def test_unfamiliar_values_are_flagged_and_less_sure(shared):
+    table = read_table(shared / "data/tables/direct_arylation.csv").drop("entry").to_pandas()
+    model = fit(table.sample(150, random_state=0), "yield", bounds=(0, 100))
+    rows = table.sample(40, random_state=1)
+    latent = lambda frame: model.predict_dist(frame).model_variance  # noqa: E731
+    for column, value in [("Ligand_SMILES", "new"), ("Temp_C", np.nan), ("Temp_C", 200)]:
+        changed = rows.assign(**{column: value})
+        assert all(column in flag for flag in model.flags(changed))
+        assert (latent(changed) > latent(rows)).all()
