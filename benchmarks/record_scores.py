@@ -32,8 +32,8 @@ OPENING = """\
 These tables are generated from the per-split scores in `benchmarks/scores.csv`, by
 `python benchmarks/record.py --tables`. The scores come from `python benchmarks/record.py all`, and
 [Benchmarks](benchmarks.md) describes the protocols. Times are CPU seconds on one core of an Intel
-Xeon (Skylake) at 2.0 GHz. Rows in italics are other people's published figures. A blank cell has not
-been run, and `python benchmarks/record.py` lists what is left.
+Xeon (Skylake) at 2.0 GHz. Rows in italics are other people's published figures. A blank cell has
+not been run, and `python benchmarks/record.py` lists what is left.
 """
 
 Line = dict[str, str]

@@ -84,9 +84,8 @@ class ResultsFolder:
         }
         arrays: dict[str, Any] = {"header": np.bytes_(json.dumps(header))}
         if outcome.rows:
-            arrays["rows"] = np.rec.fromarrays(
-                list(outcome.rows.values()), names=list(outcome.rows)
-            )
+            fields = [(name, column.dtype) for name, column in outcome.rows.items()]
+            arrays["rows"] = np.rec.fromarrays(list(outcome.rows.values()), dtype=fields)
         with atomic_write(self.job_file(key)) as file:
             np.savez(file, **arrays)
 
