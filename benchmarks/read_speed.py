@@ -15,13 +15,21 @@ from errband import read_table
 TARGET = 2.0
 
 
+def tenfold(text: str) -> str:
+    """Repeat the rows, since writing them takes longer than either reader."""
+    header, body = text.split("\n", 1)
+    return f"{header}\n{body * 10}"
+
+
 def floats(rng: np.random.Generator, rows: int) -> str:
     """Six columns of doubles with all their digits."""
-    return pd.DataFrame(rng.normal(size=(rows, 6)), columns=list("abcdef")).to_csv(index=False)
+    frame = pd.DataFrame(rng.normal(size=(rows // 10, 6)), columns=list("abcdef"))
+    return tenfold(frame.to_csv(index=False))
 
 
 def mixed(rng: np.random.Generator, rows: int, quoting: int = csv.QUOTE_MINIMAL) -> str:
     """Whole numbers, short decimals, blanks, text and dates."""
+    rows //= 10
     frame = pd.DataFrame(
         {
             "count": rng.integers(0, 5000, rows),
@@ -33,13 +41,20 @@ def mixed(rng: np.random.Generator, rows: int, quoting: int = csv.QUOTE_MINIMAL)
             "day": (np.datetime64("2020-01-01") + rng.integers(0, 1000, rows)).astype(str),
         }
     )
-    return frame.to_csv(index=False, quoting=quoting)
+    return tenfold(frame.to_csv(index=False, quoting=quoting))
+
+
+def coded(rng: np.random.Generator, rows: int) -> str:
+    """The mixed columns, after a code that differs in every row."""
+    header, *lines = mixed(rng, rows).splitlines()
+    return f"code,{header}\n" + "".join(f"S{n:07},{line}\n" for n, line in enumerate(lines))
 
 
 FILES: dict[str, Callable[[np.random.Generator, int], str]] = {
     "floats": floats,
     "mixed": mixed,
     "quoted": lambda rng, rows: mixed(rng, rows, csv.QUOTE_NONNUMERIC),
+    "coded": coded,
 }
 
 
@@ -60,9 +75,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for name, make in FILES.items():
-            # Writing is slower than either reader, so a tenth of the rows is written ten times.
-            header, body = make(np.random.default_rng(0), arguments.rows // 10).split("\n", 1)
-            path.write_text(f"{header}\n{body * 10}")
+            path.write_text(make(np.random.default_rng(0), arguments.rows))
             runs = [
                 (seconds(read_table, path), seconds(pd.read_csv, path))
                 for _ in range(arguments.repeats)
