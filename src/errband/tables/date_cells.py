@@ -7,7 +7,8 @@ import re
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from operator import attrgetter, itemgetter
+from itertools import repeat
+from operator import attrgetter, itemgetter, sub
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def iso_days(labels: Sequence[str]) -> Floats | None:
         return None
     if any(map(attrgetter("tzinfo"), moments)):
         moments = [moment.replace(tzinfo=None) for moment in moments]
-    seconds = map(timedelta.total_seconds, map(_EPOCH.__rsub__, moments))
+    seconds = map(timedelta.total_seconds, map(sub, moments, repeat(_EPOCH)))
     return np.fromiter(seconds, np.float64, len(moments)) / _SECONDS_A_DAY
 
 
