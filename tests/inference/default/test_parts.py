@@ -1,0 +1,193 @@
+"""Each formula of the default model against an independent computation."""
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+from sklearn.gaussian_process.kernels import Matern
+
+from errband.distributions.warp import Warp
+from errband.inference.default import blend, covariance, gaps, modes, target
+from errband.inference.default.calibration import Calibration
+from errband.inference.default.expert import Opinion, Task, conditioned, log_likelihood
+from errband.inference.default.folds import assign_folds
+from errband.inference.default.inputs import InputRange, Ramps
+from errband.inference.default.process import fit_process
+from errband.inference.last_layer import RowSummary, known_noise_posterior
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def assert_gradient(function, point):
+    numeric = optimize.approx_fprime(point, lambda p: function(p)[0], 1e-6)
+    np.testing.assert_allclose(function(point)[1], numeric, atol=1e-4 * np.abs(numeric).max())
+
+
+def made_up_opinions(rng, rows):
+    truth = rng.normal(size=rows)
+    locations = truth + rng.normal(size=(3, rows)) * np.array([[0.05], [0.5], [0.5]])
+    noise = np.tile(rng.uniform(-2, -0.5, rows), (3, 1))
+    return truth, Opinion(locations, rng.uniform(0, 1e-3, (3, rows)), noise)
+
+
+def test_the_likelihood_is_a_density_inside_and_a_mass_at_a_bound():
+    scores = log_likelihood(np.ones(3), np.full(3, 2.0), np.array([5.0]), np.array([0, -1, 1]))
+    t = stats.t(5, scale=2)
+    np.testing.assert_allclose(scores, [t.logpdf(1), t.logcdf(1), t.logsf(1)])
+
+
+def test_the_covariances_evidence_and_gradient(rng):
+    x, y = rng.normal(size=(25, 4)), rng.normal(size=25)
+    objective = covariance._Objective(rng.uniform(0.5, 2, (3, 4)), x, y, np.array([0, 2, 2, 5]))
+    point = rng.normal(size=7) / 2
+    assert_gradient(objective, point)
+    k = objective.covariance(point)
+    u, v = k.embed(x)
+    dense = k.curved * Matern(nu=2.5)(u) + k.linear * v @ v.T + 1 + k.noise_variance * np.eye(25)
+    prior = np.sum((point / objective.prior_sd) ** 2) / 2 - 12.5 * np.log(2 * np.pi)
+    assert objective(point)[0] == pytest.approx(
+        prior - stats.multivariate_normal(cov=dense).logpdf(y)
+    )
+
+
+def test_the_process_and_its_blind_opinion_are_the_dense_formulas(rng):
+    x = rng.normal(size=(40, 2)).astype(np.float32)
+    y = np.sin(x[:, 0]) + 0.1 * rng.normal(size=40)
+    task, new = Task(x, y, np.zeros(40), np.arange(40) % 5, 0), rng.normal(size=(9, 2)) * 2
+    member, (blind,) = fit_process(task, np.arange(2), [1])
+    k = member.covariance
+    between = lambda a, b: k.between(k.embed(a), k.embed(b)) + 1  # noqa: E731  (and the bias)
+    cases = [
+        (member.opinion(new), np.arange(40), new),
+        (blind, task.training(1), x[task.held_out(1)]),
+    ]
+    for opinion, rows, at in cases:
+        cross = between(at, x[rows])
+        gain = cross @ np.linalg.inv(
+            between(x[rows], x[rows]) + k.noise_variance * np.eye(len(rows))
+        )
+        np.testing.assert_allclose(opinion.location, gain @ y[rows], atol=1e-5)
+        expected = np.diag(between(at, at) - gain @ cross.T)
+        np.testing.assert_allclose(opinion.variance, expected, rtol=1e-3)
+
+
+def test_conditioning_equals_a_fit_on_all_the_rows(rng):
+    features, y, noise = rng.normal(size=(30, 4)), rng.normal(size=30), rng.uniform(0.1, 1, 30)
+    first, whole = (
+        known_noise_posterior(RowSummary.of(features[:n], y[:n], 1 / noise[:n]), 2, 1, 1)
+        for n in (20, 30)
+    )
+    added = conditioned(first, features[20:], y[20:], noise[20:])
+    np.testing.assert_allclose(added.mean, whole.mean, atol=1e-8)
+    np.testing.assert_allclose(added.root @ added.root.T, whole.root @ whole.root.T, atol=1e-8)
+
+
+def test_the_blends_gradient_with_rows_at_bounds(rng):
+    truth, opinions = made_up_opinions(rng, 60)
+    objective = blend.Objective(
+        opinions, truth + rng.normal(size=60), rng.choice([-1, 0, 0, 1], 60)
+    )
+    assert_gradient(objective, rng.normal(size=10) / 2)
+
+
+def test_the_blend_finds_the_good_expert_and_the_noise(rng):
+    truth, opinions = made_up_opinions(rng, 3000)
+    y = truth + 2 * np.exp(opinions.log_noise[0]) * rng.standard_t(5, 3000)
+    fitted = blend.fit_blend(opinions, y, np.zeros(3000))
+    assert fitted.weights[0] > 0.85
+    assert fitted.exponent == pytest.approx(1, abs=0.15)
+    assert fitted.df == pytest.approx(5, abs=1.5)
+
+
+def test_averaging_narrows_the_scale_by_the_members_share(rng):
+    rows, ones = 20_000, np.ones((3, 20_000))
+    mix = blend.Blend(np.array([1.0, 0, 0]), np.zeros(3), 0, 4.0, 0, (0, 0, 0), 8.0)
+    first, second = np.sqrt(0.3) * rng.normal(size=(2, 1, rows))
+    own, t = Opinion(first * ones, 0 * ones, 0 * ones), np.sqrt(0.7) * rng.normal(size=rows)
+    narrowed = Calibration(mix, None, 8.0, 1.0).for_average(own, second * ones[:2], t, members=5)
+    assert narrowed.widening == pytest.approx(0.7 + 0.3 / 5, abs=0.02)
+
+
+def test_the_modes_gradient_with_rows_at_bounds(rng):
+    parts = np.array([rng.normal(size=50), *rng.uniform(0.1, 1, (2, 50))])
+    y, side = rng.normal(size=50), rng.choice([-1, 0, 0, 1], 50)
+    start = modes.Modes(rng.normal(size=(3, 3, 8)) / 4, np.array([[-2.0, 2], [-1, 0]]))
+
+    def score(flat):
+        total, gradient = start._with(flat).score(parts, y, side)
+        return total, gradient.ravel()
+
+    assert_gradient(score, start.coefficients.ravel())
+
+
+def test_modes_are_kept_for_clusters_but_not_for_plain_or_whole_number_noise(rng):
+    parts = np.array([rng.normal(size=2000), np.ones(2000), np.full(2000, 1e-3)])
+    clusters = rng.choice([-1, 1], 2000) + 0.2 * rng.normal(size=2000)
+    plain = parts[0] + rng.standard_t(8, 2000)
+    kept = [
+        modes.Modes.fit(parts, 8.0, y, np.zeros(2000)) is not None
+        for y in (parts[0] + clusters, plain, np.round(parts[0] + clusters))
+    ]
+    assert kept == [True, False, False]
+
+
+def test_the_gap_term_is_a_brownian_bridge_in_variance_and_in_draws(rng):
+    x = np.repeat([[-1.0], [1.0], [2.0]], 5, axis=0)
+    known = InputRange.fit(x, np.array([True]))
+    fitted = gaps.Gaps.fit(x, np.array([True]), lambda rows: 0.5 * rows[:, 0], rng)
+    new = np.array([[-0.5], [0.5], [1.0], [4.0]])
+    expected = np.zeros((4, 4))
+    expected[:2, :2] = gaps.BRIDGE * np.array([[0.5 * 1.5, 0.5 * 0.5], [0.5 * 0.5, 1.5 * 0.5]]) / 2
+    expected[3, 3] = 2 * gaps.BRIDGE + 4 * gaps.QUADRATIC
+    np.testing.assert_allclose(fitted.variance(new, known), 0.25 * np.diag(expected))
+    drawn = np.cov(fitted.draw(new, known, 40_000, rng).T)
+    tolerance = 0.03 * np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
+    assert (np.abs(drawn / 0.25 - expected) <= tolerance).all()
+
+
+def test_folds_keep_replicates_and_groups_whole(rng):
+    point = rng.integers(40, size=200)
+    x = rng.normal(size=(40, 3))[point]
+    for labels, folds in [
+        (point, assign_folds(x, None, rng)),
+        (point % 7, assign_folds(x, point % 7, rng)),
+    ]:
+        assert len(set(zip(labels, folds, strict=True))) == len(set(labels))
+        assert set(folds) == set(range(5))
+
+
+def test_a_member_learns_from_no_row_that_it_is_judged_on(rng):
+    x = rng.normal(size=(5000, 2))
+    task = Task(x, x[:, 0], np.zeros(5000), assign_folds(x, None, rng), 0)
+    for fold in range(task.fold_count):
+        parts = [task.training(fold), task.held_out(fold), task.borrowed(fold)]
+        assert all(map(len, parts))
+        assert np.sort(np.concatenate(parts)).tolist() == list(range(5000))
+
+
+def test_the_ramps_of_an_input_rise_between_its_quantiles(rng):
+    x = np.c_[rng.normal(size=64), rng.integers(2, size=64)]
+    values = Ramps.stepped(x, np.array([True, False])).apply(x)
+    knots = np.quantile(x[:, 0], [0, 1 / 3, 2 / 3, 1])
+    expected = 2 * np.clip((x[:, :1] - knots[:-1]) / np.diff(knots), 0, 1)
+    np.testing.assert_allclose(values, np.c_[x, expected - expected.mean(axis=0)], atol=1e-5)
+
+
+def test_candidate_warps_standardise_and_invert(rng):
+    y = -np.exp(rng.normal(size=200))
+    warps = target.candidate_warps(y)
+    assert len(warps) == 3 and warps[0] == Warp(y.mean(), y.std())
+    for warp in warps:
+        t = warp.to_latent(y)
+        np.testing.assert_allclose([t.mean(), t.std()], [0, 1], atol=1e-9)
+        np.testing.assert_allclose(warp.to_target(warp.to_latent(y * 9 + 5)), y * 9 + 5)
+
+
+def test_a_long_tail_or_a_value_inside_declared_bounds_is_not_wild(rng):
+    free = (-np.inf, np.inf)
+    assert not any(target.find_wild(np.exp(rng.normal(size=50)), free).any() for _ in range(200))
+    y = np.r_[rng.uniform(0, 2, 20), 95]
+    assert np.flatnonzero(target.find_wild(y, free)).tolist() == [20]
+    assert not target.find_wild(y, (0, 100)).any()
