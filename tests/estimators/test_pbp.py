@@ -89,6 +89,15 @@ def test_a_stream_may_be_cut_saved_and_loaded_anywhere(depth, tmp_path):
     np.testing.assert_array_equal(cut.predict(x, True), whole.predict(x, True))
 
 
+def test_a_quick_update_continues_the_stream():
+    warnings.simplefilter("ignore", ErrbandWarning)
+    x, y = make_rows(200)
+    updated, streamed = (PBPRegressor(random_state=0).fit(x[:100], y[:100]) for _ in range(2))
+    updated.update(x[100:], y[100:], quick=True)
+    streamed.partial_fit(x[100:], y[100:])
+    np.testing.assert_array_equal(updated.predict(x, True), streamed.predict(x, True))
+
+
 def test_a_stream_keeps_no_rows():
     model = PBPRegressor(random_state=0).fit(*make_rows(100)).partial_fit(*make_rows(100, 1))
     tracemalloc.start()
