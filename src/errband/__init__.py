@@ -26,10 +26,42 @@ _HOMES = {
     "read_table": "tables.reading",
     "suggest": "suggesting.suggest",
 }
-__all__ = sorted(_HOMES)
+__all__ = [
+    "BackpropRegressor",
+    "BayesianLastLayer",
+    "BayesianOptimizer",
+    "ErrbandError",
+    "ErrbandRegressor",
+    "ErrbandWarning",
+    "NeuralLinearRegressor",
+    "PBPRegressor",
+    "Predictive",
+    "VariationalRegressor",
+    "check",
+    "coverage_scorer",
+    "crps_scorer",
+    "load",
+    "log_likelihood_scorer",
+    "make_model",
+    "read_table",
+    "suggest",
+]
 
 if TYPE_CHECKING:
-    pass
+    from errband.core.errors import ErrbandError, ErrbandWarning
+    from errband.distributions.predictive import Predictive
+    from errband.estimators.backprop import BackpropRegressor
+    from errband.estimators.default import ErrbandRegressor
+    from errband.estimators.last_layer import BayesianLastLayer
+    from errband.estimators.names import load, make_model
+    from errband.estimators.neural_linear import NeuralLinearRegressor
+    from errband.estimators.pbp import PBPRegressor
+    from errband.estimators.variational import VariationalRegressor
+    from errband.evaluation.scorers import coverage_scorer, crps_scorer, log_likelihood_scorer
+    from errband.report.check import check
+    from errband.suggesting.suggest import suggest
+    from errband.tables.reading import read_table
+    from errband.tuning.optimizer import BayesianOptimizer
 else:
 
     def __getattr__(name: str) -> Any:

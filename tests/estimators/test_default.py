@@ -69,9 +69,9 @@ def test_columns_are_matched_by_name_in_pandas_and_polars(model, new):
     shuffled = new[["time", "solvent", "heat"]].assign(extra=1)
     for frame in (shuffled, pl.from_pandas(shuffled), new.to_numpy()):
         np.testing.assert_array_equal(model.predict(frame), expected)
-    with pytest.raises(ErrbandError, match="'heat'.*Did you mean 'heet'"):
+    with pytest.raises(ErrbandError, match=r"'heat'.*Did you mean 'heet'"):
         model.predict(new.rename(columns={"heat": "heet"}))
-    with pytest.raises(ErrbandError, match="(?i)infinit"):
+    with pytest.raises(ErrbandError, match=r"(?i)infinit"):
         model.predict(new.assign(heat=np.inf))
 
 

@@ -42,7 +42,7 @@ class _Commands(click.Group):
             return import_module(f"errband.cli.{cmd_name}").command
         if ctx.resilient_parsing:
             return None
-        ctx.fail(f"There is no command {cmd_name!r}.{nearest_hint(cmd_name, _COMMANDS)}")
+        raise ErrbandError(f"There is no command {cmd_name!r}.{nearest_hint(cmd_name, _COMMANDS)}")
 
 
 @click.group("errband", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

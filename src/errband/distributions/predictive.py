@@ -60,7 +60,9 @@ class Predictive:
         """Join the rows of several predictions of one model."""
         if len(parts) == 1:
             return parts[0]
-        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS}
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS
+        }
         return replace(parts[0], **arrays)
 
     def __len__(self) -> int:

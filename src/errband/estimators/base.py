@@ -34,7 +34,7 @@ from errband.storage.archive import Archive, write_archive
 from errband.tables.schema import Schema
 from errband.tables.table import Table
 
-_CHUNK_ROWS = 4096
+_CHUNK_ROWS = 2048
 _FARTHEST = 1e6  # standard deviations: beyond this, single precision would overflow
 
 
@@ -144,7 +144,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         bounds, seed = read_bounds(self.bounds), resolve_seed(self.random_state)
         check_within(rows.y, bounds)
         rows, schema = read_columns(rows, self.roles)
-        x = np.require(schema.encode(rows.table).matrix, np.float64, "CWO")
+        x = np.require(schema.encode(rows.table).matrix, np.float64, ["C", "W", "O"])
         inputs, target = Scaling.fit(x), Scaling.fit(rows.y)
         x -= inputs.centre  # in place, since the matrix can be most of the memory
         x /= inputs.scale

@@ -75,8 +75,8 @@ class ErrbandRegressor(BaseRegressor):
         low_end = self.setup_.target.invert(np.array([found.low_end]))[0]
         if len(rows.y) < _FEW_ROWS:
             notice(
-                f"There are only {len(rows.y)} rows to learn from. The intervals are wide, and even "
-                "their width is a rough guess."
+                f"There are only {len(rows.y)} rows to learn from. The intervals are wide, and "
+                "even their width is a rough guess."
             )
         elif groups is not None and groups.max() + 1 < _FEW_GROUPS:
             notice(f"With only {groups.max() + 1} groups, the intervals for a new one are rough.")

@@ -61,7 +61,7 @@ def decode(data: Json, hint: Any, fetch: Callable[[str], Array]) -> Any:
     if not _could_be(data, hint):
         raise MismatchError(f"expected {getattr(hint, '__name__', hint)}")
     if dataclasses.is_dataclass(origin):
-        hints = _field_types(origin)
+        hints = _field_types(hint)
         return hint(**{k: decode(v, hints[k], fetch) for k, v in data["fields"].items()})
     if _is_array(hint):
         return _decode_array(data, hint, fetch)

@@ -1,7 +1,7 @@
 """Blending the experts into one Student-t, with everything fitted to out-of-fold opinions.
 
     location = Σ w_e m_e
-    noise    = level × exp(2 exponent self.log_scale(opinions))      s is the networks' mean log scale
+    noise    = level × exp(2 exponent (s - centre))      s is the networks' mean log scale
     model    = Σ w_e trust_e v_e + disagreement × Σ w_e (m_e - location)² + novelty
 
 The noise and model terms add up to the squared scale. The fit maximises the likelihood under

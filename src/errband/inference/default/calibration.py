@@ -37,8 +37,8 @@ class Calibration:
         """
         side = sides(t, bounds)
         blend = fit_blend(opinions, t, side)
-        parts = np.array(blend.apply(opinions))
-        shape = Modes.fit(parts, blend.df, t, side)
+        parts = blend.apply(opinions)
+        shape = Modes.fit(np.array(parts), blend.df, t, side)
         calibration = cls(blend, shape, modes.DF if shape else blend.df, 1.0)
         low, high = np.log(0.25), np.log(4.0)
         for _ in range(10):

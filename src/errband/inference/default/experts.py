@@ -29,7 +29,7 @@ class Experts:
     processes: tuple[ProcessMember, ...]
     ramps: Ramps
 
-    def members(self, x: Floats) -> Iterator[tuple[tuple[Member, ...], Array]]:
+    def members(self, x: Array) -> Iterator[tuple[tuple[Member, ...], Array]]:
         """Yield each expert's members, with the rows as they see them."""
         yield self.smooth, x
         yield self.stepped, self.ramps.apply(x)

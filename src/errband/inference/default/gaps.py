@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Bools, Floats, check_shapes
+from errband.core.arrays import Bools, Floats, Ints, check_shapes
 from errband.inference.default.expert import thinned
 from errband.inference.default.inputs import InputRange
 
@@ -111,8 +111,8 @@ class Gaps:
         return terms * self.slopes, start, stop
 
 
-def _stretches(terms: Floats, starts: Floats) -> Iterator[tuple[int, Floats]]:
+def _stretches(terms: Floats, starts: Floats) -> Iterator[tuple[int, Ints]]:
     for column in np.flatnonzero(terms.any(axis=0)):
         rows = np.flatnonzero(terms[:, column])
         for start in np.unique(starts[rows, column]):
-            yield column, rows[starts[rows, column] == start]
+            yield int(column), rows[starts[rows, column] == start]

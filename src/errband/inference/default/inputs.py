@@ -1,6 +1,7 @@
 """How the standardised inputs are shown to the experts."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -74,7 +75,7 @@ class Ramps:
             values = x[:, column]
             knots = np.unique(np.quantile(values, np.linspace(0, 1, steps + 1)))
             knots = knots[np.diff(knots, prepend=-np.inf) > 1e-5]
-            for start, stop in zip(knots[:-1], knots[1:], strict=True) if len(knots) > 2 else ():
+            for start, stop in pairwise(knots) if len(knots) > 2 else ():
                 slope = 2 / (stop - start)
                 columns.append(column)
                 shapes.append([start, stop, slope, -slope * np.clip(values, start, stop).mean()])
@@ -84,6 +85,6 @@ class Ramps:
         """Return the ramps' values, (rows, ramps)."""
         check_shapes(inputs=(x, ("rows", self.inputs)))
         out = np.empty((len(x), len(self.columns)), np.float32)
-        x = np.require(x, np.float32, "CW")
+        x = np.require(x, np.float32, ["C", "W"])
         fill_ramps(x, np.arange(len(x)), self.columns, self.shapes, out)
         return out

@@ -80,7 +80,7 @@ class DefaultModel:
         return replace(self, experts=self.experts.updated(shown, self.warp.to_latent(y), noise))
 
     def _excess_spread(self, members: list[Floats], variance: Floats) -> tuple[Floats, Floats]:
-        """Return 2s²/(s + variance) for the members' spread s about their experts, and its loadings.
+        """Return 2s²/(s + variance) for the spread s within the experts, and its loadings.
 
         A small spread is already part of the out-of-fold errors. A large one means new territory.
         """

@@ -84,7 +84,7 @@ class Modes:
         def loss(flat: Floats) -> tuple[float, Floats]:
             stop_if_abandoned()
             total, gradient = self._with(flat).score(parts, y, side)
-            return (flat @ flat / 2 - total) / len(y), (flat - gradient.ravel()) / len(y)
+            return float(flat @ flat / 2 - total) / len(y), (flat - gradient.ravel()) / len(y)
 
         start, options = self.coefficients.ravel(), {"maxfun": 80, "ftol": 1e-5}
         return self._with(minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)

@@ -130,7 +130,7 @@ def choose_members(
     scores = _rescaled_scores(residual, log_scale, side)
     members = []
     for fold, history in enumerate(histories):
-        best = np.argmax(scores[..., task.folds[rows] != fold].sum(axis=-1).max(axis=0))
+        best = int(scores[..., task.folds[rows] != fold].sum(axis=-1).max(axis=0).argmax())
         # A network's own noise comes from its training residuals, which are too small.
         factor = np.median(np.abs(residual[best]) / np.exp(log_scale[best])) / 0.7
         members.append(_with_last_layer(task, ramps, history[best], fold, max(factor, 1.0)))

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint docs install-check
+
+demo: .venv/main
+	$(BIN)/errband demo
+
+test: .venv/test
+	$(BIN)/pytest -n auto --dist worksteal
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto tests/kernels --ignore tests/kernels/test_compile.py
+
+lint: .venv/lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/docs
+	$(BIN)/mkdocs build --strict
+
+# Installs outside the checkout, from a wheel and from a git URL, and runs the main job.
+install-check:
+	PYTHON=$(PYTHON) bash benchmarks/install_check.sh
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/main: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/test .venv/lint .venv/docs: .venv/%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
