@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn import config_context
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -60,7 +61,11 @@ def test_pipelines_and_searches_work_with_our_scorers():
     dist = search.best_estimator_[-1].predict_dist(search.best_estimator_[0].transform(x))
     assert errband.crps_scorer(search, x, y) == pytest.approx(-dist.crps(y).mean())
     assert errband.log_likelihood_scorer(search, x, y) == pytest.approx(dist.logpdf(y).mean())
-    assert search.best_estimator_.predict(x, return_std=True)[1] == pytest.approx(dist.std())
+    for routing in (False, True):
+        with config_context(enable_metadata_routing=routing):
+            assert search.best_estimator_.predict(x, return_std=True)[1] == pytest.approx(
+                dist.std()
+            )
     assert cross_val_score(ErrbandRegressor(random_state=0), frame, y, cv=2).min() > 0.8
 
 

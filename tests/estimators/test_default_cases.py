@@ -1,6 +1,7 @@
 """Situations in which a method can look sure and be wrong."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from errband import ErrbandError, ErrbandRegressor, ErrbandWarning, read_table
@@ -158,8 +159,25 @@ def test_unfamiliar_values_are_flagged_and_less_sure(shared):
     table = read_table(shared / "data/tables/direct_arylation.csv").drop("entry").to_pandas()
     model = fit(table.sample(150, random_state=0), "yield", bounds=(0, 100))
     rows = table.sample(40, random_state=1)
-    latent = lambda frame: model.predict_dist(frame).model_variance  # noqa: E731
+    ordinary = model.predict_dist(rows)
     for column, value in [("Ligand_SMILES", "new"), ("Temp_C", np.nan), ("Temp_C", 200)]:
         changed = rows.assign(**{column: value})
         assert all(column in flag for flag in model.flags(changed))
-        assert (latent(changed) > latent(rows)).all()
+        dist = model.predict_dist(changed)
+        assert (dist.model_variance > ordinary.model_variance).all()
+        # In the target's units, a bound squeezes a row whose prediction has moved towards it.
+        assert np.mean(dist.model_std() > ordinary.model_std()) >= 0.9
+
+
+def test_a_change_in_a_constant_column_is_flagged_and_less_sure():
+    x, y = wavy(40, 8)
+    frame = pd.DataFrame(x, columns=list("abc")).assign(pressure=1.0)
+    for rows, changed in [
+        (frame, frame.assign(pressure=5.0)),
+        (frame.to_numpy(), np.c_[x, [5] * 40]),
+    ]:
+        model = fit(rows, y)
+        assert all("out_of_range" in flag for flag in model.flags(changed))
+        assert (
+            model.predict_dist(changed).model_std() > model.predict_dist(rows).model_std()
+        ).all()

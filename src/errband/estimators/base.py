@@ -74,6 +74,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _state_type: ClassVar[Any]
     _uses_groups: ClassVar[bool] = False
     _fewest_rows: ClassVar[int] = 3
+    # With metadata routing on, a Pipeline then passes `return_std` through.
+    __metadata_request__predict: ClassVar[dict[str, bool]] = {"return_std": True}
 
     setup_: Setup
     state_: Any
@@ -114,8 +116,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Add results, after saying how many fell inside their predicted intervals.
 
-        It refits on all the rows, or with `quick` updates only the last layer. `y` and `groups`
-        default to the columns named in `fit`. Known results are refused without `allow_repeats`.
+        It refits on all the rows, or with `quick` updates only the last layer (PBP continues its
+        stream). `y` and `groups` default to the columns named in `fit`. Known results are refused
+        without `allow_repeats`.
         """
         from errband.estimators.updating import apply_addition, prepare_addition
 

@@ -1,5 +1,6 @@
 """The default model as a scikit-learn estimator."""
 
+import os
 from collections.abc import Mapping
 from typing import Self
 
@@ -14,6 +15,7 @@ from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import Bounds, Rows
 from errband.inference.default.fitting import fit_default
 from errband.inference.default.model import DefaultModel
+from errband.inference.default.process import CENTRES
 from errband.inference.training_data import TrainingData
 
 _FEW_ROWS, _FEW_GROUPS = 15, 8
@@ -63,6 +65,15 @@ class ErrbandRegressor(BaseRegressor):
 
     def _update(self, x: Floats, y: Floats) -> DefaultModel:
         return self.state_.updated(x, y)
+
+    def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
+        """Write the model file. Even without the table of rows, it is not anonymous."""
+        super().save(path, include_data)
+        if not include_data:
+            notice(
+                "The table of training rows is left out, but the file is not anonymous: the inputs "
+                f"of up to {CENTRES} rows can be worked out from it, and estimates of their targets."
+            )
 
     def _fit_rows(self, rows: Rows, by_name: bool) -> Self:
         super()._fit_rows(rows, by_name)

@@ -22,7 +22,7 @@ def import_arrow() -> Any:
         import pyarrow.compute
         import pyarrow.parquet
     except ImportError:
-        raise ErrbandError("Parquet files need an extra: pip install 'errband[parquet]'") from None
+        raise ErrbandError("Parquet files need pyarrow: pip install pyarrow") from None
     return pyarrow
 
 

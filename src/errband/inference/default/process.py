@@ -18,7 +18,7 @@ from errband.inference.default.covariance import JITTER, Covariance
 from errband.inference.default.expert import Opinion, Task, conditioned, thinned
 from errband.inference.last_layer import Posterior, RowSummary, known_noise_posterior
 
-_CENTRES = 400
+CENTRES = 400
 _TUNING_ROWS = 350
 _OWN_TUNING_UP_TO = 250
 _MOST_ROWS = 6000
@@ -98,7 +98,7 @@ def fit_process(
     everything = np.arange(len(task.y))
     tuning = task.training(folds[0]) if len(folds) == 1 else thinned(everything, _TUNING_ROWS)
     covariance = Covariance.fit(task.x[tuning], task.y[tuning], sources)
-    centres = covariance.embed(np.unique(task.x[thinned(everything, _CENTRES)], axis=0))
+    centres = covariance.embed(np.unique(task.x[thinned(everything, CENTRES)], axis=0))
     matrix = covariance.between(centres, centres)
     matrix += JITTER * matrix.diagonal().max() * np.eye(len(matrix))
     whitening = np.ascontiguousarray(lapack.dtrtri(cholesky(matrix, lower=True), lower=1)[0])
