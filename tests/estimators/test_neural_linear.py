@@ -1,3 +1,4 @@
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -6,12 +7,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
-from errband.core.errors import ErrbandError
+from errband.core.errors import ErrbandError, ErrbandWarning
 from errband.estimators import neural_linear
 from errband.estimators.names import load, make_model
 from errband.inference import mcd, mfvi, recipes
 from errband.inference import neural_linear as layer
 from errband.inference.last_layer import RowSummary
+
+pytestmark = pytest.mark.filterwarnings("ignore:Untuned")
 
 PAPER = ["map", "map-nl", "reg-nl", "bn-ml", "bn-bo"]
 ALL = [*PAPER, "mfvi", "mcd"]
@@ -60,7 +63,8 @@ def test_passes_the_scikit_learn_checks(name, brief):
 
 
 def test_tuning_cures_the_overconfidence_of_a_small_table(monkeypatch):
-    monkeypatch.setattr(neural_linear, "_TRIALS", 15)
+    monkeypatch.setattr(neural_linear, "_TRIALS", 12)
+    monkeypatch.setattr(recipes, "MAP_STEPS", 5000)
     x, y = make_rows(500, seed=1)
     untuned, tuned = (
         small("map-2", width=20, tune=tune).fit(*make_rows(40)).predict_dist(x).logpdf(y).mean()
@@ -84,6 +88,14 @@ def test_a_search_outlives_trials_that_diverge(brief, monkeypatch):
     model = small("bn-bo-3", tune=True).fit(*make_rows(50))
     assert any(np.isnan(trial.score) for trial in model.trials_)
     assert model.score(*make_rows(50)) > 0.3
+
+
+def test_an_untuned_fit_warns_if_it_has_more_weights_than_rows(brief):
+    with pytest.warns(ErrbandWarning, match="30 weights to the noise in 29 rows"):
+        small("bn-bo-1").fit(*make_rows(29))
+    with warnings.catch_warnings(action="error"):
+        small("bn-bo-1").fit(*make_rows(30))
+        small("bn-bo-1", tune=True).fit(*make_rows(29))
 
 
 def test_a_diverged_fit_is_a_clear_error(brief, monkeypatch):

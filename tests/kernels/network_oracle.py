@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+COMPILE_QUICKLY = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+
 
 def layers(parameters, sizes):
     start = 0
@@ -24,7 +26,8 @@ def features(parameters, sizes, x):
 def differentiate(loss, *arguments):
     """The value and every gradient, in double precision."""
     with jax.enable_x64():
-        function = jax.jit(jax.value_and_grad(loss, argnums=range(len(arguments))))
+        both = jax.value_and_grad(loss, argnums=range(len(arguments)))
+        function = jax.jit(both, compiler_options=COMPILE_QUICKLY)
         value, gradients = function(*(np.asarray(a, np.float64) for a in arguments))
         return float(value), [np.asarray(gradient) for gradient in gradients]
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
 from errband.core.parallel import single_threaded_blas
-from errband.core.progress import task
+from errband.core.progress import notice, task
 from errband.core.random import RandomState, stream
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
@@ -24,6 +24,7 @@ from errband.inference.neural_linear import NeuralLinear
 from errband.inference.point_network import PointNetwork
 from errband.inference.recipes import RECIPES, Recipe, Task, stop_early
 from errband.inference.training_data import TrainingData
+from errband.kernels.network import count_parameters
 from errband.tuning.optimizer import BayesianOptimizer, Trial
 
 _TRIALS = 60  # 10 random and 50 guided
@@ -105,6 +106,12 @@ class NeuralLinearRegressor(BaseRegressor):
             settings = max(
                 trials, key=lambda t: -math.inf if math.isnan(t.score) else t.score
             ).params
+        elif (weights := count_parameters(sizes)) > len(data.y):
+            notice(
+                f"Untuned, {self.method} can fit its {weights:,} weights to the noise in "
+                f"{len(data.y):,} rows, and its intervals may be far too narrow. Tune it "
+                "(tune=True, or --tune), or use the default model."
+            )
         with task("Training", 1) as advance, explaining_divergence():
             model = recipe.train(replace(whole, advance=advance), settings)
             return self._finish(NeuralLinearState(model, dict(settings), tuple(trials)), data)
