@@ -46,5 +46,6 @@ PLANS = {
     "pbp-depth": [Run("standard", DEEP_PBP, SMALL), Run("standard", DEEP_PBP, LARGE, range(3))],
     "poster-small": [Run("standard", POSTER_BASELINES, SMALL)],
     "poster-large": [Run("standard", POSTER_BASELINES, LARGE, range(3))],
-    "active": [Run("active", ("pbp-1",), NINE, rules=("random", "variance", "explore"))],
+    "active": [Run("active", ("pbp-1",), NINE, rules=("random", "variance"))],
+    "explore": [Run("active", ("pbp-1",), NINE, rules=("explore",))],
 }

@@ -62,16 +62,14 @@ def random_folds(twins: Twins, rng: np.random.Generator) -> Plan:
     units, count = twins.settings, int(twins.settings.max()) + 1
     repeat = f"{twins.replicates:,} of the {len(units):,} rows repeat the inputs of another"
     if twins.replicates and count >= _FEWEST_SETTINGS:
-        notice(
-            f"{repeat}. Replicates would flatter the result, so they are held out together."
-        )
+        notice(f"{repeat}. They are held out together, so as not to flatter the result.")
     elif twins.replicates:
         # Holding out one of so few settings would test only extrapolation. And where the target
         # has few values too, equal rows are no sign of copying.
         units = twins.copies if twins.copies.max() >= _FEWEST_SETTINGS else np.arange(len(units))
         notice(
-            f"{repeat}. With only {count} different settings, replicates are not held out together: "
-            "the result holds for these settings, and says nothing of new ones."
+            f"{repeat}. With only {count} different settings, replicates are split between "
+            "folds: the result holds for these settings, and says nothing of new ones."
         )
     splits = _deal(units, rng)
     return Plan("folds", f"held out in {len(splits)} folds", splits, units)

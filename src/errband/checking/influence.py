@@ -47,7 +47,7 @@ def shuffled_errors(
 ) -> Floats:
     """Return the mean squared error at `test` as it is, and then with each column shuffled."""
     width = len(rows.table.columns)
-    count = int(np.clip(_SHUFFLED_CELLS // (width * len(columns)), 10, _SHUFFLED_ROWS))
+    count = int(np.clip(_SHUFFLED_CELLS // (width * len(columns)), 5, _SHUFFLED_ROWS))
     sample, donors = np.resize(rng.permutation(test), count), rng.integers(len(rows.y), size=count)
     turns, errors = np.array([-1, *columns]), []
     for block in np.array_split(turns, 1 + len(turns) * count * width // _SHUFFLED_CELLS):

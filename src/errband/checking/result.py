@@ -10,11 +10,12 @@ from errband.checking.holdouts import Plan
 from errband.checking.influence import Effect
 from errband.checking.refits import LEVEL, Predictions
 from errband.checking.statistics import Coverage, clearly_smaller, estimate_coverage
-from errband.checking.verdict import ADVICE, LEAST_COVERAGE, NARROW, decide
+from errband.checking.verdict import ADVICE, NARROW, decide
 from errband.core.arrays import Floats, Ints
 
 _WORST_ROWS = 5
 _FEWEST_FOR_PARTS = 10
+_WEAK = 0.85  # stricter than the verdict's limit, since several parts are looked at
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def summarise(
     verdict = decide(gain or clearly_smaller(errors[2], errors[3], clusters), coverage)
 
     advice = ADVICE[verdict]
-    weak = [name for name, part in parts.items() if part.high < LEAST_COVERAGE - 0.03]
+    weak = [name for name, part in parts.items() if part.high < _WEAK]
     if weak and verdict != NARROW:
         advice += f" Take care: the intervals are too narrow for the {', and the '.join(weak)}."
     baselines = {"mean": _score(found["mean"], mean), "linear": _score(found["linear"])}

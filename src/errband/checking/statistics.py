@@ -32,7 +32,7 @@ def estimate_coverage(inside: Bools, clusters: Ints) -> Coverage:
     if len(sizes) < count:
         if len(sizes) == 1 or share in (0, 1):
             # Nothing shows how alike a cluster's rows are, so they are taken to be wholly alike.
-            count = count**2 / (sizes @ sizes)
+            count = count**2 / float(sizes @ sizes)
         else:
             count = min(count, share * (1 - share) / max(variance, 1e-300))
             count *= (z / stdtrit(len(sizes) - 1, _QUANTILE)) ** 2

@@ -4,7 +4,7 @@ from errband.checking.statistics import Coverage
 
 NO_GAIN, NARROW, WIDE = "no better than the mean", "too narrow", "too wide"
 TRUSTWORTHY, UNSURE = "trustworthy", "too few rows to tell"
-LEAST_COVERAGE, _MOST_COVERAGE = 0.88, 0.93
+_LEAST_COVERAGE, _MOST_COVERAGE = 0.88, 0.93
 _TRUSTED = (0.80, 0.97)
 
 ADVICE = {
@@ -34,7 +34,7 @@ def decide(clear_gain: bool, coverage: Coverage) -> str:
     """Return one of the five verdicts."""
     if not clear_gain:
         return NO_GAIN
-    if coverage.high < LEAST_COVERAGE:
+    if coverage.high < _LEAST_COVERAGE:
         return NARROW
     if coverage.low > _MOST_COVERAGE:
         return WIDE

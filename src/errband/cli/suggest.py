@@ -121,7 +121,8 @@ def _own_cells(stream: "Stream", positions: list[int]) -> list[Any]:
     """Return the columns of the chosen rows, with each cell as the file has it."""
     from errband.tables.typed_output import python_cells
 
-    found, start = {}, 0
+    found: dict[int, list[Any]] = {}
+    start = 0
     for columns in stream.cells():
         stop = start + len(columns[0])
         if wanted := [position for position in positions if start <= position < stop]:

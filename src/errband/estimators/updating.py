@@ -115,7 +115,7 @@ def _joined(model: BaseRegressor, old: Rows, new: Rows) -> Rows:
 
 def _quick_state(model: BaseRegressor, rows: Rows) -> Any:
     matrix, unknown = model._encode(rows.table)
-    known = ~unknown.any(axis=1)
+    known = unknown.sum(axis=1) == 0
     if not known.all():
         names = [model.schema_.names[at] for at in np.flatnonzero(unknown.any(axis=0))]
         problem = (

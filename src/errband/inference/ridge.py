@@ -18,21 +18,23 @@ _BIAS_VARIANCE, _NOISE_SHAPE, _NOISE_RATE = 1e2, 1.0, 1e-2
 
 def fit_ridge(x: Floats, y: Floats) -> Posterior:
     """The posterior for standardised `x` (rows, d) and `y` (rows,)."""
-    summary = RowSummary.of(x, y)
+    whole = RowSummary.of(x, y)
+    # The evidence sees only the span of the rows, which in a wide table is far the smaller.
+    spanned = RowSummary.of(np.linalg.qr(x.T, "r").T, y) if x.shape[1] > len(x) else whole
 
-    def posterior(log_variance: float) -> Posterior:
+    def posterior(summary: RowSummary, log_variance: float) -> Posterior:
         variance = float(np.exp(log_variance))
         return bayesian_noise_posterior(
             summary, variance, _BIAS_VARIANCE, _NOISE_SHAPE, _NOISE_RATE
         )
 
     def loss(log_variance: float) -> float:
-        return -posterior(log_variance).log_evidence
+        return -posterior(spanned, log_variance).log_evidence
 
     # The evidence can have two peaks, so a grid finds the higher before it is refined.
     best = min(_LOG_VARIANCES, key=loss)
     found = minimize_scalar(loss, bounds=(best - 2, best + 2), options={"xatol": 1e-3})
-    return posterior(found.x)
+    return posterior(whole, found.x)
 
 
 def extend_ridge(old: Posterior, x: Floats, y: Floats) -> Posterior:

@@ -13,6 +13,7 @@ import numpy as np
 from errband.core.arrays import Floats, Ints
 
 _SOFTNESS = 0.01  # of the draws' spread
+_CRUMB = 0.02  # of the best row's gain
 
 
 def improve(
@@ -20,7 +21,7 @@ def improve(
 ) -> tuple[Ints, Floats]:
     """Pick `count` columns of `draws` (size, rows) to beat `best` (size,), and give their gains.
 
-    The first `pending` columns count as picked. `places` (rows, d) settles ties.
+    The first `pending` columns count as picked. `places` (rows, d) says where the rows lie.
     """
     lead, softness = draws - best[:, None], _SOFTNESS * draws.std() + np.finfo(float).tiny
     # A rounded max(lead, 0), which still ranks the rows that beat the best in no draw.
@@ -31,13 +32,14 @@ def improve(
     for step in range(pending + count):
         pick = step
         if step >= pending:
-            gain = np.maximum(worth, reached).mean(axis=0) - reached.mean()
-            useful = free & (worth > reached).any(axis=0)
-            # If the batch already holds the winner of every draw, go for good rows away from it.
-            merit = gain if useful.any() or step == 0 else alone * np.sqrt(distance)
+            gain = np.maximum(worth - reached, 0).mean(axis=0)
+            # The last crumbs of gain lie beside earlier picks. A good row elsewhere is the better
+            # use of an experiment, since the model may be wrong.
+            spent = gain[free].max() < _CRUMB * alone.max()
+            merit = alone * np.sqrt(distance) if spent else gain
             pick = int(np.argmax(np.where(free, merit, -np.inf)))
             picks.append(pick)
-            gains.append(max(gain[pick], 0) if useful[pick] else 0.0)
+            gains.append(gain[pick])
         reached, free[pick] = np.maximum(reached, worth[:, [pick]]), False
         distance = np.minimum(distance, ((places - places[pick]) ** 2).sum(axis=1))
     return np.array(picks), np.array(gains)

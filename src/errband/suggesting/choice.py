@@ -12,8 +12,8 @@ from errband.suggesting import batches
 from errband.suggesting.shortlist import Outlook, find_cells, places, shortlist
 from errband.tables.table import Table, concat_tables
 
-SHORTLIST, DRAWS = 2000, 1024
-_REFERENCE_ROWS = 500
+SHORTLIST, DRAWS = 1000, 512
+_REFERENCE_ROWS = 300
 _RIVALS = 200  # measured rows that may be the best one
 
 
@@ -43,7 +43,8 @@ def choose(
             picks, gains = batches.explore(own, noise_variance, theirs, waiting, count)
         else:
             # A measured best is partly luck, so each draw has its own best among the measured rows.
-            rivals = sign * (theirs if theirs.size else np.tile(own.mean(axis=0), (DRAWS, 1)))
+            # If those are not known, the mark to beat is an average candidate.
+            rivals = sign * (theirs if theirs.size else np.full((DRAWS, 1), own.mean()))
             where = places(model, options)
             picks, gains = batches.improve(sign * own, rivals.max(axis=1), waiting, count, where)
     order = np.argsort(-gains, kind="stable")

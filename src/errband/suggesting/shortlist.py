@@ -16,7 +16,6 @@ from errband.tables.table import Table
 
 _PLANES = (6, 10, 15, 24, 40, 62)
 _CHUNK_ROWS, _CHUNK_CELLS = 16_384, 2_000_000
-_SAMPLED_ROWS = 1000
 _OPTIMISM = 2.0  # model standard deviations
 
 
@@ -48,13 +47,19 @@ def places(model: BaseRegressor, table: Table) -> Floats:
 
 def find_cells(model: BaseRegressor, table: Table, rng: np.random.Generator) -> Ints:
     """Give each row one bit for each random plane: the side that it lies on."""
-    sample = places(model, table.take(rng.integers(len(table), size=_SAMPLED_ROWS)))
-    normals = rng.standard_normal((sample.shape[1], _PLANES[-1]))
-    # Planes spread evenly over the range, and not by density, so that a crowd stays in few cells.
-    offsets = rng.uniform((sample @ normals).min(axis=0), (sample @ normals).max(axis=0))
-    bits = 1 << np.arange(_PLANES[-1], dtype=np.int64)
-    sides = (places(model, chunk) @ normals > offsets for chunk in _chunks(model, table))
-    return np.concatenate([side @ bits for side in sides])
+    normals = rng.standard_normal((len(model.schema_.sources), _PLANES[-1]))
+
+    def heights() -> Iterator[Floats]:
+        return (places(model, chunk) @ normals for chunk in _chunks(model, table))
+
+    ends = np.vstack([(each.min(axis=0), each.max(axis=0)) for each in heights()])
+    offsets = rng.uniform(ends.min(axis=0), ends.max(axis=0))
+    # Planes spread over the whole range part a lone row from a crowd, but one absurd row would draw
+    # them all away. So every other plane passes through a row.
+    some = places(model, table.take(rng.integers(len(table), size=len(offsets))))
+    offsets[1::2] = np.einsum("ij,ji->i", some, normals)[1::2]
+    bits = 1 << np.arange(len(offsets), dtype=np.int64)
+    return np.concatenate([(each > offsets) @ bits for each in heights()])
 
 
 def shortlist(promise: Floats, cells: Ints, size: int) -> Ints:

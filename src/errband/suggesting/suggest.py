@@ -20,7 +20,7 @@ from errband.suggesting.choice import choose
 from errband.suggesting.space import Space
 from errband.tables.table import Table
 
-MOST_PICKS, MOST_PENDING, MOST_CANDIDATES = 500, 2000, 2_000_000
+MOST_PICKS, MOST_PENDING, MOST_CANDIDATES = 400, 2000, 2_000_000
 _SIGNS = {"maximize": 1, "minimize": -1, "explore": 0}
 
 
