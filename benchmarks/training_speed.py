@@ -2,8 +2,9 @@
 
     python benchmarks/training_speed.py [TABLE]
 
-All three get the same inputs, sizes, loss and optimiser. PyTorch is timed on a tenth of the steps,
-and compilation is left out for all.
+All three get the same inputs, sizes, loss and optimiser. Compilation is left out. PyTorch's own
+threads only slow such small steps, so it runs a tenth of the steps on one core, and is credited with
+perfect scaling over the cores.
 """
 
 import sys
@@ -17,7 +18,7 @@ import numpy as np
 import torch
 
 from errband.bench.uci import read_split
-from errband.core.parallel import thread_map
+from errband.core.parallel import count_workers, thread_map
 from errband.core.scaling import Scaling
 from errband.inference.default import networks
 from errband.inference.default.expert import Task
@@ -141,6 +142,8 @@ def share_of_peak():
 seconds = best_time(ours, 3)
 print(f"errband: {seconds:.2f} s for {len(rates)} steps of each network")
 share_of_peak()
+torch.set_num_threads(1)
 with_torch(share=500)
-for name, other in [("PyTorch", 10 * best_time(with_torch, 1)), ("JAX", best_time(with_jax, 2))]:
+torch_seconds = 10 * best_time(with_torch, 1) / count_workers(None)
+for name, other in [("PyTorch", torch_seconds), ("JAX", best_time(with_jax, 2))]:
     print(f"{name}: {other:.2f} s, {other / seconds:.1f} times ours")

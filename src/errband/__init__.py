@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from errband.core.version import __version__ as __version__
 
 # Names are imported on first use: scikit-learn and Numba take seconds, and `--help` needs neither.
 _HOMES = {

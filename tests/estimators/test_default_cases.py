@@ -181,3 +181,20 @@ def test_a_change_in_a_constant_column_is_flagged_and_less_sure():
         assert (
             model.predict_dist(changed).model_std() > model.predict_dist(rows).model_std()
         ).all()
+
+
+@pytest.mark.parametrize("zeros", [0.8, 0.95])
+def test_a_target_that_is_mostly_one_value_keeps_its_spread(zeros):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2300, 3))
+    y = (rng.random(len(x)) > zeros) * np.exp(0.5 * x[:, 0] + 0.5 * rng.normal(size=len(x)))
+    dist = fit(x[:300], y[:300]).predict_dist(x[300:])
+    assert covered(dist, y[300:]).mean() >= 0.86
+    assert 0.3 < np.median(dist.std()) / y.std() < 3
+
+
+def test_the_kept_rows_do_not_follow_the_callers_array():
+    x, y = wavy(20, 9)
+    model, first = fit(x, y), x[0, 0]
+    x[:] = 0
+    assert model.training_rows_.table[model.training_rows_.table.names[0]][0] == first

@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 
 import click
 
-from errband import __version__
 from errband.cli.console import ConsoleReporter, plain
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.progress import reporting
+from errband.core.version import __version__
 
 _COMMANDS = ("demo", "fit", "predict", "show", "check", "suggest", "update", "bench")
 _USER_MISTAKE, _INTERRUPTED = 2, 130

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -9,13 +10,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from errband import __version__
 from errband.core.arrays import Array, Bools, Floats, check_shapes
 from errband.core.errors import ErrbandError
 from errband.core.parallel import single_threaded_blas, thread_map
 from errband.core.progress import status
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.core.scaling import Scaling
+from errband.core.version import __version__
 from errband.distributions.predictive import Predictive
 from errband.estimators.inputs import (
     Rows,
@@ -35,6 +36,7 @@ from errband.tables.schema import Schema
 from errband.tables.table import Table
 
 _CHUNK_ROWS = 2048
+_MOST_COPIED = 10**7  # cells
 _FARTHEST = 1e6  # standard deviations: beyond this, single precision would overflow
 
 
@@ -131,7 +133,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows, setup, data = self._prepare(rows, by_name)
         with single_threaded_blas():
             self.state_ = self._fit(data)
-        self.setup_, self.training_rows_ = setup, rows
+        # The table may be a view of the caller's array. Only one too large to double is left so.
+        small = data.x.size <= _MOST_COPIED
+        self.setup_, self.training_rows_ = setup, deepcopy(rows) if small else rows
         return self
 
     def _prepare(self, rows: Rows, by_name: bool) -> tuple[Rows, Setup, TrainingData]:

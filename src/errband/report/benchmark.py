@@ -5,9 +5,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from errband import __version__
 from errband.core.files import atomic_write
 from errband.core.progress import task
+from errband.core.version import __version__
 from errband.report import outline
 from errband.report.effects import effects
 from errband.report.exports import exports

@@ -55,7 +55,10 @@ def test_the_covariances_evidence_and_gradient(rng):
 def test_the_process_and_its_blind_opinion_are_the_dense_formulas(rng):
     x = rng.normal(size=(40, 2)).astype(np.float32)
     y = np.sin(x[:, 0]) + 0.1 * rng.normal(size=40)
-    task, new = Task(x, y, np.zeros(40), np.arange(40) % 5, 0), rng.normal(size=(9, 2)) * 2
+    task, new = (
+        Task(x, y, np.zeros(40), np.arange(40) % 5, np.ones(40, bool), 0),
+        rng.normal(size=(9, 2)) * 2,
+    )
     member, (blind,) = fit_process(task, np.arange(2), [1])
     k = member.covariance
     between = lambda a, b: k.between(k.embed(a), k.embed(b)) + 1  # noqa: E731  (and the bias)
@@ -150,7 +153,7 @@ def test_the_gap_term_is_a_brownian_bridge_in_variance_and_in_draws(rng):
 def test_folds_keep_replicates_and_groups_whole(rng):
     point = rng.integers(40, size=200)
     x = rng.normal(size=(40, 3))[point]
-    for labels, folds in [
+    for labels, (folds, _) in [
         (point, assign_folds(x, None, rng)),
         (point % 7, assign_folds(x, point % 7, rng)),
     ]:
@@ -159,11 +162,13 @@ def test_folds_keep_replicates_and_groups_whole(rng):
 
 
 def test_a_member_learns_from_no_row_that_it_is_judged_on(rng):
-    x = rng.normal(size=(5000, 2))
-    task = Task(x, x[:, 0], np.zeros(5000), assign_folds(x, None, rng), 0)
+    x = rng.normal(size=(4000, 2))[np.r_[:4000, :1000]]
+    task = Task(x, x[:, 0], np.zeros(5000), *assign_folds(x, None, rng), 0)
     for fold in range(task.fold_count):
         parts = [task.training(fold), task.held_out(fold), task.borrowed(fold)]
         assert all(map(len, parts))
+        learnt, *blind = (set(x[rows, 0]) for rows in parts)
+        assert not any(learnt & rows for rows in blind)
         assert np.sort(np.concatenate(parts)).tolist() == list(range(5000))
 
 

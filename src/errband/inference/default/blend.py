@@ -15,12 +15,13 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from errband.core.arrays import Floats, check_shapes
-from errband.inference.default.expert import Opinion, likelihood_slopes, log_likelihood
+from errband.inference.default.expert import Opinion, is_piled, likelihood_slopes, log_likelihood
 
 EXPERTS = 3  # the smooth networks, the stepped networks, the Gaussian process
 NOVELTY = 2.0
 _LEAST_DF = 3.0
 _LEAST_NOISE = 1e-14
+_PILED_NOISE = 0.3  # of the mean squared error
 # Mean and sd for the logs of: the overall size, the noise level, the networks' trust, the process's
 # trust, the disagreement's factor and df - 3; then the exponent, and each expert's log weight.
 _PRIOR = np.array(
@@ -39,6 +40,7 @@ class Blend:
     exponent: float
     log_noise: tuple[float, float, float]
     df: float
+    least_noise: float = _LEAST_NOISE
     usual_variance: float = np.inf  # the process's is below this on 19 held-out rows in 20
 
     def __post_init__(self) -> None:
@@ -47,7 +49,7 @@ class Blend:
     def apply(self, opinions: Opinion) -> tuple[Floats, Floats, Floats]:
         """Return the location, and the noise and model parts of the squared scale."""
         location = self.weights @ opinions.location
-        noise = self.level * np.exp(2 * self.exponent * self.log_scale(opinions)) + _LEAST_NOISE
+        noise = self.level * np.exp(2 * self.exponent * self.log_scale(opinions)) + self.least_noise
         model = (self.weights * self.trust) @ opinions.variance
         model += self.disagreement * self.weights @ (opinions.location - location) ** 2
         return location, noise, model + self.novelty(opinions)
@@ -85,6 +87,7 @@ class Objective:
         self.s_range = (float(s.min()), float(s.mean()), float(s.max()))
         error = np.mean((y - opinions.location) ** 2, axis=1).min()
         self.first_level = float(min(np.exp(2 * opinions.log_noise[-1].mean()), error))
+        self.least_noise = _LEAST_NOISE + is_piled(y, side) * _PILED_NOISE * float(error)
 
     def blend(self, z: Floats) -> Blend:
         """Return the blend at `z`."""
@@ -92,7 +95,8 @@ class Objective:
         size, level, networks, process, disagreement, df = np.exp(values[:6]).tolist()
         trust = size * np.array([networks, networks, process])
         noise = (size * level * self.first_level, float(values[6]), self.s_range)
-        return Blend(softmax(values[7:]), trust, size * disagreement, *noise, _LEAST_DF + df)
+        tails = (_LEAST_DF + df, self.least_noise)
+        return Blend(softmax(values[7:]), trust, size * disagreement, *noise, *tails)
 
     def __call__(self, z: Floats) -> tuple[float, Floats]:
         blend, opinions = self.blend(z), self.opinions
@@ -106,7 +110,7 @@ class Objective:
         own = blend.trust * (opinions.variance @ by_variance)
         disagreeing = blend.disagreement * (apart**2 @ by_variance)
         by_weight = apart @ by_location + own + disagreeing
-        by_noise = by_variance * (noise - _LEAST_NOISE)
+        by_noise = by_variance * (noise - blend.least_noise)
         parts = [
             by_noise.sum(),
             weights[:-1] @ own[:-1],

@@ -10,11 +10,11 @@ from errband.distributions.predictive import Predictive
 from errband.distributions.warp import Warp
 from errband.inference.default import modes
 from errband.inference.default.blend import Blend, fit_blend
-from errband.inference.default.expert import Opinion
+from errband.inference.default.expert import Opinion, is_piled
 from errband.inference.default.modes import Modes
 
 _TRUSTED_ROWS = 100  # the number at which the rows' own 90% point gets half the say
-_MOST_SHARE = 0.5
+_FEWEST_PAIRS, _MOST_SHARE = 20, 0.5
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Calibration:
         parts = blend.apply(opinions)
         shape = Modes.fit(np.array(parts), blend.df, t, side)
         calibration = cls(blend, shape, modes.DF if shape else blend.df, 1.0)
-        low, high = np.log(0.25), np.log(4.0)
+        low, high = np.log(1.0 if is_piled(t, side) else 0.25), np.log(4.0)
         for _ in range(10):
             factor = np.exp((low + high) / 2)
             dist = replace(calibration, widening=factor).predictive(*parts, Warp())
@@ -57,7 +57,7 @@ class Calibration:
         `second` holds other blind networks' locations for the rows of `own`. If the members differ
         by a share s of the squared error, a pair's is 1 - s/2 of it, and k members' 1 - s + s/k.
         """
-        if len(t) == 0:
+        if len(t) < _FEWEST_PAIRS:
             return self
         location, noise, model = self.blend.apply(own)
         other = location + self.blend.weights[:-1] @ (second - own.location[:-1])

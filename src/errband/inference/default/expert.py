@@ -7,21 +7,25 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, cho_solve, cholesky
 
-from errband.core.arrays import Floats, Ints, Singles
+from errband.core.arrays import Bools, Floats, Ints, Singles
 from errband.distributions import student
 from errband.inference.last_layer import Posterior
 
-_BORROW_FROM, _BORROWED = 250, 6  # beyond 250 rows, one row in six
+_BORROW_FROM, _BORROWED = 250, 6  # beyond 250 lone rows, one row in six
 
 
 @dataclass(frozen=True)
 class Task:
-    """Inputs (rows, d) and latent targets. `side` is -1 or 1 for a target at a bound, else 0."""
+    """Inputs (rows, d) and latent targets. `side` is -1 or 1 for a target at a bound, else 0.
+
+    `alone` marks the rows that have no replicate and no other row in their group.
+    """
 
     x: Singles
     y: Floats
     side: Floats
     folds: Ints
+    alone: Bools
     seed: int
 
     @property
@@ -42,10 +46,12 @@ class Task:
     def borrowed(self, fold: int) -> Ints:
         """Return the few rows of the next fold that this member is blind to as well.
 
-        Two blind opinions of a row show how much is gained by averaging members.
+        Two blind opinions of a row show how much is gained by averaging members. A member
+        that has learnt the row's twin is not blind to it, so only lone rows are borrowed.
         """
         rows = self.held_out((fold + 1) % self.fold_count)
-        return thinned(rows, len(rows) // _BORROWED if len(self.y) > _BORROW_FROM else 0)
+        rows = rows[self.alone[rows]]
+        return thinned(rows, len(rows) // _BORROWED if self.alone.sum() > _BORROW_FROM else 0)
 
 
 class Opinion(NamedTuple):
@@ -66,6 +72,11 @@ def thinned(rows: Ints, most: int) -> Ints:
     if len(rows) <= most:
         return rows
     return rows[np.sort(np.random.default_rng(len(rows)).choice(len(rows), most, replace=False))]
+
+
+def is_piled(y: Floats, side: Floats) -> bool:
+    """Say whether most targets are one value, not a bound. A likelihood would shrink onto it."""
+    return bool(np.unique(y[side == 0], return_counts=True)[1].max(initial=0) > len(y) / 2)
 
 
 def log_likelihood(residual: Floats, scale: Floats, df: Floats, side: Floats) -> Floats:

@@ -13,7 +13,7 @@ from errband.distributions.predictive import Predictive
 from errband.distributions.warp import Warp
 from errband.inference.default import target
 from errband.inference.default.calibration import Calibration, sides
-from errband.inference.default.expert import Opinion, Task, thinned
+from errband.inference.default.expert import Opinion, Task, is_piled, thinned
 from errband.inference.default.experts import paired_locations, train_experts
 from errband.inference.default.folds import assign_folds
 from errband.inference.default.gaps import Gaps
@@ -40,9 +40,9 @@ def fit_default(data: TrainingData, n_jobs: int | None) -> DefaultModel:
         raise ErrbandError(f"Calibrating for new groups needs 3 groups, not {groups.max() + 1}.")
 
     known = InputRange.fit(x, data.continuous)
-    folds = assign_folds(x, groups, stream(data.seed, "folds"))
+    folds, alone = assign_folds(x, groups, stream(data.seed, "folds"))
     shown = np.multiply(x, known.gain, out=np.empty(x.shape, np.float32), casting="same_kind")
-    task = Task(shown, y, sides(y, data.bounds), folds, data.seed)
+    task = Task(shown, y, sides(y, data.bounds), folds, alone, data.seed)
     warp = _choose_warp(task, data.sources, n_jobs)
     task = replace(task, y=warp.to_latent(y))
     experts, opinions = train_experts(task, data.continuous, data.sources, n_jobs)
@@ -77,11 +77,11 @@ def fit_default(data: TrainingData, n_jobs: int | None) -> DefaultModel:
 
 def _choose_warp(task: Task, sources: Ints, n_jobs: int | None) -> Warp:
     warps = target.candidate_warps(task.y)
-    if len(warps) == 1:
+    if len(warps) == 1 or is_piled(task.y, task.side):
         return warps[0]
     rows = thinned(np.flatnonzero(task.folds >= 0), target.PILOT_ROWS)
     folds = np.unique(task.folds[rows], return_inverse=True)[1]
-    pilot = Task(task.x[rows], task.y[rows], task.side[rows], folds, task.seed)
+    pilot = Task(task.x[rows], task.y[rows], task.side[rows], folds, task.alone[rows], task.seed)
     if pilot.fold_count < 2:
         return warps[0]
     scores = thread_map(partial(target.pilot_scores, pilot, sources), warps, n_jobs)

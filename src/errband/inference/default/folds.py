@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Bools, Floats, Ints
 
 _FOLDS = 5
 _LARGE = 4000
@@ -10,8 +10,8 @@ _MOST_HELD_OUT = 10_000
 _FEWEST_DISTINCT = 15
 
 
-def assign_folds(x: Floats, groups: Ints | None, rng: np.random.Generator) -> Ints:
-    """Number each row's fold from 0, or give it -1 if every member trains on it.
+def assign_folds(x: Floats, groups: Ints | None, rng: np.random.Generator) -> tuple[Ints, Bools]:
+    """Return each row's fold (-1 if every member trains on it), and whether it was dealt alone.
 
     Groups stay whole. So do rows with equal inputs, whose twins would flatter the calibration,
     unless the design has so few points that holding one out would test only extrapolation.
@@ -26,14 +26,14 @@ def assign_folds(x: Floats, groups: Ints | None, rng: np.random.Generator) -> In
     if rows < _LARGE or points.max() < _LARGE // 4:
         return _deal(points, min(_FOLDS, rows), rng)
     # Here three small folds are ample to calibrate on, and each member sees more rows.
-    folds = _deal(points, max(10, rows // _MOST_HELD_OUT), rng)
-    return np.where(folds < 3, folds, -1)
+    folds, alone = _deal(points, max(10, rows // _MOST_HELD_OUT), rng)
+    return np.where(folds < 3, folds, -1), alone
 
 
-def _deal(labels: Ints, count: int, rng: np.random.Generator) -> Ints:
+def _deal(labels: Ints, count: int, rng: np.random.Generator) -> tuple[Ints, Bools]:
     """Deal the labels round the folds, the largest first so that the folds come out even."""
     sizes = np.bincount(labels)
     shuffled = rng.permutation(len(sizes))
     fold = np.empty(len(sizes), np.int64)
     fold[shuffled[np.argsort(-sizes[shuffled], kind="stable")]] = np.arange(len(sizes)) % count
-    return fold[labels]
+    return fold[labels], sizes[labels] == 1

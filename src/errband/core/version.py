@@ -1,0 +1,3 @@
+"""The version of errband."""
+
+__version__ = "0.1.0"
