@@ -3,8 +3,8 @@
     python benchmarks/training_speed.py [TABLE]
 
 All three get the same inputs, sizes, loss and optimiser. Compilation is left out. PyTorch's own
-threads only slow such small steps, so it runs a tenth of the steps on one core, and is credited with
-perfect scaling over the cores.
+threads only slow such small steps, so it runs a tenth of the steps on one core, and is credited
+with perfect scaling over the cores.
 """
 
 import sys

@@ -72,7 +72,7 @@ class ErrbandRegressor(BaseRegressor):
         if not include_data:
             notice(
                 "The table of training rows is left out, but the file is not anonymous: the inputs "
-                f"of up to {CENTRES} rows can be worked out from it, and estimates of their targets."
+                f"of up to {CENTRES} rows can be worked out from it, and roughly their targets."
             )
 
     def _fit_rows(self, rows: Rows, by_name: bool) -> Self:

@@ -20,7 +20,8 @@ def fit_ridge(x: Floats, y: Floats) -> Posterior:
     """The posterior for standardised `x` (rows, d) and `y` (rows,)."""
     whole = RowSummary.of(x, y)
     # The evidence sees only the span of the rows, which in a wide table is far the smaller.
-    spanned = RowSummary.of(np.linalg.qr(x.T, "r").T, y) if x.shape[1] > len(x) else whole
+    wide = x.shape[1] > len(x)
+    spanned = RowSummary.of(np.transpose(np.linalg.qr(x.T, "r")), y) if wide else whole
 
     def posterior(summary: RowSummary, log_variance: float) -> Posterior:
         variance = float(np.exp(log_variance))
