@@ -1,4 +1,4 @@
-"""Compare choosing 10 of 100,000 candidates with predicting them, for the default model.
+"""Compare choosing 10 of 100,000 candidates with predicting them.
 
 The model has 500 rows of 8 inputs and uses one core. The times are CPU seconds, and the memory is
 the peak of the whole process, which includes the fit and the imports.
@@ -7,6 +7,7 @@ the peak of the whole process, which includes the fit and the imports.
 import resource
 import time
 
+import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -19,11 +20,14 @@ def seconds(work) -> float:
     return time.process_time() - start
 
 
-def main() -> None:
+@click.command(help=__doc__)
+@click.option("--model", "name", default="default", show_default=True)
+def main(name: str) -> None:
     rng = np.random.default_rng(0)
     x, candidates = rng.uniform(size=(500, 8)), rng.uniform(size=(100_000, 8))
     y = np.sin(5 * x[:, 0]) * x[:, 1] + x[:, 2:5].sum(axis=1) ** 2 + rng.normal(0, 0.2, 500)
-    model = errband.ErrbandRegressor(n_jobs=1, random_state=0).fit(x, y - y.mean())
+    threads = {"n_jobs": 1} if name == "default" else {}
+    model = errband.make_model(name, random_state=0, **threads).fit(x, y - y.mean())
     errband.suggest(model, candidates[:50], goal="explore")  # loads the compiled code
     predicting = min(seconds(lambda: model.predict(candidates)) for _ in range(2))
     print(f"predict: {predicting:.2f} s")
