@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errband import ErrbandError, ErrbandRegressor, ErrbandWarning, read_table
+from errband import ErrbandError, ErrbandRegressor, ErrbandWarning, check, read_table
 from errband.evaluation.scores import covered
+from errband.inference.default.folds import assign_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
 
@@ -198,3 +199,31 @@ def test_the_kept_rows_do_not_follow_the_callers_array():
     model, first = fit(x, y), x[0, 0]
     x[:] = 0
     assert model.training_rows_.table[model.training_rows_.table.names[0]][0] == first
+
+
+def test_replicates_recorded_with_small_differences_are_held_out_together():
+    rng = np.random.default_rng(0)
+    x, y = (np.repeat(part, 2, axis=0) for part in wavy(20, 10))
+    x, y = x + rng.normal(0, 0.005, x.shape), y + rng.normal(0, 0.01, 40)
+    folds = assign_folds(x, None, rng)[0]
+    assert (folds[::2] == folds[1::2]).all()
+    assert check(x, y, model="ridge").replicates == 20
+    for rows, inputs in [(30, 1), (600, 1), (200, 5)]:
+        assert assign_folds(rng.uniform(size=(rows, inputs)), None, rng)[1].all()
+
+
+def test_bounds_do_no_harm_when_every_target_is_at_one():
+    x = wavy(40, 11)[0]
+    model = fit(x, np.where(x[:, 0] > 0, 100.0, 0), bounds=(0, 100))
+    low, high = model.predict([[-1.5, 0, 0], [1.5, 0, 0]])
+    assert low < 10 and high > 90
+
+
+def test_slips_are_named_before_they_can_spoil_a_model():
+    x, y = wavy(40, 12)
+    with pytest.raises(ErrbandError, match="target in row 40"):
+        fit(x, np.r_[y[1:], 9.9e37])
+    with pytest.warns(ErrbandWarning, match="99999 in row 40"):
+        model = fit(np.r_[x[:-1], [[0, 0, 99999]]], y)
+    with pytest.raises(ErrbandError, match="face value"):
+        model.update(x[:1] + 0.01, 100 * y[:1], quick=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
+from errband.core.near_twins import merge_near_twins
 from errband.core.progress import notice
 from errband.estimators.inputs import Rows
 from errband.estimators.matching import aligned, cell_keys, number_keys, number_rows
@@ -40,7 +41,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Twins:
-    """Numbers shared by rows with equal inputs, and by rows whose target is equal too."""
+    """Numbers shared by replicates, and by rows whose inputs and target are exactly equal."""
 
     settings: Ints
     copies: Ints
@@ -49,7 +50,9 @@ class Twins:
     def find(cls, rows: Rows, schema: Schema) -> "Twins":
         """Compare the rows in the columns that a model would use."""
         (settings,) = number_rows(cell_keys(schema, rows.table))
-        return cls(settings, number_rows(np.c_[settings, number_keys(rows.y)])[0])
+        copies = number_rows(np.c_[settings, number_keys(rows.y)])[0]
+        matrix = schema.encode(aligned(schema, rows.table)).matrix
+        return cls(merge_near_twins(matrix, settings), copies)
 
     @property
     def replicates(self) -> int:

@@ -61,6 +61,8 @@ def _accuracy(model: BaseRegressor) -> Iterator[str]:
     )
     if found.rmse > 0.95 * found.baseline_rmse:
         yield "  The inputs tell little about the target."
+    if len(found.wild):
+        yield f"  Targets left out as far beyond all the others: {len(found.wild)}."
     if model.state_.warp.bend:
         yield "  The target is skewed, so it is modelled on a logarithmic scale."
     yield "These rows also set the intervals' width. `errband check` is an independent test."

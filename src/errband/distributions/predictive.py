@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -133,18 +134,20 @@ class Predictive:
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
         """Return the ends of the central interval that holds `level` of the probability."""
-        if not 0 < level < 1:
-            raise ErrbandError(f"The level must be between 0 and 1, such as 0.9, not {level}.")
+        if not (isinstance(level, Real) and 0 < level < 1):
+            raise ErrbandError(f"The level must be one number between 0 and 1, not {level}.")
         return self.ppf((1 - level) / 2), self.ppf((1 + level) / 2)
 
     def sample(self, size: int = 1, random_state: RandomState = None) -> Floats:
         """Draw values of shape (size, rows), independently for each row."""
+        if not isinstance(size, Integral) or size < 0:
+            raise ErrbandError(f"The size must be a whole number from 0 up, not {size!r}.")
         t = self._mixture(slice(None)).sample(size, stream(resolve_seed(random_state), "sample"))
         return np.clip(self.warp.to_target(t), *self.bounds)
 
     def pit(self, y: ArrayLike, random_state: RandomState = 0) -> Floats:
         """Return `cdf(y)`, spread at random over the mass at a bound: uniform if calibrated."""
-        y = np.asarray(y, np.float64)
+        y = _numbers(y)
         upto = self.cdf(y)
         at_bound = (y == self.bounds[0]) | (y == self.bounds[1])
         if not at_bound.any():
@@ -203,7 +206,7 @@ class Predictive:
         self, compute: Callable[[Mixture, Floats], Floats], values: ArrayLike, cost: int = 1
     ) -> Floats:
         """Broadcast `values` against the rows, along its last axis, and work through them."""
-        values = np.asarray(values, np.float64)
+        values = _numbers(values)
         if values.ndim and len(self) != 1 and values.shape[-1] not in (1, len(self)):
             raise ErrbandError(f"Expected one value or {len(self)}, not {values.shape[-1]}.")
         shape = np.broadcast_shapes(values.shape, (len(self),))
@@ -231,3 +234,9 @@ class Predictive:
                 mean, variance = mixture.clipped_moments(self.warp.shape, *self._latent_bounds())
             result[:, rows] = mean, variance, share
         return result
+
+
+def _numbers(values: ArrayLike) -> Floats:
+    """A frame of one column holds a value for each row, and is no axis to broadcast over."""
+    array = np.asarray(values, np.float64)
+    return array[:, 0] if hasattr(values, "columns") and array.shape[1:] == (1,) else array

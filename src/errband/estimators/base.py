@@ -20,6 +20,7 @@ from errband.core.version import __version__
 from errband.distributions.predictive import Predictive
 from errband.estimators.inputs import (
     Rows,
+    check_size,
     gather_rows,
     has_names,
     measured_rows,
@@ -150,6 +151,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
         bounds, seed = read_bounds(self.bounds), resolve_seed(self.random_state)
         check_within(rows.y, bounds)
+        check_size(rows)
         rows, schema = read_columns(rows, self.roles)
         x = np.require(schema.encode(rows.table).matrix, np.float64, ["C", "W", "O"])
         inputs, target = Scaling.fit(x), Scaling.fit(rows.y)
@@ -195,6 +197,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Write the model file. It holds the training rows, unless `include_data` is False."""
         check_is_fitted(self)
         parameters = self.get_params(deep=False) | {"random_state": self.setup_.seed}
+        if self.bounds is not None:  # they may have come as any kind of pair
+            parameters["bounds"] = [end if np.isfinite(end) else None for end in self.setup_.bounds]
         rows = self.training_rows_ if include_data else None
         parts = {"written_by": __version__, "model": type(self).__name__, "parameters": parameters}
         write_archive(path, parts | {"setup": self.setup_, "state": self.state_, "rows": rows})
@@ -241,6 +245,12 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         table, names = to_table(X), self.setup_.names
         if has_names(X) and (self.setup_.by_name or set(names) <= set(table.names)):
             return table
+        # pandas's own column numbers are names too, once either side has them in another order.
+        numbers = list(map(str, range(len(names))))
+        if has_names(X) and set(table.names) == set(numbers):
+            table = table[numbers]
+        elif hasattr(X, "columns") and set(names) == set(numbers) and len(X.columns) == len(names):
+            return table.renamed(numbers)
         if len(table.names) != len(names):
             raise ErrbandError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting "

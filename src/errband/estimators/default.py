@@ -16,9 +16,12 @@ from errband.estimators.inputs import Bounds, Rows
 from errband.inference.default.fitting import fit_default
 from errband.inference.default.model import DefaultModel
 from errband.inference.default.process import CENTRES
+from errband.inference.default.target import find_wild
 from errband.inference.training_data import TrainingData
+from errband.tables.column import NUMBER
 
 _FEW_ROWS, _FEW_GROUPS = 15, 8
+_MOST_SCREENED = 100_000  # rows
 
 
 class ErrbandRegressor(BaseRegressor):
@@ -84,6 +87,7 @@ class ErrbandRegressor(BaseRegressor):
     def _warn(self, rows: Rows) -> None:
         found, groups = self.state_.diagnostics, rows.group_codes()
         low_end = self.setup_.target.invert(np.array([found.low_end]))[0]
+        used = {self.schema_.names[source] for source in self.schema_.sources}
         if len(rows.y) < _FEW_ROWS:
             notice(
                 f"There are only {len(rows.y)} rows to learn from. The intervals are wide, and "
@@ -101,6 +105,16 @@ class ErrbandRegressor(BaseRegressor):
                 f"Left out, as far beyond all other targets: {_cite(rows, found.wild)}. "
                 "Check for a slip in the units or the decimal point."
             )
+        for column in rows.table.columns if len(rows.y) <= _MOST_SCREENED else ():
+            if column.kind == NUMBER and column.name in used:
+                filled = np.flatnonzero(~column.blank)
+                wild = filled[find_wild(column.numbers[filled], only_gross=True)]
+                if len(wild):
+                    notice(
+                        f"{column.name!r} is {column.numbers[wild[0]]:g} in row "
+                        f"{rows.table.origin.row(wild[0])}, far beyond its other values. If that "
+                        "is a slip, correct it: new values up to it will pass for familiar."
+                    )
         if len(found.suspect):
             notice(
                 f"Far from what the other rows predict: {_cite(rows, found.suspect)}. "

@@ -40,10 +40,12 @@ class Rows:
         return Rows(self.table.take(rows), self.y[rows], groups, self.target_name, self.group_name)
 
     def group_codes(self) -> Ints | None:
-        """Number the groups from 0. The rows with a blank label make one group."""
+        """Number the groups from 0."""
         if self.groups is None:
             return None
         labels = read_labels(self.groups, self.groups.names[0]).positions
+        if (labels < 0).any():
+            notice(f"{np.sum(labels < 0):,} rows have no group. They count as one group together.")
         return np.unique(labels, return_inverse=True)[1].astype(np.int64)
 
 
@@ -51,14 +53,17 @@ def has_names(X: Any) -> bool:
     """Say whether the columns of `X` are matched by name, and not by position."""
     if isinstance(X, Table):
         return True
-    return frames.is_into_dataframe(X) and any(isinstance(name, str) for name in X.columns)
+    # pandas numbers the columns from 0 when it is given no names.
+    return frames.is_into_dataframe(X) and list(X.columns) != list(range(len(X.columns)))
 
 
 def to_table(X: Any) -> Table:
     """Accept a table, a frame, or anything that scikit-learn takes for a dense matrix."""
     if has_names(X):
         return as_table(X)
-    if isinstance(X, np.ndarray) and X.dtype == np.float64 and X.ndim == 2 and X.size:
+    if type(X) is dict or hasattr(X, "collect"):
+        raise ErrbandError(f"X must be an array or a data frame, not a {type(X).__name__}.")
+    if isinstance(X, np.ndarray) and X.dtype == np.float64 and X.ndim == 2 and X.shape[1]:
         return as_table(np.asarray(X))
     try:
         matrix = check_array(X, dtype=np.float64, ensure_all_finite=False)
@@ -86,16 +91,22 @@ def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
     if group_name is not None:
         table, labels = table.drop([group_name]), table[[group_name]]
     elif groups is not None:
-        labels = as_table(np.asarray(groups, dtype=object).astype(str).reshape(-1, 1))
+        if np.ndim(groups) != 1:
+            raise ErrbandError("groups must be the name of a column, or one label for each row.")
+        labels = as_table(np.asarray(groups, dtype=object)[:, None])
     return Rows(table, values, labels, str(target_name) if target_name else None, group_name)
 
 
 def _target_values(y: Any) -> Floats:
-    values = column_or_1d(y, warn=True)
+    if np.ma.isMaskedArray(y):
+        y = y.astype(np.float64).filled(np.nan)
     try:
-        values = values.astype(np.float64)
-    except (TypeError, ValueError):
-        return read_target(table := as_table(values.astype(object)[:, None]), table.names[0])
+        values = column_or_1d(y, warn=True)
+    except ValueError as error:
+        raise ErrbandError(f"y must be a column's name as text, or its values: {error}") from None
+    if values.dtype.kind not in "biuf":
+        return read_target(as_table({"y": values}), "y")
+    values = values.astype(np.float64)
     if np.isinf(values).any():
         raise ErrbandError(f"y is infinite at position {np.argmax(np.isinf(values))}.")
     return values
@@ -112,9 +123,23 @@ def measured_rows(rows: Rows) -> Rows:
     return rows.take(np.flatnonzero(~blank))
 
 
+def check_size(rows: Rows) -> None:
+    """Refuse a target so large, such as an overflow code, that it would round the others away."""
+    distance = np.abs(rows.y - np.median(rows.y))
+    if 0 < np.median(distance) < 1e-12 * distance.max():
+        at = int(distance.argmax())
+        raise ErrbandError(
+            f"The target in row {rows.table.origin.row(at)} is {rows.y[at]:g}, over 1e12 times as "
+            "far out as the others. Correct it, or leave it blank."
+        )
+
+
 def read_columns(rows: Rows, roles: Mapping[str, str] | None) -> tuple[Rows, Schema]:
     """Decide how to use the columns of measured rows, and return the rows read in that way."""
-    schema = infer_schema(rows.table, roles)
+    if not isinstance(roles, Mapping | None):
+        raise ErrbandError(f"roles must be a dict such as {{'batch': 'category'}}, not {roles!r}.")
+    chosen = {str(name): role for name, role in (roles or {}).items() if name != rows.group_name}
+    schema = infer_schema(rows.table, chosen)
     with reporting(Muted()):  # the same cells again, so the same notices
         table = schema.align(rows.table)
     warn_about(table, schema, rows.y)

@@ -21,6 +21,7 @@ from errband.tables.table import concat_tables
 
 _LEVEL = 0.9
 _SURPRISING = 0.01  # the chance, under honest intervals, of so few rows inside
+_WILD = 10  # standard deviations
 _COPIED_RUN = 3  # rows in their old order, which chance would not repeat
 
 
@@ -125,6 +126,12 @@ def _quick_state(model: BaseRegressor, rows: Rows) -> Any:
         if not known.any():
             raise ErrbandError(f"{problem} Refit the model instead.")
         notice(f"{problem} Only a refit can.")
+    dist = model.predict_dist(rows.table)
+    if (wild := known & (np.abs(rows.y - dist.mean()) > _WILD * dist.std())).any():
+        raise ErrbandError(
+            f"A quick update would take {_cite(rows, wild)} at face value, though more than "
+            f"{_WILD} standard deviations from the prediction. Check for a slip, or refit instead."
+        )
     x, y = model.setup_.standardise(matrix[known]), model.setup_.target.apply(rows.y[known])
     with single_threaded_blas():
         return model._update(x, y)

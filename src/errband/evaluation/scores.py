@@ -18,7 +18,7 @@ def covered(dist: Predictive, y: ArrayLike, level: float = 0.9) -> Bools:
 
 def score_predictions(dist: Predictive, y: ArrayLike) -> dict[str, float]:
     """Return the mean log likelihood, RMSE, mean CRPS and coverage of the 90% intervals."""
-    y = np.asarray(y, np.float64)
+    y = np.asarray(y, np.float64).ravel()
     return {
         "log_likelihood": float(dist.logpdf(y).mean()),
         "rmse": float(np.hypot.reduce(y - dist.mean(), initial=0) / np.sqrt(len(y))),

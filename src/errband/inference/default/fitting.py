@@ -22,6 +22,7 @@ from errband.inference.default.model import DefaultModel, Diagnostics
 from errband.inference.training_data import TrainingData
 
 _CALIBRATION_ROWS = 12_000
+_FEWEST_INSIDE = 10
 _SUSPECT = 10.0  # half-widths of the 68% interval
 
 
@@ -38,6 +39,11 @@ def fit_default(data: TrainingData, n_jobs: int | None) -> DefaultModel:
     groups = None if data.groups is None else np.unique(data.groups[kept], return_inverse=True)[1]
     if groups is not None and groups.max() < 2:
         raise ErrbandError(f"Calibrating for new groups needs 3 groups, not {groups.max() + 1}.")
+
+    inside = np.sum(sides(y, data.bounds) == 0)
+    if inside < min(_FEWEST_INSIDE, len(y) / 4):
+        # So few rows cannot say how far beyond a bound the function goes. Predictions are clipped.
+        data = replace(data, bounds=(-np.inf, np.inf))
 
     known = InputRange.fit(x, data.continuous)
     folds, alone = assign_folds(x, groups, stream(data.seed, "folds"))

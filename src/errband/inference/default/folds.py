@@ -3,6 +3,8 @@
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
+from errband.core.near_twins import merge_near_twins
+from errband.core.progress import notice
 
 _FOLDS = 5
 _LARGE = 4000
@@ -13,15 +15,20 @@ _FEWEST_DISTINCT = 15
 def assign_folds(x: Floats, groups: Ints | None, rng: np.random.Generator) -> tuple[Ints, Bools]:
     """Return each row's fold (-1 if every member trains on it), and whether it was dealt alone.
 
-    Groups stay whole. So do rows with equal inputs, whose twins would flatter the calibration,
+    Groups stay whole. So do replicates, whose twins would flatter the calibration,
     unless the design has so few points that holding one out would test only extrapolation.
     """
     rows = len(x)
     if groups is not None:
         return _deal(groups, min(_FOLDS, groups.max() + 1), rng)
     fingerprint = np.einsum("ij,j->i", x, rng.normal(size=x.shape[1]))
-    points = np.unique(fingerprint, return_inverse=True)[1]
+    points = merge_near_twins(x, np.unique(fingerprint, return_inverse=True)[1])
     if points.max() + 1 < _FEWEST_DISTINCT or np.bincount(points).max() > rows / 2:
+        if points.max() + 1 < 0.8 * rows:
+            notice(
+                f"The rows repeat {points.max() + 1:,} settings, so the error and the intervals "
+                "are tested at those settings only. Elsewhere, expect larger errors."
+            )
         points = np.arange(rows)
     if rows < _LARGE or points.max() < _LARGE // 4:
         return _deal(points, min(_FOLDS, rows), rng)

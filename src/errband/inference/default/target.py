@@ -15,10 +15,12 @@ _SHIFTS = (1.0, 0.15)  # of the distance from the short tail's end to the mean
 PILOT_ROWS = 160
 
 
-def find_wild(y: Floats, bounds: tuple[float, float]) -> Bools:
-    """Mark the few targets that lie far beyond all the others, on a side with no declared bound.
+def find_wild(
+    y: Floats, bounds: tuple[float, float] = (-np.inf, np.inf), only_gross: bool = False
+) -> Bools:
+    """Mark the few values that lie far beyond all the others, on a side with no declared bound.
 
-    Far is 20 times the others' range, or 1.5 times if 30 others show no tail on that side.
+    Far is 20 times the others' range, or unless `only_gross` 1.5 times if 30 others show no tail.
     """
     wild = np.zeros(len(y), bool)
     for sign, bound in zip((-1, 1), bounds, strict=True):
@@ -26,7 +28,8 @@ def find_wild(y: Floats, bounds: tuple[float, float]) -> Bools:
         for count in range(min(1 + len(y) // 100, 5), 0, -1) if np.isinf(bound) else ():
             others = values[:-count]
             if len(np.unique(others)) >= 8:
-                far = 1.5 if len(others) >= 30 and skew(_standardised(others)) < _SKEWED else 20
+                tailless = not only_gross and len(others) >= 30
+                far = 1.5 if tailless and skew(_standardised(others)) < _SKEWED else 20
                 if values[-count] - others[-1] > far * np.ptp(others):
                     wild |= sign * y >= values[-count]
                     break
