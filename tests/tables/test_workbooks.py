@@ -102,5 +102,5 @@ def test_damaged_files_are_refused(content):
 
 def test_parquet_without_the_extra_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(ErrbandError, match=r"errband\[parquet\]"):
+    with pytest.raises(ErrbandError, match="pip install pyarrow"):
         read(b"PAR1\x15")

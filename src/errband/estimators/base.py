@@ -250,7 +250,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if has_names(X) and set(table.names) == set(numbers):
             table = table[numbers]
         elif hasattr(X, "columns") and set(names) == set(numbers) and len(X.columns) == len(names):
-            return table.renamed(numbers)
+            return replace(table.renamed(numbers), named=True)
         if len(table.names) != len(names):
             raise ErrbandError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting "

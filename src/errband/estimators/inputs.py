@@ -99,7 +99,7 @@ def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
 
 def _target_values(y: Any) -> Floats:
     if np.ma.isMaskedArray(y):
-        y = y.astype(np.float64).filled(np.nan)
+        y = np.ma.filled(y.astype(np.float64), np.nan)
     try:
         values = column_or_1d(y, warn=True)
     except ValueError as error:
