@@ -2,9 +2,13 @@ import math
 import re
 from pathlib import Path
 
+import pandas as pd
+import pytest
+
 import errband
 
-API = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[1]
+API = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
 
 
 def test_the_api_pages_example_runs(tmp_path, monkeypatch):
@@ -17,3 +21,23 @@ def test_every_public_name_exists_and_is_on_the_api_page():
     assert sorted(errband._HOMES) == sorted(errband.__all__)
     for name in errband.__all__:
         assert getattr(errband, name).__doc__ and f"`{name}`" in API
+
+
+@pytest.mark.parametrize(
+    ("page", "label", "protocol", "score", "first_split"),
+    [
+        ("README.md", "standard splits", "standard", "log_likelihood", 0),
+        ("README.md", "90% intervals hold", "standard", "coverage", 0),
+        ("README.md", "gap splits", "gap", "log_likelihood", 0),
+        ("README.md", "in the gaps, they hold", "gap", "coverage", 0),
+        ("docs/default-model.md", "splits 5–19, log likelihood", "standard", "log_likelihood", 5),
+        ("docs/default-model.md", "splits 5–19, coverage", "standard", "coverage", 5),
+    ],
+)
+def test_quoted_scores_are_the_committed_ones(page, label, protocol, score, first_split):
+    scores = pd.read_csv(ROOT / "benchmarks" / "scores.csv")
+    scores = scores[(scores.model == "default") & (scores.protocol == protocol)]
+    assert set(scores.revision) == {errband.ErrbandRegressor.revision}
+    means = scores[scores.split >= first_split].groupby("dataset")[score].mean()
+    cells = [f"{m:.0%}" if score == "coverage" else f"{m:.2f}".replace("-", "−") for m in means]
+    assert f"| {label} | {' | '.join(cells)} |" in (ROOT / page).read_text(encoding="utf-8")
