@@ -14,7 +14,7 @@ from errband.distributions.warp import Warp
 from errband.inference.default import target
 from errband.inference.default.calibration import Calibration, sides
 from errband.inference.default.expert import Opinion, Task, is_piled, thinned
-from errband.inference.default.experts import paired_locations, train_experts
+from errband.inference.default.experts import Experts, paired_locations, train_experts
 from errband.inference.default.folds import assign_folds
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.inputs import InputRange
@@ -70,15 +70,20 @@ def fit_default(data: TrainingData, n_jobs: int | None) -> DefaultModel:
     dist = calibration.predictive(*calibration.blend.apply(opinions), warp)
     dist = replace(dist, bounds=data.bounds)
     found = _diagnose(dist, data.y, kept[held_out], some, np.flatnonzero(wild))
+    calibration = _for_average(calibration, experts, task, opinions, held_out)
+    return DefaultModel(known, warp, experts, calibration, gaps, found)
+
+
+def _for_average(
+    calibration: Calibration, experts: Experts, task: Task, opinions: Opinion, held_out: Ints
+) -> Calibration:
+    """Pair the borrowed rows' second opinions with their first, which follow `held_out`."""
     pairs, second = paired_locations(experts, task)
     inner = task.side[pairs] == 0  # at a bound, the error is not known
     order = np.argsort(held_out)
     places = order[np.searchsorted(held_out, pairs[inner], sorter=order)]
     own = Opinion(*(part[:, places] for part in opinions))
-    calibration = calibration.for_average(
-        own, second[:, inner], task.y[pairs[inner]], task.fold_count
-    )
-    return DefaultModel(known, warp, experts, calibration, gaps, found)
+    return calibration.for_average(own, second[:, inner], task.y[pairs[inner]], task.fold_count)
 
 
 def _choose_warp(task: Task, sources: Ints, n_jobs: int | None) -> Warp:
