@@ -6,8 +6,8 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
-from errband.core.near_twins import merge_near_twins
 from errband.core.progress import notice
+from errband.core.replicates import FEWEST_SETTINGS, deal_folds, merge_near_twins
 from errband.estimators.inputs import Rows
 from errband.estimators.matching import aligned, cell_keys, number_keys, number_rows
 from errband.evaluation.splits import gap_test_rows, other_rows
@@ -15,7 +15,6 @@ from errband.tables.column import DATE, NUMBER
 from errband.tables.schema import Schema
 
 _FOLDS, _SMALL_TABLE_FOLDS, _SMALL_TABLE = 5, 10, 100
-_FEWEST_SETTINGS = 15
 _FEWEST_TO_FIT = 3
 _MOST_GAPS = 20
 
@@ -64,12 +63,12 @@ def random_folds(twins: Twins, rng: np.random.Generator) -> Plan:
     """Hold out each row once, together with its replicates."""
     units, count = twins.settings, int(twins.settings.max()) + 1
     repeat = f"{twins.replicates:,} of the {len(units):,} rows repeat the inputs of another"
-    if twins.replicates and count >= _FEWEST_SETTINGS:
+    if twins.replicates and count >= FEWEST_SETTINGS:
         notice(f"{repeat}. They are held out together, so as not to flatter the result.")
     elif twins.replicates:
         # Holding out one of so few settings would test only extrapolation. And where the target
         # has few values too, equal rows are no sign of copying.
-        units = twins.copies if twins.copies.max() >= _FEWEST_SETTINGS else np.arange(len(units))
+        units = twins.copies if twins.copies.max() >= FEWEST_SETTINGS else np.arange(len(units))
         notice(
             f"{repeat}. With only {count} different settings, replicates are split between "
             "folds: the result holds for these settings, and says nothing of new ones."
@@ -131,12 +130,9 @@ def gap_folds(rows: Rows, schema: Schema, twins: Twins) -> Plan:
 
 
 def _deal(units: Ints, rng: np.random.Generator) -> tuple[Split, ...]:
-    """Deal whole units round the folds, the largest first so that the folds come out even."""
-    sizes = np.bincount(units)
-    count = min(len(sizes), _SMALL_TABLE_FOLDS if len(units) <= _SMALL_TABLE else _FOLDS)
-    shuffled = rng.permutation(len(sizes))
-    turn = np.argsort(shuffled[np.argsort(-sizes[shuffled], kind="stable")])
-    tests = [np.flatnonzero(turn[units] % count == fold) for fold in range(count)]
+    count = min(int(units.max()) + 1, _SMALL_TABLE_FOLDS if len(units) <= _SMALL_TABLE else _FOLDS)
+    folds = deal_folds(units, count, rng)
+    tests = [np.flatnonzero(folds == fold) for fold in range(count)]
     return tuple(
         Split(f"fold {k}", other_rows(len(units), test), test) for k, test in enumerate(tests, 1)
     )

@@ -3,13 +3,12 @@
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
-from errband.core.near_twins import merge_near_twins
 from errband.core.progress import notice
+from errband.core.replicates import FEWEST_SETTINGS, deal_folds, merge_near_twins
 
 _FOLDS = 5
 _LARGE = 4000
 _MOST_HELD_OUT = 10_000
-_FEWEST_DISTINCT = 15
 
 
 def assign_folds(x: Floats, groups: Ints | None, rng: np.random.Generator) -> tuple[Ints, Bools]:
@@ -23,7 +22,7 @@ def assign_folds(x: Floats, groups: Ints | None, rng: np.random.Generator) -> tu
         return _deal(groups, min(_FOLDS, groups.max() + 1), rng)
     fingerprint = np.einsum("ij,j->i", x, rng.normal(size=x.shape[1]))
     points = merge_near_twins(x, np.unique(fingerprint, return_inverse=True)[1])
-    if points.max() + 1 < _FEWEST_DISTINCT or np.bincount(points).max() > rows / 2:
+    if points.max() + 1 < FEWEST_SETTINGS or np.bincount(points).max() > rows / 2:
         if points.max() + 1 < 0.8 * rows:
             notice(
                 f"The rows repeat {points.max() + 1:,} settings, so the error and the intervals "
@@ -38,9 +37,4 @@ def assign_folds(x: Floats, groups: Ints | None, rng: np.random.Generator) -> tu
 
 
 def _deal(labels: Ints, count: int, rng: np.random.Generator) -> tuple[Ints, Bools]:
-    """Deal the labels round the folds, the largest first so that the folds come out even."""
-    sizes = np.bincount(labels)
-    shuffled = rng.permutation(len(sizes))
-    fold = np.empty(len(sizes), np.int64)
-    fold[shuffled[np.argsort(-sizes[shuffled], kind="stable")]] = np.arange(len(sizes)) % count
-    return fold[labels], sizes[labels] == 1
+    return deal_folds(labels, count, rng), np.bincount(labels)[labels] == 1

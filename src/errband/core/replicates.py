@@ -1,4 +1,4 @@
-"""Finding replicates whose inputs were recorded as measured, and so differ a little."""
+"""Keeping replicates together when rows are held out, for calibration and for `check` alike."""
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import connected_components
 from errband.core.arrays import Floats, Ints
 from errband.core.scaling import Scaling
 
+FEWEST_SETTINGS = 15  # with fewer, holding one out would test only extrapolation
 _NEIGHBOUR = 8  # the one whose distance stands for the design's spacing
 _MOST_POINTS = 2000
 _SHARE, _CLOSE, _RADIUS = 0.4, 0.04, 0.1
@@ -14,8 +15,9 @@ _SHARE, _CLOSE, _RADIUS = 0.4, 0.04, 0.1
 def merge_near_twins(x: Floats, points: Ints) -> Ints:
     """Renumber `points`, which marks the equal rows of `x`, so that near twins share a number.
 
-    Chance puts some rows close together. So nothing is merged unless two points in five have a
-    neighbour 25 times nearer than the usual spacing.
+    Inputs that were recorded as measured differ a little between replicates. Chance puts some rows
+    close together too, so nothing is merged unless two points in five have a neighbour 25 times
+    nearer than the usual spacing.
     """
     if not _NEIGHBOUR < points.max() < _MOST_POINTS:
         return points
@@ -28,3 +30,11 @@ def merge_near_twins(x: Floats, points: Ints) -> Ints:
     if np.quantile(nearest[:, 1], _SHARE) >= _CLOSE * spacing:
         return points
     return connected_components(distances < _RADIUS * spacing)[1].astype(np.int64)[points]
+
+
+def deal_folds(labels: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """Return each row's fold. Labels stay whole, and go largest first so that folds are even."""
+    sizes = np.bincount(labels)
+    shuffled = rng.permutation(len(sizes))
+    turn = np.argsort(shuffled[np.argsort(-sizes[shuffled], kind="stable")])
+    return turn[labels] % count
