@@ -93,7 +93,7 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
 @pytest.mark.parametrize(
     "content",
     [workbook(data=ROWS)[:-200], b"\xd0\xcf\x11\xe0" + bytes(600), b"PAR1\x15" * 9],
-    ids=len,
+    ids=["xlsx", "xls", "parquet"],
 )
 def test_damaged_files_are_refused(content):
     with pytest.raises(ErrbandError, match="Cannot"):
