@@ -4,6 +4,14 @@ from pathlib import Path
 import pytest
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keep files' content out of tests' names: a packed file holds the time at which it was made,
+    and the test workers must agree on the names."""
+    if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 100):
+        return argname
+    return None
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public data sets, which are not part of the repository."""

@@ -155,7 +155,6 @@ def test_a_short_row_is_padded_and_reported():
         ("a," * 20_001 + "\n" + "1," * 20_001, "20,000 columns"),
         (gzip.compress(b"0" * (18 << 20), 1), "bytes in one line"),
     ],
-    ids=lambda value: str(value)[:20],
 )
 def test_bad_files_get_one_clear_line(content, message):
     with pytest.raises(ErrbandError, match=message) as error:
