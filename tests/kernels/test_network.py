@@ -11,7 +11,7 @@ from errband.kernels import member_training as member
 from errband.kernels import network
 from errband.kernels.adam import adam_step
 from errband.kernels.network import IDENTITY, RELU, SIGNALS, SILU, VALUES, Network, block
-from errband.kernels.vector_math import exp32, log32
+from errband.kernels.vector_math import exp32
 
 ACTIVATIONS = {IDENTITY: lambda z: z, RELU: jax.nn.relu, SILU: jax.nn.silu}
 
@@ -41,15 +41,13 @@ def test_values_and_gradients_match_jax(sizes, activation, output, rows):
     network.forward(parameters, sizes, activation, output, work, rows)
     value = (block(work, VALUES, sizes, len(sizes) - 1, rows) * pull).sum()
     block(work, SIGNALS, sizes, len(sizes) - 1, rows)[:] = pull
-    network.backpropagate(parameters, sizes, work, rows, 0)
-    network.add_gradient(sizes, work, rows, gradient)
+    network.backward(parameters, sizes, work, rows, gradient)
 
-    expected, (by_parameter, by_input) = differentiate(
+    expected, (by_parameter, _) = differentiate(
         lambda p, x: (outputs(p, sizes, activation, output, x) * pull).sum(), parameters, x
     )
     assert value == pytest.approx(expected, rel=1e-4)
     assert_near(gradient, by_parameter)
-    assert_near(block(work, SIGNALS, sizes, 0, rows), by_input)
 
 
 @pytest.mark.parametrize("activation", [RELU, SILU])
@@ -91,11 +89,10 @@ def test_adam_follows_its_formula(decay):
     np.testing.assert_allclose(parameters, expected, atol=1e-5)
 
 
-def test_exp_and_log_are_good_to_single_precision():
+def test_exp_is_good_to_single_precision():
     points = np.linspace(-79, 79, 501).astype(np.float32)
     exact = np.exp(points.astype(float))
     np.testing.assert_allclose([exp32(x) for x in points], exact, rtol=1e-5)
-    np.testing.assert_allclose([log32(np.float32(x)) for x in exact], points, rtol=1e-6, atol=1e-6)
 
 
 def test_rows_are_evaluated_alike_in_any_batch_and_nan_survives():

@@ -7,6 +7,7 @@ from errband.kernels import tiles
 
 # Widths on both sides of a tile, and column counts that need each of the tile shapes.
 SHAPES = [(1, 1, 16), (3, 7, 48), (5, 4, 64), (51, 50, 112), (13, 22, 176)]
+RAGGED = [(4, 6, 1), (9, 32, 15), (8, 3, 50), (2, 11, 127)]
 
 
 @numba.njit
@@ -31,7 +32,7 @@ def normals(*shape):
     return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
-@pytest.mark.parametrize(("inputs", "units", "columns"), SHAPES)
+@pytest.mark.parametrize(("inputs", "units", "columns"), SHAPES + RAGGED)
 def test_products_match_numpy_and_leave_spare_rows_alone(inputs, units, columns):
     matrix, panel = normals(inputs, units), normals(inputs + 2, columns)
     gate, before = normals(units, columns), normals(4, units + 1, columns)

@@ -17,8 +17,8 @@ import numpy as np
 
 from errband.core.arrays import Array, Ints, Singles, check_shapes
 from errband.core.errors import ErrbandError
-from errband.kernels.blas import gemm
 from errband.kernels.compile import kernel
+from errband.kernels.tiles import add_product, aligned_zeros, product
 from errband.kernels.vector_math import exp32, f32, prefer_wide_vectors
 
 # NumPy integers, because Numba compiles a function again for each literal that it is called with.
@@ -76,9 +76,7 @@ def initial_parameters(sizes: Ints, rng: np.random.Generator, gain: float = 1.0)
 def make_workspace(sizes: Ints, rows: int) -> Singles:
     """Allocate the three planes for batches of up to `rows` rows, each aligned to a cache line."""
     length = -(-rows * int(sizes.sum()) // 16) * 16
-    memory = np.zeros(3 * length + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + 3 * length].reshape(3, length)
+    return aligned_zeros((3, length))
 
 
 @kernel
@@ -112,7 +110,7 @@ def forward_layer(
     for row in range(rows):
         for unit in range(len(bias)):
             out[row, unit] = bias[unit]
-    gemm(block(work, VALUES, sizes, layer, rows), False, matrix, False, 1, out)
+    add_product(block(work, VALUES, sizes, layer, rows), matrix, out)
     slopes = block(work, SLOPES, sizes, layer + 1, rows)
     activate(out.reshape(out.size), slopes.reshape(out.size), activation)
 
@@ -148,40 +146,27 @@ def forward(
 
 
 @kernel
-def backpropagate(parameters: Singles, sizes: Ints, work: Singles, rows: int, down_to: int) -> None:
-    """Carry SIGNALS from the last level down to level `down_to` (1, or 0 for the inputs too).
-
-    Afterwards they are derivatives with respect to each level's values before its activation.
-    """
+def backward(parameters: Singles, sizes: Ints, work: Singles, rows: int, gradient: Singles) -> None:
+    """Carry SIGNALS down from the last level, and add d loss / d parameters to `gradient`."""
     prefer_wide_vectors()
-    for level in range(len(sizes) - 1, 0, -1):
-        signals = block(work, SIGNALS, sizes, level, rows)
+    for layer in range(len(sizes) - 2, -1, -1):
+        signals = block(work, SIGNALS, sizes, layer + 1, rows)
         flat = signals.reshape(signals.size)
-        slopes = block(work, SLOPES, sizes, level, rows).reshape(signals.size)
+        slopes = block(work, SLOPES, sizes, layer + 1, rows).reshape(signals.size)
         for i in range(len(flat)):
             flat[i] *= slopes[i]
-        if level > down_to:
-            matrix = layer_matrix(parameters, sizes, level - 1)
-            gemm(signals, False, matrix, True, 0, block(work, SIGNALS, sizes, level - 1, rows))
 
-
-@kernel
-def add_gradient(sizes: Ints, work: Singles, rows: int, gradient: Singles) -> None:
-    """Add the batch's d loss / d parameters to `gradient`, after `backpropagate`."""
-    prefer_wide_vectors()
-    for layer in range(len(sizes) - 1):
-        matrix = layer_matrix(gradient, sizes, layer)
-        signals = block(work, SIGNALS, sizes, layer + 1, rows)
-        values = block(work, VALUES, sizes, layer, rows)
-        gemm(values, True, signals, False, 1, matrix[: sizes[layer]])
-        bias = matrix[sizes[layer]]
+        by_weight = layer_matrix(gradient, sizes, layer)
+        add_product(block(work, VALUES, sizes, layer, rows).T, signals, by_weight)
+        by_bias = by_weight[sizes[layer]]
         for row in range(rows):
-            for unit in range(len(bias)):
-                bias[unit] += signals[row, unit]
+            for unit in range(len(by_bias)):
+                by_bias[unit] += signals[row, unit]
 
-
-@kernel
-def backward(parameters: Singles, sizes: Ints, work: Singles, rows: int, gradient: Singles) -> None:
-    """Backpropagate, and add the batch's d loss / d parameters to `gradient`."""
-    backpropagate(parameters, sizes, work, rows, _ONE)
-    add_gradient(sizes, work, rows, gradient)
+        if layer > 0:
+            matrix = layer_matrix(parameters, sizes, layer)
+            turned = np.empty((sizes[layer + 1], sizes[layer]), np.float32)  # to contiguous rows
+            for below in range(turned.shape[1]):
+                for unit in range(len(turned)):
+                    turned[unit, below] = matrix[below, unit]
+            product(signals, turned, block(work, SIGNALS, sizes, layer, rows))

@@ -1,10 +1,9 @@
-"""Products of a small matrix with a wide one, computed a tile of vector registers at a time.
+"""Products of small matrices, computed a tile of vector registers at a time.
 
-At 50 units BLAS spends as long packing its operands and finishing ragged edges as multiplying. Here
-a batch is a panel of shape (units, columns), with one data row in each column, so vectors run along
-the data and no width is ragged. A panel's rows are contiguous, and its number of columns is a
-multiple of `PANEL_STEP`. Where two operands differ in a size the smaller counts, so nothing is read
-or written out of bounds.
+At 50 units BLAS spends as long packing its operands as multiplying. Here vectors run along the rows
+of a panel, which is any matrix whose rows are contiguous. For the inner products, its number of
+columns must be a multiple of `PANEL_STEP`. Where two operands differ in a size the smaller counts,
+so nothing is read or written out of bounds.
 """
 
 from collections.abc import Iterator
@@ -86,8 +85,32 @@ class _Emitter:
         )
         return [b.gep(first, [_index(i)]) for i in range(count)]
 
-    def load(self, pointer: Any) -> Any:
-        return self.builder.load(pointer, align=4)
+    def first_lanes(self, count: Any) -> Any:
+        """A mask, for the last few columns of a panel."""
+        kind = ir.VectorType(cgutils.int32_t, self.lanes)
+        b, ends = self.builder, kind(None)
+        ends = b.insert_element(ends, b.trunc(count, cgutils.int32_t), cgutils.int32_t(0))
+        ends = self.shuffle(ends, ends, [0] * self.lanes)
+        return b.icmp_signed("<", kind(list(range(self.lanes))), ends)
+
+    def load(self, pointer: Any, mask: Any = None) -> Any:
+        if mask is None:
+            return self.builder.load(pointer, align=4)
+        return self._masked("load", self.vector, [pointer, cgutils.int32_t(4), mask, self.zero])
+
+    def store(self, value: Any, pointer: Any, mask: Any) -> None:
+        if mask is None:
+            self.builder.store(value, pointer, align=4)
+        else:
+            self._masked("store", ir.VoidType(), [value, pointer, cgutils.int32_t(4), mask])
+
+    def _masked(self, action: str, result: Any, arguments: list[Any]) -> Any:
+        vector = f"v{self.lanes}{self.vector.element.intrinsic_name}"
+        prototype = ir.FunctionType(result, [argument.type for argument in arguments])
+        name = f"llvm.masked.{action}.{vector}.p0{vector}"
+        return self.builder.call(
+            cgutils.get_or_insert_function(self.builder.module, prototype, name), arguments
+        )
 
     def shuffle(self, x: Any, y: Any, picks: list[int]) -> Any:
         return self.builder.shuffle_vector(x, y, ir.VectorType(cgutils.int32_t, len(picks))(picks))
@@ -121,13 +144,15 @@ def _emit_product(e: _Emitter, add: bool = False, rectify: bool = False) -> None
     columns = e.size(*((array, 1) for array in (panel, out, *gates)))
     done = _index(0)
     for count in (4, 2, 1) if e.roomy else (2, 1):
-        start, done = done, e.whole(columns, count * e.lanes)
+        start, done = done, e.whole(columns, count * e.lanes) if count > 1 else columns
         with e.loop(start, done, count * e.lanes) as column, e.loop(_index(0), units, 5) as first:
+            mask = None if count > 1 else e.first_lanes(b.sub(columns, column))
             rows = e.tile_rows(first, 5, units)
             places = [place for row in rows for place in e.vectors(out, row, column, count)]
-            cells = [cgutils.alloca_once_value(b, e.load(p) if add else e.zero) for p in places]
+            firsts = [e.load(place, mask) if add else e.zero for place in places]
+            cells = [cgutils.alloca_once_value(b, value) for value in firsts]
             with e.loop(_index(0), inner, 1) as k:
-                data = [e.load(place) for place in e.vectors(panel, k, column, count)]
+                data = [e.load(place, mask) for place in e.vectors(panel, k, column, count)]
                 for i, row in enumerate(rows):
                     weight = e.spread(b.load(e.element(matrix, row, k)))
                     e.accumulate(cells[i * count : (i + 1) * count], [weight], data)
@@ -139,8 +164,9 @@ def _emit_product(e: _Emitter, add: bool = False, rectify: bool = False) -> None
                 if rectify:  # this way round, NaN survives
                     value = b.select(b.fcmp_ordered("<", value, e.zero), e.zero, value)
                 if signs:
-                    value = b.select(b.fcmp_ordered(">", e.load(signs[i]), e.zero), value, e.zero)
-                b.store(value, place, align=4)
+                    firing = b.fcmp_ordered(">", e.load(signs[i], mask), e.zero)
+                    value = b.select(firing, value, e.zero)
+                e.store(value, place, mask)
 
 
 def _emit_inner(e: _Emitter, lower: bool) -> None:

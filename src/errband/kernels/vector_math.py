@@ -1,6 +1,6 @@
-"""Single-precision exp and log that vectorise, and a request for the widest vectors.
+"""A single-precision exp that vectorises, and a request for the widest vectors.
 
-The C library's functions are opaque calls, which stop LLVM from vectorising a loop.
+The C library's is an opaque call, which stops LLVM from vectorising a loop.
 """
 
 from typing import Any
@@ -35,14 +35,6 @@ def _from_bits(typing_context: Any, bits: Any) -> Any:
     return types.float32(types.int32), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _to_bits(typing_context: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], ir.IntType(32))
-
-    return types.int32(types.float32), generate
-
-
 @inlined
 def exp32(x: Any) -> Any:
     """e^x = 2^k e^r with |r| <= ln(2)/2. x is held within ±80, clear of overflow and denormals."""
@@ -53,14 +45,3 @@ def exp32(x: Any) -> Any:
     series = f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720))
     series = f32(1) + r * (f32(1) + r * (f32(1 / 2) + r * (f32(1 / 6) + r * series)))
     return series * _from_bits(np.int32((k + f32(127)) * f32(2**23)))
-
-
-@inlined
-def log32(x: Any) -> Any:
-    """ln x = k ln 2 + 2 artanh((m - 1)/(m + 1)), for normal x = 2^k m > 0 with m near 1."""
-    k = np.int32(_to_bits(x) - np.int32(0x3F3504F3)) >> np.int32(23)
-    m = _from_bits(np.int32(_to_bits(x) - (k << np.int32(23))))
-    s = (m - f32(1)) / (m + f32(1))
-    q = s * s
-    series = f32(2) + q * (f32(2 / 3) + q * (f32(2 / 5) + q * f32(2 / 7)))
-    return f32(np.int32(k)) * f32(0.6931471805599453) + s * series
