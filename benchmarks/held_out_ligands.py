@@ -6,7 +6,6 @@ import numpy as np
 from small_suite import TABLES
 
 import errband
-from errband.evaluation.scores import covered
 
 LIGAND = "Ligand_SMILES"
 
@@ -21,7 +20,7 @@ for title, groups in [("as an input", None), ("as the group", LIGAND)]:
         dist = model.fit(table.take(train), "yield", groups=groups).predict_dist(table.take(test))
         lower, upper = dist.interval(0.9)
         plain.append(np.mean((y[test] >= lower) & (y[test] <= upper)))
-        randomised.append(covered(dist, y[test]).mean())
+        randomised.append(dist.covers(y[test]).mean())
     print(
         f"The ligand {title}: coverage {np.mean(plain):.1%} (worst ligand {min(plain):.0%}); "
         f"with the mass at a bound shared out, {np.mean(randomised):.1%}"

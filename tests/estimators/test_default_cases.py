@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from errband import ErrbandError, ErrbandRegressor, ErrbandWarning, check, read_table
-from errband.evaluation.scores import covered
 from errband.inference.default.folds import assign_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
@@ -33,7 +32,7 @@ def test_pure_noise_is_covered():
     shares = []
     for _ in range(5):
         x, y = rng.normal(size=(1060, 10)), rng.normal(size=1060)
-        shares.append(covered(fit(x[:60], y[:60]).predict_dist(x[60:]), y[60:]).mean())
+        shares.append(fit(x[:60], y[:60]).predict_dist(x[60:]).covers(y[60:]).mean())
     assert 0.85 <= np.mean(shares) <= 0.95
 
 
@@ -60,7 +59,7 @@ def test_a_handful_of_rows_gives_wide_intervals_and_a_warning(rows):
         x, y = wavy(rows + 300, 100 + seed)
         with pytest.warns(ErrbandWarning, match=f"only {rows} rows"):
             dist = fit(x[:rows], y[:rows]).predict_dist(x[rows:])
-        shares.append(covered(dist, y[rows:]).mean())
+        shares.append(dist.covers(y[rows:]).mean())
     assert np.mean(shares) >= 0.85
 
 
@@ -68,7 +67,7 @@ def test_a_handful_of_rows_gives_wide_intervals_and_a_warning(rows):
 def test_identical_and_constant_columns_give_honest_intervals(columns):
     x, y = wavy(560, 2)
     x = np.c_[x, np.ones(560)][:, columns]
-    assert 0.8 <= covered(fit(x[:60], y[:60]).predict_dist(x[60:]), y[60:]).mean() <= 0.98
+    assert 0.8 <= fit(x[:60], y[:60]).predict_dist(x[60:]).covers(y[60:]).mean() <= 0.98
 
 
 def test_model_uncertainty_rises_in_a_gap_and_keeps_growing_outside():
@@ -85,7 +84,7 @@ def test_intervals_follow_noise_that_grows():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 3, 6600)
     y = np.sin(2 * x) + (0.05 + 0.3 * x) * rng.normal(size=len(x))
-    inside = covered(fit(x[:600, None], y[:600]).predict_dist(x[600:, None]), y[600:])
+    inside = fit(x[:600, None], y[:600]).predict_dist(x[600:, None]).covers(y[600:])
     for third in range(3):
         assert 0.85 <= inside[x[600:].astype(int) == third].mean() <= 0.95
 
@@ -115,7 +114,7 @@ def test_replicates_hold_at_measured_and_at_new_inputs():
     rows = np.repeat(np.arange(30), 4)
     model = fit(points[rows], measure(rows))
     for again in (np.repeat(np.arange(30), 30), np.arange(30, 1030)):
-        assert covered(model.predict_dist(points[again]), measure(again)).mean() >= 0.83
+        assert model.predict_dist(points[again]).covers(measure(again)).mean() >= 0.83
 
 
 def test_a_skewed_target_gets_a_transform_whatever_its_origin():
@@ -125,7 +124,7 @@ def test_a_skewed_target_gets_a_transform_whatever_its_origin():
     assert model.state_.warp.bend > 0
     assert moved.state_.warp.bend == pytest.approx(-model.state_.warp.bend)
     dist = model.predict_dist(x[150:])
-    assert 0.85 <= covered(dist, y[150:]).mean() <= 0.95
+    assert 0.85 <= dist.covers(y[150:]).mean() <= 0.95
     assert np.isfinite(dist.logpdf(-1e6)).all()
 
 
@@ -136,7 +135,7 @@ def test_bounds_hold_everything_inside_and_carry_mass():
     for values in (dist.mean(), *dist.interval(0.99), dist.sample(20, random_state=0)):
         assert values.min() >= 0 and values.max() <= 1.5
     assert dist.cdf(0).mean() == pytest.approx((y == 0).mean(), abs=0.05)
-    assert 0.85 <= covered(dist, y[200:]).mean() <= 0.95
+    assert 0.85 <= dist.covers(y[200:]).mean() <= 0.95
 
 
 def test_a_bound_is_suggested_but_never_assumed():
@@ -153,7 +152,7 @@ def test_groups_calibrate_for_new_groups():
     x = np.c_[traits, rng.normal(size=len(group))]
     y = x[:, 2] + rng.normal(size=230)[group] + 0.1 * rng.normal(size=len(group))
     model = ErrbandRegressor(random_state=0).fit(x[:240], y[:240], groups=group[:240])
-    assert covered(model.predict_dist(x[240:]), y[240:]).mean() >= 0.82
+    assert model.predict_dist(x[240:]).covers(y[240:]).mean() >= 0.82
 
 
 def test_unfamiliar_values_are_flagged_and_less_sure(shared):
@@ -190,7 +189,7 @@ def test_a_target_that_is_mostly_one_value_keeps_its_spread(zeros):
     x = rng.normal(size=(2300, 3))
     y = (rng.random(len(x)) > zeros) * np.exp(0.5 * x[:, 0] + 0.5 * rng.normal(size=len(x)))
     dist = fit(x[:300], y[:300]).predict_dist(x[300:])
-    assert covered(dist, y[300:]).mean() >= 0.86
+    assert dist.covers(y[300:]).mean() >= 0.86
     assert 0.3 < np.median(dist.std()) / y.std() < 3
 
 

@@ -82,7 +82,7 @@ def test_a_refit_after_a_quick_update_has_all_the_rows():
 
 def test_a_quick_update_does_not_learn_a_new_level_as_an_old_one():
     mixed = pd.concat([NEW, OTHER.assign(kind="w")])
-    with pytest.warns(ErrbandWarning, match="cannot learn from rows 11, 12.*'kind'"):
+    with pytest.warns(ErrbandWarning, match="cannot learn from row 11 .* row 12 .*'kind'"):
         model = fitted().update(mixed, quick=True)
     assert same(model, fitted().update(NEW, quick=True))
 
@@ -104,7 +104,7 @@ def test_of_a_log_that_has_grown_only_the_new_rows_are_added():
 
 
 def test_a_replicate_with_an_equal_result_is_kept():
-    with pytest.warns(ErrbandWarning, match="as row 11 of the table"):
+    with pytest.warns(ErrbandWarning, match="as row 11 .* of the table"):
         assert fitted().update(pd.concat([NEW, OLD[:1]])).setup_.rows == 41
 
 
@@ -139,3 +139,35 @@ def test_joint_draws_agree_with_each_rows_model_variance_at_new_levels_too(name)
     alike = np.corrcoef(draws.T)
     assert min(alike[0, 1], alike[2, 3]) > 0.99
     assert alike[2, 4] < 0.5
+
+
+def with_unit(frame, unit, factor=1.0):
+    return frame.assign(y=[f"{(value + 2) * factor:.9f} {unit}" for value in frame.y])
+
+
+@pytest.mark.parametrize("quick", [False, True])
+def test_new_targets_are_converted_to_the_stored_unit(quick, tmp_path):
+    fitted(frame=with_unit(OLD, "g")).save(path := tmp_path / "model")
+    with pytest.warns(ErrbandWarning, match="from 'mg' to the model's 'g'"):
+        converted = load(path).update(with_unit(NEW, "mg", 1000), quick=quick)
+    plain = load(path).update(with_unit(NEW, "g"), quick=quick)
+    np.testing.assert_allclose(converted.predict(OTHER), plain.predict(OTHER))
+
+
+@pytest.mark.parametrize(
+    ("unit", "new", "message"),
+    [
+        ("g", with_unit(NEW, "mL"), "in 'mL', but the model's are in 'g'"),
+        ("%", NEW.assign(y=NEW.y + 2), "had percent signs"),
+    ],
+)
+def test_new_targets_in_an_unrelated_unit_are_refused(unit, new, message):
+    with pytest.raises(ErrbandError, match=message):
+        fitted(frame=with_unit(OLD, unit)).update(new)
+    with pytest.raises(ErrbandError, match=message):
+        fitted("pbp-1", with_unit(OLD, unit)).partial_fit(new, "y")
+
+
+def test_percentages_are_refused_bounds_of_a_hundred():
+    with pytest.raises(ErrbandError, match=r"bounds=\(0, 1\)"):
+        fitted(frame=with_unit(OLD, "%"), bounds=(0, 100))

@@ -70,7 +70,7 @@ def _file_and_target(name: str, target: str | None) -> tuple[Path, str]:
 
 def _load_own(path: Path, target: str, reading: Mapping[str, Any]) -> Dataset:
     table = read_table(path, target=target, **reading)
-    y, target = read_target(table, target), table.column(target).name
+    y, target = read_target(table, target).numbers, table.column(target).name
     kept = np.flatnonzero(~np.isnan(y))
     if len(kept) < FEWEST_ROWS:
         raise ErrbandError(

@@ -15,9 +15,16 @@ from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
 from errband.core.progress import Muted, notice, reporting, task
 from errband.core.random import stream
-from errband.estimators.base import BaseRegressor, check_within
+from errband.estimators.base import BaseRegressor
 from errband.estimators.baselines import BaselineRegressor
-from errband.estimators.inputs import Rows, gather_rows, measured_rows, read_bounds, read_columns
+from errband.estimators.inputs import (
+    Rows,
+    check_within,
+    gather_rows,
+    measured_rows,
+    read_bounds,
+    read_columns,
+)
 from errband.tables.column import DATE, NUMBER
 from errband.tables.interpret import retype
 from errband.tables.schema import Schema
@@ -36,7 +43,7 @@ def examine(
     ours = isinstance(model, BaseRegressor)
     shared = {"bounds": model.bounds, "roles": model.roles} if ours else {}
     rows, times = _usable_rows(gather_rows(X, y, groups), time)
-    check_within(rows.y, read_bounds(shared.get("bounds")))
+    check_within(rows, read_bounds(shared.get("bounds")))
     typed, schema = read_columns(rows, shared.get("roles"))
     twins = Twins.find(typed, schema)
     if times is not None:

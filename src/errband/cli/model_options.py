@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from errband.cli.table_options import reading_options, role_options
-from errband.core.errors import ErrbandError
 
 if TYPE_CHECKING:
     from errband.estimators.base import BaseRegressor
@@ -40,15 +39,9 @@ class FitRequest:
         from errband.tables.reading import read_table
 
         roles = self.roles | ({self.group: "category"} if self.group else {})
-        table = read_table(
+        return read_table(
             source, target=self.target, roles=roles, merge_case=self.merge_case, **self.reading
         )
-        if table.column(self.target).unit == "%" and self.bounds and self.bounds[1] == 100:
-            raise ErrbandError(
-                f"{self.target!r} is written with percent signs, so 45% is read as 0.45. "
-                "Give its bounds in the same way, such as --bounds 0:1."
-            )
-        return table
 
 
 def _parse_bounds(

@@ -14,7 +14,7 @@ from errband.core.errors import ErrbandError
 from errband.core.random import RandomState, stream
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Bounds, check_choice
+from errband.estimators.inputs import Bounds, check_choice, check_flag
 from errband.estimators.layers import checked_sizes
 from errband.inference import bp, vi
 from errband.inference.training_data import TrainingData
@@ -105,8 +105,7 @@ class BackpropRegressor(BaseRegressor):
 
     def _fit(self, data: TrainingData) -> Networks:
         check_choice("method", self.method, _RANGES)
-        if not isinstance(self.tune, bool | np.bool_):
-            raise ErrbandError(f"tune must be True or False, not {self.tune!r}.")
+        check_flag("tune", self.tune)
         sizes = checked_sizes(data.x.shape[1], self.width, self.depth)
         order = stream(data.seed, "validation").permutation(len(data.y))
         held, kept = np.split(order, [max(1, len(order) // 5)])

@@ -1,35 +1,26 @@
 """What all estimators share: frames in, standardising, the target's units out, and the file."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from errband.core.arrays import Array, Bools, Floats, check_shapes
+from errband.core.arrays import Array, Bools, Floats
 from errband.core.errors import ErrbandError
 from errband.core.parallel import single_threaded_blas, thread_map
 from errband.core.progress import status
 from errband.core.random import RandomState, resolve_seed, stream
-from errband.core.scaling import Scaling
 from errband.core.version import __version__
 from errband.distributions.predictive import Predictive
-from errband.estimators.inputs import (
-    Rows,
-    check_size,
-    gather_rows,
-    has_names,
-    measured_rows,
-    read_bounds,
-    read_columns,
-    to_table,
-)
+from errband.estimators.inputs import Rows, gather_rows, has_names, measured_rows, read_bounds
 from errband.estimators.joint import widen_draws
-from errband.estimators.matching import cell_keys, digest_targets
+from errband.estimators.matching import cell_keys
+from errband.estimators.setup import Setup, prepare
 from errband.estimators.unknown import predict_with_unknowns
 from errband.inference.training_data import TrainingData
 from errband.storage.archive import Archive, write_archive
@@ -38,32 +29,6 @@ from errband.tables.table import Table
 
 _CHUNK_ROWS = 2048
 _MOST_COPIED = 10**7  # cells
-_FARTHEST = 1e6  # standard deviations: beyond this, single precision would overflow
-
-
-@dataclass(frozen=True)
-class Setup:
-    """How a table becomes the standardised matrix of one fitted model."""
-
-    schema: Schema
-    inputs: Scaling
-    target: Scaling
-    bounds: tuple[float, float]
-    seed: int
-    rows: int
-    names: tuple[str, ...]
-    by_name: bool
-    target_name: str | None
-    group_name: str | None
-    batches: tuple[str, ...]  # digests of the results learnt, to know them again without the rows
-
-    def __post_init__(self) -> None:
-        check_shapes(inputs=(self.inputs.scale, (len(self.schema.sources),)))
-        check_shapes(target=(self.target.scale, (1,)))
-
-    def standardise(self, matrix: Floats) -> Floats:
-        """Standardise encoded rows."""
-        return np.clip(self.inputs.apply(matrix), -_FARTHEST, _FARTHEST)
 
 
 class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -100,6 +65,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Return the state after also learning these standardised rows, without a refit."""
         raise ErrbandError(f"{self!r} has no quick update. Refit it instead.")
 
+    def _comment(self, rows: Rows) -> None:
+        """Give any notices about the fit that has just been made."""
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn `y` from `X`: an array, a pandas or polars frame, or what `read_table` returns.
 
@@ -130,13 +98,16 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         apply_addition(self, addition)
         return self
 
-    def _fit_rows(self, rows: Rows, by_name: bool) -> Self:
+    def _fit_rows(
+        self, rows: Rows, by_name: bool, fit: Callable[[TrainingData], Any] | None = None
+    ) -> Self:
         rows, setup, data = self._prepare(rows, by_name)
         with single_threaded_blas():
-            self.state_ = self._fit(data)
+            self.state_ = (fit or self._fit)(data)
         # The table may be a view of the caller's array. Only one too large to double is left so.
         small = data.x.size <= _MOST_COPIED
         self.setup_, self.training_rows_ = setup, deepcopy(rows) if small else rows
+        self._comment(rows)
         return self
 
     def _prepare(self, rows: Rows, by_name: bool) -> tuple[Rows, Setup, TrainingData]:
@@ -150,20 +121,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 f"there are {len(rows.y)} (n_samples={len(rows.y)})."
             )
         bounds, seed = read_bounds(self.bounds), resolve_seed(self.random_state)
-        check_within(rows.y, bounds)
-        check_size(rows)
-        rows, schema = read_columns(rows, self.roles)
-        x = np.require(schema.encode(rows.table).matrix, np.float64, ["C", "W", "O"])
-        inputs, target = Scaling.fit(x), Scaling.fit(rows.y)
-        x -= inputs.centre  # in place, since the matrix can be most of the memory
-        x /= inputs.scale
-        names = tuple(rows.table.names)
-        about = (len(x), names, by_name, rows.target_name, rows.group_name)
-        batches = (digest_targets(rows.y),)
-        low, high = target.apply(np.array(bounds)).tolist()
-        layout = (schema.continuous, schema.sources, rows.group_codes(), (low, high))
-        data = TrainingData(x, target.apply(rows.y), seed, *layout)
-        return rows, Setup(schema, inputs, target, bounds, seed, *about, batches), data
+        return prepare(rows, by_name, bounds, self.roles, seed)
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """Return each row's mean, and with `return_std` its standard deviation, noise included."""
@@ -181,7 +139,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
         """Draw the underlying function, without noise, jointly over the rows: (size, rows)."""
-        matrix, unknown = self._encode(table := self._table(X))
+        table = self._table(X)
+        matrix, unknown = self.setup_.encode(table)
         rng = stream(resolve_seed(random_state), "function")
         new = np.flatnonzero(unknown.any(axis=1))
         with single_threaded_blas():
@@ -240,32 +199,11 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _table(self, X: Any) -> Table:
-        """Match columns by name if both sides have names, and otherwise by position."""
         check_is_fitted(self)
-        table, names = to_table(X), self.setup_.names
-        if has_names(X) and (self.setup_.by_name or set(names) <= set(table.names)):
-            return table
-        # pandas's own column numbers are names too, once either side has them in another order.
-        numbers = list(map(str, range(len(names))))
-        if has_names(X) and set(table.names) == set(numbers):
-            table = table[numbers]
-        elif hasattr(X, "columns") and set(names) == set(numbers) and len(X.columns) == len(names):
-            return replace(table.renamed(numbers), named=True)
-        if len(table.names) != len(names):
-            raise ErrbandError(
-                f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
-                f"{len(names)} features as input."
-            )
-        return table.renamed(names)
-
-    def _encode(self, table: Table) -> tuple[Floats, Bools]:
-        """Return the matrix, and mark the cells of the table that it cannot express."""
-        encoded, unused = self.schema_.encode(table), np.ones(len(self.schema_.fields), bool)
-        unused[self.schema_.sources] = False  # such a column is out of range if it was a constant
-        return encoded.matrix, encoded.unknown | (encoded.outside & unused)
+        return self.setup_.table(X, type(self).__name__)
 
     def _predict_chunks(self, table: Table) -> Iterator[Predictive]:
-        matrix, unknown = self._encode(table)
+        matrix, unknown = self.setup_.encode(table)
         starts = range(0, max(len(table), 1), _CHUNK_ROWS)
 
         def predict(start: int) -> Predictive:
@@ -282,13 +220,3 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
         warp = dist.warp.rescaled(float(setup.target.centre[0]), float(setup.target.scale[0]))
         return replace(dist, warp=warp, bounds=setup.bounds)
-
-
-def check_within(y: Floats, bounds: tuple[float, float]) -> None:
-    """Refuse targets that lie outside the declared bounds."""
-    outside = (y < bounds[0]) | (y > bounds[1])
-    if outside.any():
-        raise ErrbandError(
-            f"{outside.sum():,} of the targets, such as {y[outside][0]:g}, lie outside the bounds "
-            f"{bounds[0]:g} to {bounds[1]:g}. Correct them, or widen the bounds."
-        )

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Floats
 from errband.core.parallel import count_workers
 from errband.core.progress import notice
 from errband.core.random import RandomState
@@ -39,7 +38,7 @@ class ErrbandRegressor(BaseRegressor):
         The seed.
     """
 
-    revision = 2
+    revision = 3
     _state_type = DefaultModel
     _uses_groups = True
     state_: DefaultModel
@@ -78,13 +77,7 @@ class ErrbandRegressor(BaseRegressor):
                 f"of up to {CENTRES} rows can be worked out from it, and roughly their targets."
             )
 
-    def _fit_rows(self, rows: Rows, by_name: bool) -> Self:
-        super()._fit_rows(rows, by_name)
-        if self.training_rows_ is not None:
-            self._warn(self.training_rows_)
-        return self
-
-    def _warn(self, rows: Rows) -> None:
+    def _comment(self, rows: Rows) -> None:
         found, groups = self.state_.diagnostics, rows.group_codes()
         low_end = self.setup_.target.invert(np.array([found.low_end]))[0]
         used = {self.schema_.names[source] for source in self.schema_.sources}
@@ -102,7 +95,7 @@ class ErrbandRegressor(BaseRegressor):
             )
         if len(found.wild):
             notice(
-                f"Left out, as far beyond all other targets: {_cite(rows, found.wild)}. "
+                f"Left out, as far beyond all other targets: {rows.cite(found.wild)}. "
                 "Check for a slip in the units or the decimal point."
             )
         for column in rows.table.columns if len(rows.y) <= _MOST_SCREENED else ():
@@ -117,10 +110,6 @@ class ErrbandRegressor(BaseRegressor):
                     )
         if len(found.suspect):
             notice(
-                f"Far from what the other rows predict: {_cite(rows, found.suspect)}. "
+                f"Far from what the other rows predict: {rows.cite(found.suspect)}. "
                 "Kept in the fit, but worth checking."
             )
-
-
-def _cite(rows: Rows, positions: Ints) -> str:
-    return ", ".join(f"row {rows.table.origin.row(p)} ({rows.y[p]:g})" for p in positions.tolist())

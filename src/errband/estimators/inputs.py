@@ -9,14 +9,17 @@ import narwhals.dependencies as frames
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
-from errband.core.arrays import Floats, Ints, check_shapes
+from errband.core.arrays import Bools, Floats, Ints, check_shapes
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.progress import Muted, notice, reporting
 from errband.tables.checks import warn_about
+from errband.tables.column import NUMBER, Column
 from errband.tables.schema import Schema, infer_schema
 from errband.tables.table import Table, as_table, read_labels, read_target
+from errband.tables.units import PERCENT
 
 Bounds: TypeAlias = tuple[float | None, float | None] | None
+_CITED = 5
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Rows:
     groups: Table | None = None
     target_name: str | None = None
     group_name: str | None = None
+    target_unit: str = ""
 
     def __post_init__(self) -> None:
         check_shapes(y=(self.y, (len(self.table),)))
@@ -37,16 +41,21 @@ class Rows:
     def take(self, rows: Ints) -> "Rows":
         """Select rows by position."""
         groups = None if self.groups is None else self.groups.take(rows)
-        return Rows(self.table.take(rows), self.y[rows], groups, self.target_name, self.group_name)
+        return replace(self, table=self.table.take(rows), y=self.y[rows], groups=groups)
 
     def group_codes(self) -> Ints | None:
         """Number the groups from 0."""
         if self.groups is None:
             return None
         labels = read_labels(self.groups, self.groups.names[0]).positions
-        if (labels < 0).any():
-            notice(f"{np.sum(labels < 0):,} rows have no group. They count as one group together.")
         return np.unique(labels, return_inverse=True)[1].astype(np.int64)
+
+    def cite(self, rows: Ints | Bools) -> str:
+        """Name the first few of some rows, with their targets."""
+        positions = np.arange(len(self.y))[rows]
+        origin, rest = self.table.origin, len(positions) - _CITED
+        named = (f"row {origin.row(at)} ({self.y[at]:g})" for at in positions[:_CITED].tolist())
+        return ", ".join(named) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def has_names(X: Any) -> bool:
@@ -82,11 +91,11 @@ def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
     target_name = y if isinstance(y, str) else getattr(y, "name", None)
     if isinstance(y, str):
         target_name = table.column(y).name
-        values, table = read_target(table, y), table.drop([y])
+        target, table = read_target(table, y), table.drop([y])
     else:
-        values = _target_values(y)
-    if len(values) != len(table):
-        raise ErrbandError(f"X has {len(table)} rows, but y has {len(values)}.")
+        target = _target_column(y)
+    if len(target) != len(table):
+        raise ErrbandError(f"X has {len(table)} rows, but y has {len(target)}.")
     group_name, labels = (groups if isinstance(groups, str) else None), None
     if group_name is not None:
         table, labels = table.drop([group_name]), table[[group_name]]
@@ -94,10 +103,13 @@ def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
         if np.ndim(groups) != 1:
             raise ErrbandError("groups must be the name of a column, or one label for each row.")
         labels = as_table(np.asarray(groups, dtype=object)[:, None])
-    return Rows(table, values, labels, str(target_name) if target_name else None, group_name)
+    if labels is not None and (blanks := read_labels(labels, labels.names[0]).blank.sum()):
+        notice(f"{blanks:,} rows have no group. They count as one group together.")
+    names = (str(target_name) if target_name else None, group_name)
+    return Rows(table, target.numbers, labels, *names, target.unit)
 
 
-def _target_values(y: Any) -> Floats:
+def _target_column(y: Any) -> Column:
     if np.ma.isMaskedArray(y):
         y = np.ma.filled(y.astype(np.float64), np.nan)
     try:
@@ -109,7 +121,7 @@ def _target_values(y: Any) -> Floats:
     values = values.astype(np.float64)
     if np.isinf(values).any():
         raise ErrbandError(f"y is infinite at position {np.argmax(np.isinf(values))}.")
-    return values
+    return Column("y", NUMBER, values)
 
 
 def measured_rows(rows: Rows) -> Rows:
@@ -121,6 +133,21 @@ def measured_rows(rows: Rows) -> Rows:
         raise ErrbandError(f"The target {rows.target_name or 'y'!r} is blank (NaN) in every row.")
     notice(f"Left out {blank.sum():,} of {len(blank):,} rows, which have no target.")
     return rows.take(np.flatnonzero(~blank))
+
+
+def check_within(rows: Rows, bounds: tuple[float, float]) -> None:
+    """Refuse targets that lie outside the declared bounds, or bounds in another unit."""
+    if rows.target_unit == PERCENT and bounds[1] == 100:
+        raise ErrbandError(
+            f"{rows.target_name or 'y'!r} is written with percent signs, so 45% is read as 0.45. "
+            "Give its bounds in the same way: --bounds 0:1 or, in Python, bounds=(0, 1)."
+        )
+    outside = (rows.y < bounds[0]) | (rows.y > bounds[1])
+    if outside.any():
+        raise ErrbandError(
+            f"{outside.sum():,} of the targets, such as {rows.y[outside][0]:g}, lie outside the "
+            f"bounds {bounds[0]:g} to {bounds[1]:g}. Correct them, or widen the bounds."
+        )
 
 
 def check_size(rows: Rows) -> None:
@@ -162,6 +189,12 @@ def check_count(name: str, value: Any, most: int) -> None:
     """Refuse an option that is not a whole number from 1 to `most`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
         raise ErrbandError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
+
+
+def check_flag(name: str, value: Any) -> None:
+    """Refuse an option that is not True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ErrbandError(f"{name} must be True or False, not {value!r}.")
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:

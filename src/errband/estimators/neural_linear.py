@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -13,12 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
-from errband.core.parallel import single_threaded_blas
 from errband.core.progress import notice, task
 from errband.core.random import RandomState, stream
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Bounds, check_choice, gather_rows, has_names
+from errband.estimators.inputs import Bounds, check_choice, check_flag, gather_rows, has_names
 from errband.estimators.layers import checked_sizes
 from errband.inference.neural_linear import NeuralLinear
 from errband.inference.point_network import PointNetwork
@@ -149,9 +149,8 @@ class NeuralLinearRegressor(BaseRegressor):
 
     def _check_options(self) -> None:
         check_choice("method", self.method, RECIPES)
-        for name in ("tune", "slice_sampling"):
-            if not isinstance(value := getattr(self, name), bool | np.bool_):
-                raise ErrbandError(f"{name} must be True or False, not {value!r}.")
+        check_flag("tune", self.tune)
+        check_flag("slice_sampling", self.slice_sampling)
         share: Any = self.validation_fraction
         if not (isinstance(share, Real) and 0 < float(share) < 1):
             raise ErrbandError(f"validation_fraction must be between 0 and 1, not {share!r}.")
@@ -164,11 +163,7 @@ class NeuralLinearRegressor(BaseRegressor):
     def _fit_from(self, stage: Self, X: Any, y: Any) -> Self:
         """Do what `fit` does, given `_shared_stage()` already fitted to the same rows."""
         self._check_options()
-        rows, setup, data = self._prepare(gather_rows(X, y), has_names(X))
-        with single_threaded_blas():
-            self.state_ = self._finish(stage.state_, data)
-        self.setup_, self.training_rows_ = setup, rows
-        return self
+        return self._fit_rows(gather_rows(X, y), has_names(X), partial(self._finish, stage.state_))
 
     def _predict(self, x: Floats) -> Predictive:
         return self.state_.model.predict(x)

@@ -10,7 +10,7 @@ from errband.core.arrays import Floats
 from errband.core.progress import notice
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
-from errband.estimators.base import BaseRegressor, Setup, check_within
+from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import (
     Bounds,
     Rows,
@@ -20,6 +20,7 @@ from errband.estimators.inputs import (
     measured_rows,
 )
 from errband.estimators.layers import checked_sizes
+from errband.estimators.setup import Setup
 from errband.inference import pbp
 from errband.inference.training_data import TrainingData
 from errband.kernels.pbp_update import LARGEST_SURPRISE
@@ -112,16 +113,15 @@ class PBPRegressor(BaseRegressor):
 
 def _standardise(setup: Setup, rows: Rows) -> tuple[Floats, Floats]:
     """Read later rows as the first were read, and say where that fits them badly."""
-    check_within(rows.y, setup.bounds)
-    encoded = setup.schema.encode(rows.table)
-    unused = ~np.isin(np.arange(len(encoded.names)), setup.schema.sources)
-    new = encoded.unknown.any(axis=0) | (encoded.outside.any(axis=0) & unused)
-    for column in np.flatnonzero(new):
+    rows = setup.later_targets(rows)
+    matrix, unknown = setup.encode(rows.table)
+    for column in np.flatnonzero(unknown.any(axis=0)):
         notice(
-            f"Column {encoded.names[column]!r} has values or blanks of a kind that the stream's "
-            "first rows lacked, so their effect cannot be learnt. Start from a fairer sample."
+            f"Column {setup.schema.names[column]!r} has values or blanks of a kind that the "
+            "stream's first rows lacked, so their effect cannot be learnt. Start from a fairer "
+            "sample."
         )
-    x = setup.standardise(encoded.matrix)
+    x = setup.standardise(matrix)
     if max(x.max(), -x.min()) > _FAR:
         notice(
             f"Some inputs lie over {_FAR} standard deviations from the stream's first rows, which "

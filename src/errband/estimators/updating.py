@@ -11,7 +11,7 @@ from errband.core.arrays import Bools, Ints
 from errband.core.errors import ErrbandError
 from errband.core.parallel import single_threaded_blas
 from errband.core.progress import notice
-from errband.estimators.base import BaseRegressor, check_within
+from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import Rows, gather_rows, measured_rows, to_table
 from errband.estimators.matching import cell_keys, digest_targets, number_keys, number_rows
 from errband.tables.findings import Origin
@@ -66,8 +66,7 @@ def prepare_addition(
         raise ErrbandError("There are no rows to add.")
     rows = gather_rows(X, y, groups)
     table = model._table(rows.table if isinstance(y, str) or isinstance(groups, str) else X)
-    rows = measured_rows(replace(rows, table=schema.align(table)))
-    check_within(rows.y, setup.bounds)
+    rows = setup.later_targets(measured_rows(replace(rows, table=schema.align(table))))
     digest = digest_targets(rows.y)
     if not allow_repeats:
         rows = _without_copies(model, rows, digest)
@@ -82,7 +81,7 @@ def apply_addition(model: BaseRegressor, addition: Addition) -> None:
         warning = " A quick update will not widen the intervals." if addition.quick else ""
         notice(
             f"Only {inside.sum():,} of {len(inside):,} new rows fell inside their intervals, too "
-            f"few for chance: see {_cite(addition.rows, ~inside)}. Check their units, and whether "
+            f"few for chance: see {addition.rows.cite(~inside)}. Check their units, and whether "
             f"the conditions changed.{warning}"
         )
     joined = None if old is None else _joined(model, old, addition.rows)
@@ -115,12 +114,12 @@ def _joined(model: BaseRegressor, old: Rows, new: Rows) -> Rows:
 
 
 def _quick_state(model: BaseRegressor, rows: Rows) -> Any:
-    matrix, unknown = model._encode(rows.table)
+    matrix, unknown = model.setup_.encode(rows.table)
     known = unknown.sum(axis=1) == 0
     if not known.all():
         names = [model.schema_.names[at] for at in np.flatnonzero(unknown.any(axis=0))]
         problem = (
-            f"A quick update cannot learn from {_cite(rows, ~known)}: training had no such value "
+            f"A quick update cannot learn from {rows.cite(~known)}: training had no such value "
             f"in {listing(names)}."
         )
         if not known.any():
@@ -129,7 +128,7 @@ def _quick_state(model: BaseRegressor, rows: Rows) -> Any:
     dist = model.predict_dist(rows.table)
     if (wild := known & (np.abs(rows.y - dist.mean()) > _WILD * dist.std())).any():
         raise ErrbandError(
-            f"A quick update would take {_cite(rows, wild)} at face value, though more than "
+            f"A quick update would take {rows.cite(wild)} at face value, though more than "
             f"{_WILD} standard deviations from the prediction. Check for a slip, or refit instead."
         )
     x, y = model.setup_.standardise(matrix[known]), model.setup_.target.apply(rows.y[known])
@@ -163,7 +162,7 @@ def _without_copies(model: BaseRegressor, rows: Rows, digest: str) -> Rows:
         )
         return rows.take(np.flatnonzero(~known))
     notice(
-        f"The model already has the same inputs and result as {_cite(rows, known)} of {source}. "
+        f"The model already has the same inputs and result as {rows.cite(known)} of {source}. "
         "They are added as repeated measurements."
     )
     return rows
@@ -182,9 +181,3 @@ def _starts_with_old_run(before: Ints, now: Ints) -> bool:
         return False
     runs = np.lib.stride_tricks.sliding_window_view(before, _COPIED_RUN)
     return len(set(now[:_COPIED_RUN])) > 1 and bool((runs == now[:_COPIED_RUN]).all(axis=1).any())
-
-
-def _cite(rows: Rows, marked: Bools) -> str:
-    numbers = [str(rows.table.origin.row(at)) for at in np.flatnonzero(marked)[:5].tolist()]
-    more = f" and {marked.sum() - 5:,} more" if marked.sum() > 5 else ""
-    return f"row{'s' * (len(numbers) > 1)} {', '.join(numbers)}{more}"

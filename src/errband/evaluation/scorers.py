@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from errband.core.errors import ErrbandError
 from errband.distributions.predictive import Predictive
-from errband.evaluation.scores import covered
 
 
 def log_likelihood_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
@@ -22,7 +21,7 @@ def crps_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
 
 def coverage_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
     """Return the share of `y` inside the 90% intervals. Report it, but don't maximise it."""
-    return float(covered(_distribution(estimator, X), np.ravel(y)).mean())
+    return float(_distribution(estimator, X).covers(np.ravel(y)).mean())
 
 
 def _distribution(estimator: Any, X: Any) -> Predictive:

@@ -13,11 +13,11 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
 
 from errband.core.arrays import Floats, check_shapes
 from errband.core.errors import ErrbandError
 from errband.core.random import stream
+from errband.inference import matern
 
 MOST_ROWS, _MOST_DRAWN_ROWS = 2000, 5000
 # An evaluation is cubic in the rows, so most of the search is done on a few.
@@ -48,7 +48,7 @@ class GaussianProcess:
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of the function at each row of `x`."""
-        across = self._covariance(x)
+        across = self._covariance(x, self.x)
         explained = solve_triangular(self._factor, across.T, lower=True, check_finite=False)
         variance = self.signal_variance - np.einsum("ij,ij->j", explained, explained)
         return across @ self._weights, np.maximum(variance, 0)
@@ -59,20 +59,19 @@ class GaussianProcess:
             raise ErrbandError(
                 f"A Gaussian process draws at most {_MOST_DRAWN_ROWS:,} rows jointly."
             )
-        across, scaled = self._covariance(x), x / self.length_scales
+        across = self._covariance(x, self.x)
         explained = solve_triangular(self._factor, across.T, lower=True, check_finite=False)
-        covariance = self.signal_variance * _matern(scaled, scaled)[0] - explained.T @ explained
+        covariance = self._covariance(x, x) - explained.T @ explained
         root = _noisy_factor(covariance, 1e-10 * self.signal_variance)
         return across @ self._weights + rng.standard_normal((count, len(x))) @ root.T
 
-    def _covariance(self, x: Floats) -> Floats:
-        return (
-            self.signal_variance * _matern(x / self.length_scales, self.x / self.length_scales)[0]
-        )
+    def _covariance(self, first: Floats, second: Floats) -> Floats:
+        scales = self.length_scales
+        return self.signal_variance * matern.correlation(first / scales, second / scales)
 
     @cached_property
     def _factor(self) -> Floats:
-        return _noisy_factor(self._covariance(self.x), self.noise_variance)
+        return _noisy_factor(self._covariance(self.x, self.x), self.noise_variance)
 
     @cached_property
     def _weights(self) -> Floats:
@@ -102,7 +101,7 @@ def fit_gaussian_process(x: Floats, y: Floats, seed: int) -> GaussianProcess:
 def negative_log_posterior(logs: Floats, x: Floats, y: Floats) -> tuple[float, Floats]:
     """The loss a row, up to a constant, and its gradient by `logs` = (log ℓ, log s, log σ²)."""
     z, (signal, noise) = x / np.exp(logs[:-2]), np.exp(logs[-2:])
-    correlation, slope = _matern(z, z)
+    correlation, slope = matern.correlation_and_slope(z)
     factor = _noisy_factor(signal * correlation, noise)
     weights = cho_solve((factor, True), y, check_finite=False)
     offsets = logs[:-2] - _typical_log_scale(x.shape[1])
@@ -111,9 +110,7 @@ def negative_log_posterior(logs: Floats, x: Floats, y: Floats) -> tuple[float, F
 
     lower = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
     excess = lower + np.tril(lower, -1).T - np.outer(weights, weights)
-    slope *= excess
-    # Σ M (zᵢ − zₖ)² for each input, without forming the differences.
-    by_scale = signal * (slope.sum(axis=1) @ z**2 - np.einsum("ij,ij->j", z, slope @ z))
+    by_scale = -signal * matern.by_log_scale(z, slope, excess)
     by_variance = [signal * np.vdot(excess, correlation) / 2, noise * np.trace(excess) / 2]
     gradient = np.append(by_scale + offsets / _LOG_SCALE_PRIOR_VARIANCE, by_variance)
     return float(loss) / len(y), gradient / len(y)
@@ -122,14 +119,6 @@ def negative_log_posterior(logs: Floats, x: Floats, y: Floats) -> tuple[float, F
 def _typical_log_scale(inputs: int) -> float:
     """Standardised rows lie about √(2d) apart."""
     return 0.5 * float(np.log(2 * inputs))
-
-
-def _matern(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    """k/s between scaled rows, and the M with ∂(k/s)/∂log ℓⱼ = M (aⱼ − bⱼ)²."""
-    u = np.sqrt(5) * cdist(a, b)
-    decay = np.exp(-u)
-    linear = (1 + u) * decay
-    return linear + u * u * decay / 3, 5 / 3 * linear
 
 
 def _noisy_factor(covariance: Floats, noise_variance: float) -> Floats:

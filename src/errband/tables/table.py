@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from errband.core.arrays import Array, Floats
+from errband.core.arrays import Array
 from errband.core.errors import ErrbandError
 from errband.tables.column import NUMBER, TEXT, Column, join_columns
 from errband.tables.findings import Origin
@@ -130,13 +130,13 @@ def as_table(data: Any) -> Table:
     return Table(tuple(map(array_column, array_names(array.shape[1]), array.T)), named=False)
 
 
-def read_target(table: Table, name: str) -> Floats:
+def read_target(table: Table, name: str) -> Column:
     """Return a column as finite numbers, with NaN where it is blank."""
     expected = Expected(NUMBER, is_target=True)
     (column,) = retype([table.column(name)], [expected], table.origin, table.missing)
     refuse_unread_target(column, table.origin)
     refuse_infinite(column, table.origin)
-    return column.numbers
+    return column
 
 
 def read_labels(table: Table, name: str) -> Column:

@@ -1,12 +1,14 @@
 """Each formula of the default model against an independent computation."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
 from sklearn.gaussian_process.kernels import Matern
 
 from errband.distributions.warp import Warp
-from errband.inference.default import blend, covariance, gaps, modes, target
+from errband.inference.default import blend, covariance, experts, gaps, modes, target
 from errband.inference.default.calibration import Calibration
 from errband.inference.default.expert import Opinion, Task, conditioned, log_likelihood
 from errband.inference.default.folds import assign_folds
@@ -27,9 +29,9 @@ def assert_gradient(function, point):
 
 def made_up_opinions(rng, rows):
     truth = rng.normal(size=rows)
-    locations = truth + rng.normal(size=(3, rows)) * np.array([[0.05], [0.5], [0.5]])
-    noise = np.tile(rng.uniform(-2, -0.5, rows), (3, 1))
-    return truth, Opinion(locations, rng.uniform(0, 1e-3, (3, rows)), noise)
+    locations = truth + rng.normal(size=(4, rows)) * np.array([[0.05], [0.5], [0.5], [0.5]])
+    noise = np.tile(rng.uniform(-2, -0.5, rows), (4, 1))
+    return truth, Opinion(locations, rng.uniform(0, 1e-3, (4, rows)), noise)
 
 
 def test_the_likelihood_is_a_density_inside_and_a_mass_at_a_bound():
@@ -92,7 +94,7 @@ def test_the_blends_gradient_with_rows_at_bounds(rng):
     objective = blend.Objective(
         opinions, truth + rng.normal(size=60), rng.choice([-1, 0, 0, 1], 60)
     )
-    assert_gradient(objective, rng.normal(size=10) / 2)
+    assert_gradient(objective, rng.normal(size=11) / 2)
 
 
 def test_the_blend_finds_the_good_expert_and_the_noise(rng):
@@ -105,11 +107,11 @@ def test_the_blend_finds_the_good_expert_and_the_noise(rng):
 
 
 def test_averaging_narrows_the_scale_by_the_members_share(rng):
-    rows, ones = 20_000, np.ones((3, 20_000))
-    mix = blend.Blend(np.array([1.0, 0, 0]), np.zeros(3), 0, 4.0, 0, (0, 0, 0), 8.0)
+    rows, ones = 20_000, np.ones((4, 20_000))
+    mix = blend.Blend(np.array([1.0, 0, 0, 0]), np.zeros(4), 0, 4.0, 0, (0, 0, 0), 8.0)
     first, second = np.sqrt(0.3) * rng.normal(size=(2, 1, rows))
     own, t = Opinion(first * ones, 0 * ones, 0 * ones), np.sqrt(0.7) * rng.normal(size=rows)
-    narrowed = Calibration(mix, None, 8.0, 1.0).for_average(own, second * ones[:2], t, members=5)
+    narrowed = Calibration(mix, None, 8.0, 1.0).for_average(own, second * ones[:3], t, members=5)
     assert narrowed.widening == pytest.approx(0.7 + 0.3 / 5, abs=0.02)
 
 
@@ -139,15 +141,34 @@ def test_modes_are_kept_for_clusters_but_not_for_plain_or_whole_number_noise(rng
 def test_the_gap_term_is_a_brownian_bridge_in_variance_and_in_draws(rng):
     x = np.repeat([[-1.0], [1.0], [2.0]], 5, axis=0)
     known = InputRange.fit(x, np.array([True]))
-    fitted = gaps.Gaps.fit(x, np.array([True]), lambda rows: 0.5 * rows[:, 0], rng)
-    new = np.array([[-0.5], [0.5], [1.0], [4.0]])
+    fitted = gaps.Gaps.fit(x, np.array([True]), lambda rows: 0.5 * rows[:, 0], 0.5, rng)
+    new = np.array([[-0.5], [0.5], [1.0], [5.0]])
     expected = np.zeros((4, 4))
-    expected[:2, :2] = gaps.BRIDGE * np.array([[0.5 * 1.5, 0.5 * 0.5], [0.5 * 0.5, 1.5 * 0.5]]) / 2
-    expected[3, 3] = 2 * gaps.BRIDGE + 4 * gaps.QUADRATIC
+    expected[:2, :2] = 0.045 * np.array([[0.5 * 1.5, 0.5 * 0.5], [0.5 * 0.5, 1.5 * 0.5]]) / 2
+    expected[3, 3] = 3 * gaps.LINEAR + 9 * gaps.QUADRATIC + gaps.FAR / 0.25
     np.testing.assert_allclose(fitted.variance(new, known), 0.25 * np.diag(expected))
     drawn = np.cov(fitted.draw(new, known, 40_000, rng).T)
     tolerance = 0.03 * np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
     assert (np.abs(drawn / 0.25 - expected) <= tolerance).all()
+
+
+def test_a_target_at_a_bound_moves_to_the_mean_beyond_it():
+    side, y = np.array([-1.0, 0, 1, 1]), np.array([0, 0.5, 1, 1])
+    opinion = Opinion(np.array([0.2, 1.3, 90]), np.zeros(3), np.full(3, np.log(0.5)))
+    task = Task(np.zeros((4, 1)), y, side, np.arange(4), np.ones(4, bool), 0)
+    moved = experts._past_the_bounds(task, [SimpleNamespace(opinion=lambda x: opinion)]).y
+    below = stats.norm(0.2, 0.5).expect(ub=0, conditional=True)
+    above = stats.norm(1.3, 0.5).expect(lb=1, conditional=True)
+    np.testing.assert_allclose(moved, [below, 0.5, above, 1 + experts._FARTHEST_PAST])
+
+
+def test_a_pile_of_equal_targets_cannot_draw_the_noise_down_to_it(rng):
+    y = np.r_[np.zeros(150), rng.uniform(1, 3, 350)]
+    locations = y + rng.normal(size=(4, 500)) / 2
+    locations[2, :150] = 0  # as a forest does, whose trees then also agree
+    opinions = Opinion(locations, np.tile(y > 0, (4, 1)) / 4, np.zeros((4, 500)))
+    noise = blend.fit_blend(opinions, y, np.zeros(500)).apply(opinions)[1]
+    assert noise.min() > 0.1 * np.mean((locations[2] - y) ** 2)
 
 
 def test_folds_keep_replicates_and_groups_whole(rng):

@@ -15,18 +15,19 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from errband.core.arrays import Floats, check_shapes
-from errband.inference.default.expert import Opinion, is_piled, likelihood_slopes, log_likelihood
+from errband.inference.default.expert import Opinion, likelihood_slopes, log_likelihood, pile
 
-EXPERTS = 3  # the smooth networks, the stepped networks, the Gaussian process
-NOVELTY = 2.0
+EXPERTS = 4  # the smooth networks, the stepped networks, the forest, the Gaussian process
+NOVELTY = 3.0
+_NETWORKS, _JUMPING = slice(0, 2), slice(1, 3)
+_MERIT = 3.0  # an expert's prior weight falls as this power of its mean error
 _LEAST_DF = 3.0
 _LEAST_NOISE = 1e-14
-_PILED_NOISE = 0.3  # of the mean squared error
-# Mean and sd for the logs of: the overall size, the noise level, the networks' trust, the process's
-# trust, the disagreement's factor and df - 3; then the exponent, and each expert's log weight.
-_PRIOR = np.array(
-    [(0, 2), (0, 1), (-1, 1), (0, 1), (-1, 1), (1.5, 1), (0.5, 0.35)] + [(0, 1)] * EXPERTS
-).T
+_PILED_NOISE = 0.3  # of the mean squared error, where half the targets are one value
+# Mean and sd for the logs of: the overall size, the noise level, the first three experts' trust,
+# the process's trust, the disagreement's factor and df - 3; then the exponent, and the log weights.
+_PRIOR = np.array([(0, 2), (0, 1), (-1, 1), (0, 1), (-1, 1), (1.5, 1), (0.5, 0.35)])
+_PRIOR = np.vstack([_PRIOR, [(0, 1), (0, 1), (-0.3, 1), (0.5, 1)]]).T
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Blend:
 
     def __post_init__(self) -> None:
         check_shapes(weights=(self.weights, (EXPERTS,)), trust=(self.trust, (EXPERTS,)))
+
+    @property
+    def roughness(self) -> float:
+        """The weight of the two experts that follow jumps."""
+        return float(self.weights[_JUMPING].sum())
 
     def apply(self, opinions: Opinion) -> tuple[Floats, Floats, Floats]:
         """Return the location, and the noise and model parts of the squared scale."""
@@ -66,7 +72,7 @@ class Blend:
     def log_scale(self, opinions: Opinion) -> Floats:
         """Return s - centre."""
         lowest, centre, highest = self.log_noise
-        return np.clip(opinions.log_noise[:-1].mean(axis=0), lowest, highest) - centre
+        return np.clip(opinions.log_noise[_NETWORKS].mean(axis=0), lowest, highest) - centre
 
 
 def fit_blend(opinions: Opinion, y: Floats, side: Floats) -> Blend:
@@ -83,20 +89,22 @@ class Objective:
 
     def __init__(self, opinions: Opinion, y: Floats, side: Floats) -> None:
         self.opinions, self.y, self.side = opinions, y, side
-        s = opinions.log_noise[:-1].mean(axis=0)
+        s = opinions.log_noise[_NETWORKS].mean(axis=0)
         self.s_range = (float(s.min()), float(s.mean()), float(s.max()))
         error = np.mean((y - opinions.location) ** 2, axis=1).min()
         self.first_level = float(min(np.exp(2 * opinions.log_noise[-1].mean()), error))
-        self.least_noise = _LEAST_NOISE + is_piled(y, side) * _PILED_NOISE * float(error)
+        self.merits = -_MERIT * np.log(np.abs(y - opinions.location).mean(axis=1) + 1e-12)
+        floor = _PILED_NOISE * min(2 * pile(y, side), 1) ** 2
+        self.least_noise = _LEAST_NOISE + floor * float(error)
 
     def blend(self, z: Floats) -> Blend:
         """Return the blend at `z`."""
         values = _PRIOR[0] + _PRIOR[1] * z
-        size, level, networks, process, disagreement, df = np.exp(values[:6]).tolist()
-        trust = size * np.array([networks, networks, process])
+        size, level, others, process, disagreement, df = np.exp(values[:6]).tolist()
+        trust = size * np.r_[np.full(EXPERTS - 1, others), process]
         noise = (size * level * self.first_level, float(values[6]), self.s_range)
         tails = (_LEAST_DF + df, self.least_noise)
-        return Blend(softmax(values[7:]), trust, size * disagreement, *noise, *tails)
+        return Blend(softmax(self.merits + values[7:]), trust, size * disagreement, *noise, *tails)
 
     def __call__(self, z: Floats) -> tuple[float, Floats]:
         blend, opinions = self.blend(z), self.opinions

@@ -44,7 +44,7 @@ class Calibration:
         for _ in range(10):
             factor = np.exp((low + high) / 2)
             dist = replace(calibration, widening=factor).predictive(*parts, Warp())
-            inside = np.abs(replace(dist, bounds=bounds).pit(t) - 0.5) <= 0.45
+            inside = replace(dist, bounds=bounds).covers(t)
             low, high = (np.log(factor), high) if inside.mean() < 0.9 else (low, np.log(factor))
         widening = factor ** (len(t) / (len(t) + _TRUSTED_ROWS))
         widening *= (independent + 1) / max(independent - 3, 1.5)
@@ -52,9 +52,9 @@ class Calibration:
         return replace(calibration, df=float(df), widening=float(widening))
 
     def for_average(self, own: Opinion, second: Floats, t: Floats, members: int) -> Self:
-        """Narrow the scale from one network's errors to those of the mean of `members`.
+        """Narrow the scale from one member's errors to those of the mean of `members`.
 
-        `second` holds other blind networks' locations for the rows of `own`. If the members differ
+        `second` holds other blind members' locations for the rows of `own`. If the members differ
         by a share s of the squared error, a pair's is 1 - s/2 of it, and k members' 1 - s + s/k.
         """
         if len(t) < _FEWEST_PAIRS:

@@ -15,6 +15,7 @@ from scipy.optimize import minimize
 
 from errband.core.arrays import Array, Floats, Ints, check_shapes
 from errband.core.parallel import stop_if_abandoned
+from errband.inference import matern
 
 JITTER = 1e-11  # of the largest variance
 _LEAST_NOISE = 1e-7
@@ -63,9 +64,7 @@ class Covariance:
 
     def between(self, first: Floats, second: Floats) -> Floats:
         """Return k between two sets of embedded rows."""
-        r = _distances(first[0], second[0])
-        result = r * (1 + r / 3) + 1
-        result *= np.exp(np.negative(r, out=r), out=r)
+        result = matern.correlation(first[0], second[0])
         result *= self.curved
         result += (self.linear * first[1]) @ second[1].T
         return np.add(result, 1, out=result)
@@ -73,13 +72,6 @@ class Covariance:
     def diagonal(self, rows: Floats) -> Floats:
         """Return k(x, x) for embedded rows."""
         return self.curved + self.linear * np.einsum("ij,ij->i", rows[1], rows[1]) + 1
-
-
-def _distances(first: Floats, second: Floats) -> Floats:
-    squares = (-10 * first) @ second.T
-    squares += 5 * np.einsum("ij,ij->i", first, first)[:, None]
-    squares += 5 * np.einsum("ij,ij->i", second, second)
-    return np.sqrt(np.clip(squares, 0, 1e4, out=squares), out=squares)  # e^-100 is zero enough
 
 
 class _Objective:
@@ -100,10 +92,8 @@ class _Objective:
         stop_if_abandoned()
         k = self.covariance(offsets)
         u, v = k.embed(self.x)
-        r = _distances(u, u)
-        decay = k.curved * np.exp(-r)
-        slope = decay * (1 + r)  # -6/5 dk/d‖u - u'‖²
-        curved = slope + decay * r * r / 3
+        curved, slope = matern.correlation_and_slope(u)
+        curved *= k.curved
         matrix = curved + (k.linear * v) @ v.T + 1
         diagonal = np.einsum("ii->i", matrix)
         diagonal += k.noise_variance + JITTER * diagonal.max()
@@ -115,8 +105,7 @@ class _Objective:
         inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
         pull = np.outer(solved, solved) - inverse - inverse.T
         np.einsum("ii->i", pull)[:] += inverse.diagonal()
-        slope *= pull
-        by_curve = 5 / 3 * ((u * (slope @ u)).sum(axis=0) - slope.sum(axis=1) @ (u * u))
+        by_curve = k.curved * matern.by_log_scale(u, slope, pull)
         by_line = k.linear * (v * (pull @ v)).sum(axis=0)
         by_noise = (k.noise_variance - _LEAST_NOISE) * np.trace(pull)
         gradient = np.r_[

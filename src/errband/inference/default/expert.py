@@ -1,4 +1,4 @@
-"""What the three experts have in common: the task that they get, and the answer that they give."""
+"""What the four experts have in common: the task that they get, and the answer that they give."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -74,9 +74,17 @@ def thinned(rows: Ints, most: int) -> Ints:
     return rows[np.sort(np.random.default_rng(len(rows)).choice(len(rows), most, replace=False))]
 
 
+def pile(y: Floats, side: Floats) -> float:
+    """Return the share of the targets that repeat the commonest value that is not a bound.
+
+    A likelihood would shrink onto a large pile.
+    """
+    return float(np.unique(y[side == 0], return_counts=True)[1].max(initial=1) - 1) / len(y)
+
+
 def is_piled(y: Floats, side: Floats) -> bool:
-    """Say whether most targets are one value, not a bound. A likelihood would shrink onto it."""
-    return bool(np.unique(y[side == 0], return_counts=True)[1].max(initial=0) > len(y) / 2)
+    """Say whether most targets are one value, not a bound."""
+    return pile(y, side) >= 0.5
 
 
 def log_likelihood(residual: Floats, scale: Floats, df: Floats, side: Floats) -> Floats:

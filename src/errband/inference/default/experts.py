@@ -1,31 +1,35 @@
-"""Training the three experts side by side, and asking them."""
+"""Training the four experts side by side, and asking them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import erfcx
 
 from errband.core import progress
 from errband.core.arrays import Array, Bools, Floats, Ints
 from errband.core.parallel import thread_map
 from errband.inference.default.expert import Opinion, Task, join, thinned
+from errband.inference.default.forest import ForestMember, fit_forest
 from errband.inference.default.inputs import Ramps
 from errband.inference.default.networks import NetworkMember, choose_members, train
 from errband.inference.default.process import ProcessMember, fit_process, fold_sets
 from errband.kernels.network import RELU, SILU
 
-Member = NetworkMember | ProcessMember
+Member = NetworkMember | ForestMember | ProcessMember
+_FARTHEST_PAST = 1.5  # sds of the target: far beyond a bound, a network's location means little
 
 
 @dataclass(frozen=True)
 class Experts:
-    """SiLU networks on the plain inputs, ReLU networks on the ramps, and Gaussian processes."""
+    """SiLU networks on the plain inputs, ReLU networks on the ramps, forests and processes."""
 
     smooth: tuple[NetworkMember, ...]
     stepped: tuple[NetworkMember, ...]
+    forests: tuple[ForestMember, ...]
     processes: tuple[ProcessMember, ...]
     ramps: Ramps
 
@@ -33,6 +37,7 @@ class Experts:
         """Yield each expert's members, with the rows as they see them."""
         yield self.smooth, x
         yield self.stepped, self.ramps.apply(x)
+        yield self.forests, x
         yield self.processes, x
 
     def ask(self, x: Floats) -> tuple[Opinion, list[Floats]]:
@@ -45,18 +50,19 @@ class Experts:
 
     def updated(self, x: Floats, y: Floats, noise_variance: Floats) -> Self:
         """Condition every member's last layer on more rows."""
-        smooth, stepped, processes = (
+        kinds: list[Any] = [
             tuple(member.updated(rows, y, noise_variance) for member in members)
             for members, rows in self.members(x)
-        )
-        return replace(self, smooth=smooth, stepped=stepped, processes=processes)  # type: ignore[arg-type]
+        ]
+        smooth, stepped, forests, processes = kinds
+        return replace(self, smooth=smooth, stepped=stepped, forests=forests, processes=processes)
 
 
 def paired_locations(experts: Experts, task: Task) -> tuple[Ints, Floats]:
-    """Return the borrowed rows, and their locations by the borrowers, (network experts, rows)."""
+    """Return the borrowed rows, and their locations by each borrower but the process."""
     rows = [task.borrowed(fold) for fold in range(task.fold_count)]
     locations = [
-        [kind[fold].opinion(x).location for kind, x in islice(experts.members(task.x[own]), 2)]
+        [opinion.location for opinion in _blind_opinions(experts, fold, own, task)]
         for fold, own in enumerate(rows)
     ]
     return np.concatenate(rows), np.hstack(locations)
@@ -67,25 +73,50 @@ def train_experts(
 ) -> tuple[Experts, Opinion]:
     """Return the experts, and their opinions of the held-out rows, fold after fold."""
     ramps = Ramps.stepped(task.x[thinned(np.arange(len(task.y)), 50_000)], continuous)
-    kinds = [(Ramps.plain(ramps.inputs), SILU), (ramps, RELU)]
-    folds, sets = range(task.fold_count), fold_sets(task)
-    with progress.task("Training", len(kinds) * len(folds) + 2) as advance:
-        jobs: list[Callable[[], Any]] = [partial(fit_process, task, sources, s) for s in sets]
-        # The slower networks go first, so that the cores finish together.
-        jobs += [partial(train, task, *kind, f, advance) for kind in kinds[::-1] for f in folds]
-        results = thread_map(lambda job: job(), jobs, n_jobs)
+    plain, folds = Ramps.plain(ramps.inputs), range(task.fold_count)
+    with progress.task("Training", 2 * len(folds) + 1) as advance:
+        histories = _side_by_side(
+            [partial(train, task, ramps, RELU, fold, advance) for fold in folds],
+            [partial(train, task, plain, SILU, fold, advance) for fold in folds],
+            n_jobs=n_jobs,
+        )
+        choices = [(ramps, histories[0]), (plain, histories[1])]
+        stepped, smooth = thread_map(lambda c: tuple(choose_members(task, *c)), choices, n_jobs)
+        freed = _past_the_bounds(task, smooth)
+        processes, forests = _side_by_side(
+            [partial(fit_process, freed, sources, some) for some in fold_sets(task)],
+            [partial(fit_forest, freed, fold) for fold in folds],
+            n_jobs=n_jobs,
+        )
         advance(1)
-        processes, histories = results[: len(sets)], results[len(sets) :]
+    experts = Experts(smooth, stepped, forests, tuple(member for member, _ in processes), ramps)
+    blind = [_blind_opinions(experts, fold, task.held_out(fold), task) for fold in folds]
+    by_process = join([opinion for _, opinions in processes for opinion in opinions])
+    return experts, Opinion(*np.stack([*map(join, zip(*blind, strict=True)), by_process], axis=1))
 
-        def finish(kind: int) -> tuple[tuple[NetworkMember, ...], Opinion]:
-            inputs = kinds[kind][0]
-            own = histories[: len(folds)] if kind else histories[len(folds) :]
-            members = choose_members(task, inputs, own)
-            blind = [members[f].opinion(inputs.apply(task.x[task.held_out(f)])) for f in folds]
-            return tuple(members), join(blind)
 
-        (smooth, first), (stepped, second) = thread_map(finish, range(len(kinds)), n_jobs)
-        advance(1)
-    third = join([opinion for _, opinions in processes for opinion in opinions])
-    experts = Experts(smooth, stepped, tuple(member for member, _ in processes), ramps)
-    return experts, Opinion(*np.stack([first, second, third], axis=1))
+def _side_by_side(*groups: list[Any], n_jobs: int | None) -> list[tuple[Any, ...]]:
+    """Run groups of jobs on one pool. Put the slower first, so that the cores finish together."""
+    results = iter(thread_map(lambda job: job(), chain(*groups), n_jobs))
+    return [tuple(islice(results, len(group))) for group in groups]
+
+
+def _blind_opinions(experts: Experts, fold: int, rows: Ints, task: Task) -> list[Opinion]:
+    """Ask one fold's member of each expert but the process, which has learnt every row."""
+    return [kind[fold].opinion(x) for kind, x in islice(experts.members(task.x[rows]), 3)]
+
+
+def _past_the_bounds(task: Task, networks: tuple[NetworkMember, ...]) -> Task:
+    """Move each target at a bound to where the networks expect that it would have been.
+
+    The forest and the process know nothing of bounds, and would give them too little mass.
+    """
+    edge = np.flatnonzero(task.side)
+    if not len(edge):
+        return task
+    location, _, log_noise = np.mean([member.opinion(task.x[edge]) for member in networks], axis=0)
+    sd, side, y = np.exp(log_noise), task.side[edge], task.y.copy()
+    z = side * (location - y[edge]) / sd
+    overshoot = sd * (z + np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2)))  # of a truncated Normal
+    y[edge] += side * np.minimum(overshoot, _FARTHEST_PAST)
+    return replace(task, y=y)

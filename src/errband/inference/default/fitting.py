@@ -66,7 +66,8 @@ def fit_default(data: TrainingData, n_jobs: int | None) -> DefaultModel:
     def function(rows: Floats) -> Floats:
         return calibration.blend.apply(experts.ask(known.apply(rows))[0])[0]
 
-    gaps = Gaps.fit(x, data.continuous, function, stream(data.seed, "slopes"))
+    roughness = calibration.blend.roughness
+    gaps = Gaps.fit(x, data.continuous, function, roughness, stream(data.seed, "slopes"))
     dist = calibration.predictive(*calibration.blend.apply(opinions), warp)
     dist = replace(dist, bounds=data.bounds)
     found = _diagnose(dist, data.y, kept[held_out], some, np.flatnonzero(wild))
@@ -112,7 +113,7 @@ def _diagnose(dist: Predictive, targets: Floats, rows: Ints, some: Ints, wild: I
         rows=len(y),
         rmse=float(np.sqrt(np.mean((y - dist.mean()) ** 2))),
         baseline_rmse=float(y.std() * len(y) / (len(y) - 1)),
-        coverage=float(np.mean(np.abs(dist.pit(y) - 0.5) <= 0.45)),
+        coverage=float(dist.covers(y).mean()),
         half_width=float(np.median(upper - lower) / 2),
         low_end=float(np.quantile(lower, 0.05)),
         wild=wild,

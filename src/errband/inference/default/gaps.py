@@ -1,10 +1,13 @@
 """The gap term: extra model variance where an input takes a value that training had nothing near.
 
-    variance = Σ_j g_j (c max(b_j - usual_j, 0) + c d_j + q d_j²)
+    variance = Σ_j g_j (c max(b_j - usual_j, 0) + 0.05 d_j + 0.4 d_j²)        c = 0.03 + 0.06 r²
+               + the mean over j of 0.05 max(d_j - 2, 0)²
 
 g_j is the fitted function's mean squared slope along input j. Between training values, b_j is the
 variance of a Brownian bridge, 1/(1/left + 1/right). Held-out rows have already tested the bridges
-up to usual_j. Outside the training range, d_j is the distance to it.
+up to usual_j. Outside the training range, d_j is the distance to it. r is the blend's roughness:
+a function that jumps where it can be seen may well jump where it cannot. The last term needs no
+slope, since an input that did not matter in its range may matter far outside it.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,7 +20,9 @@ from errband.core.arrays import Bools, Floats, Ints, check_shapes
 from errband.inference.default.expert import thinned
 from errband.inference.default.inputs import InputRange
 
-BRIDGE, QUADRATIC = 0.05, 0.4
+SMOOTH_BRIDGE, ROUGH_BRIDGE = 0.03, 0.06
+LINEAR, QUADRATIC = 0.05, 0.4
+FAR, _FAR_FROM = 0.05, 2.0
 LEAST_SLOPE, MOST_SLOPE = 0.01, 2.0
 _GAPS = 24  # the widest are kept, for each input
 _NARROWEST = 0.05
@@ -27,11 +32,12 @@ _PROBES = 6000
 
 @dataclass(frozen=True)
 class Gaps:
-    """`edges` is (inputs, gaps, 2), in order and padded with infinity. The rest are (inputs,)."""
+    """`edges` is (inputs, gaps, 2), in order and padded with infinity. `bridge` is c."""
 
     edges: Floats
     usual: Floats
     slopes: Floats
+    bridge: float
 
     def __post_init__(self) -> None:
         check_shapes(
@@ -46,6 +52,7 @@ class Gaps:
         x: Floats,
         continuous: Bools,
         function: Callable[[Floats], Floats],
+        roughness: float,
         rng: np.random.Generator,
     ) -> Self:
         """Find the gaps in the rows `x`, and measure the slopes of the fitted `function`."""
@@ -70,7 +77,8 @@ class Gaps:
                 change = function(moved.reshape(-1, inputs)).reshape(len(block), -1) - base
                 slopes[block] = np.mean(change**2, axis=1) / _STEP**2
             slopes[columns] = np.clip(slopes[columns], LEAST_SLOPE / len(columns), MOST_SLOPE)
-        return cls(edges[:, : max(1, np.isfinite(edges[..., 0]).sum(axis=1).max())], usual, slopes)
+        edges = edges[:, : max(1, np.isfinite(edges[..., 0]).sum(axis=1).max())]
+        return cls(edges, usual, slopes, SMOOTH_BRIDGE + ROUGH_BRIDGE * roughness**2)
 
     def variance(self, x: Floats, known: InputRange) -> Floats:
         """Return the gap term of each row."""
@@ -100,15 +108,17 @@ class Gaps:
         start, stop = np.moveaxis(self.edges[np.arange(x.shape[1]), place], -1, 0)
         with np.errstate(invalid="ignore"):
             bridge = (x - start) * (stop - x) / (stop - start)
-        terms = BRIDGE * np.where(bridge > self.usual, bridge - self.usual, 0)
+        terms = self.bridge * np.where(bridge > self.usual, bridge - self.usual, 0)
         below, above = x < known.low - 1e-9, x > known.high + 1e-9
         distance = np.where(below, known.low - x, np.where(above, x - known.high, 0))
         # A constant input has no scale of its own, so any change to it counts as one unit.
         distance = np.where(known.gain == 0, distance > 0, distance)
-        terms += distance * (BRIDGE + QUADRATIC * distance)
+        terms += distance * (LINEAR + QUADRATIC * distance)
+        smooth = self.slopes > 0
+        far = FAR * np.maximum(distance - _FAR_FROM, 0) ** 2 * smooth / max(smooth.sum(), 1)
         start = np.where(below, -np.inf, np.where(above, known.high, start))
         stop = np.where(below, known.low, np.where(above, np.inf, stop))
-        return terms * self.slopes, start, stop
+        return terms * self.slopes + far, start, stop
 
 
 def _stretches(terms: Floats, starts: Floats) -> Iterator[tuple[int, Ints]]:

@@ -13,7 +13,7 @@ from errband.inference.default.experts import Experts
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.inputs import InputRange
 
-SPREAD = 2.0
+SPREAD, _USUAL_SPREAD = 3.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -80,12 +80,12 @@ class DefaultModel:
         return replace(self, experts=self.experts.updated(shown, self.warp.to_latent(y), noise))
 
     def _excess_spread(self, members: list[Floats], variance: Floats) -> tuple[Floats, Floats]:
-        """Return 2s²/(s + variance) for the spread s within the experts, and its loadings.
+        """Return 3 max(s - variance/2, 0) for the spread s within the experts, and its loadings.
 
         A small spread is already part of the out-of-fold errors. A large one means new territory.
         """
         pairs = zip(self.calibration.blend.weights, members, strict=True)
         loadings = np.vstack([np.sqrt(w / len(m)) * (m - m.mean(axis=0)) for w, m in pairs])
         spread = (loadings**2).sum(axis=0)
-        share = SPREAD * spread / (spread + variance)
-        return spread * share, loadings * np.sqrt(share)
+        excess = SPREAD * np.maximum(spread - _USUAL_SPREAD * variance, 0)
+        return excess, loadings * np.sqrt(excess / np.maximum(spread, 1e-300))
