@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--fuzz-minutes", type=float, default=0, help="for each target, fresh seeds")
+    parser.addoption("--thorough", action="store_true", help="run the fault tests in full")
+
+
 def pytest_make_parametrize_id(val, argname):
     """Keep files' content out of tests' names: a packed file holds the time at which it was made,
     and the test workers must agree on the names."""
