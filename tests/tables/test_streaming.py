@@ -11,7 +11,7 @@ import pytest
 from tables.samples import contents, listening, one_column, read
 
 from errband.core.errors import ErrbandError
-from errband.tables import encodings, streaming
+from errband.tables import sources, streaming
 from errband.tables.schema import infer_schema
 from errband.tables.streaming import read_chunks
 from errband.tables.writing import output_names, write_table
@@ -54,7 +54,7 @@ def test_a_refusal_comes_before_the_first_chunk(last):
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(encodings, "PIECE_BYTES", 4096)
+    monkeypatch.setattr(sources, "PIECE_BYTES", 4096)
     schema = infer_schema(read(one_column([1, 2]))[0])
 
     def peak(rows):

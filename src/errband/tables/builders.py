@@ -1,7 +1,8 @@
-"""Gathering a column from blocks of cells. Plain numbers are converted at once, for speed."""
+"""Gathering raw columns from blocks of cells. Plain numbers are converted at once, for speed."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,13 @@ from fastnumbers import try_array
 
 from errband.core.arrays import Floats, Ints
 from errband.tables.blanks import Blanks
+from errband.tables.body import Block
 from errband.tables.column import RAW, Column, Labeller
+from errband.tables.findings import Origin
 from errband.tables.frames import cell_column
+from errband.tables.grid import Grid
+from errband.tables.names import tidy
+from errband.tables.options import DECIMAL_MARKS, ReadOptions
 from errband.tables.parquet import arrow_column
 from errband.tables.spans import WIDEST, Spans
 
@@ -18,6 +24,38 @@ from errband.tables.spans import WIDEST, Spans
 _ONE_WAY = r"^ *-?(?:0?M\d+|\d+M(?:\d\d?|\d{4,})|\d{4,}M\d+)(?:[eE][-+]?\d+)? *$"
 _TELLING = {mark: re.compile(_ONE_WAY.replace("M", f"[{mark}]"), re.MULTILINE) for mark in ".,"}
 _LARGEST_CODE = 1e15
+_SMALL_CELLS = 20_000
+
+
+def gather(
+    grid: Grid,
+    blocks: Iterable[Block],
+    options: ReadOptions,
+    wordy: set[int | None],
+    positions: Sequence[int],
+) -> tuple[list[Column], Origin]:
+    """Join blocks into the raw columns at `positions`. The `wordy` ones keep every cell's text."""
+    builders: list[TextBuilder | TypedBuilder] = []
+    numbers: list[Ints] = []
+    for block in blocks:
+        if not numbers:
+            large = grid.about_rows * len(grid.headers) > _SMALL_CELLS
+            point = large and _point_assumed(grid, block, options)
+            builders = [
+                TextBuilder(large and at not in wordy, point) if grid.separator else TypedBuilder()
+                for at in positions
+            ]
+        numbers.append(block.rows)
+        for builder, at in zip(builders, positions, strict=True):
+            builder.add(block.columns[at])
+    if not numbers:
+        raise grid.no_rows()
+    return [builder.finish() for builder in builders], Origin(grid.source, np.concatenate(numbers))
+
+
+def is_empty(column: Column) -> bool:
+    """Say whether a raw column holds nothing but spaces."""
+    return not any(map(tidy, column.labels)) and bool(np.isnan(column.numbers).all())
 
 
 class TextBuilder:
@@ -122,6 +160,13 @@ class TypedBuilder:
         labeller = Labeller()
         codes = [p.spread(labeller.encode(p.labels, len(p.labels)), -1) for p in self._parts]
         return Column("", RAW, values, np.concatenate(codes), labeller.labels)
+
+
+def _point_assumed(grid: Grid, block: Block, options: ReadOptions) -> bool:
+    """Say whether nothing suggests that `1.234` could be more than a thousand."""
+    if grid.separator != "," or DECIMAL_MARKS.get(options.decimal or "") == ",":
+        return False
+    return not any(re.search(r",(?<=\d,)\d", " ".join(cells)) for cells in block.columns)
 
 
 def _take(cells: list[str] | Spans, rows: Ints) -> list[str] | Spans:

@@ -9,10 +9,10 @@ import numpy as np
 
 from errband.tables.body import Batch
 from errband.tables.dialect import choose_dialect
-from errband.tables.encodings import choose_encoding, pieces
+from errband.tables.encodings import choose_encoding
 from errband.tables.grid import Grid, grid_of_rows
 from errband.tables.options import ReadOptions
-from errband.tables.sources import OpenSource
+from errband.tables.sources import OpenSource, pieces
 from errband.tables.splitting import Splitter
 
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 300, 200_000

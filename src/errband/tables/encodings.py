@@ -2,12 +2,12 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import IO
 
 from errband.core.errors import ErrbandError
 from errband.core.progress import notice
-from errband.tables.sources import PIECE_BYTES, check_lines
+from errband.tables.sources import check_lines, pieces
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -51,12 +51,6 @@ def choose_encoding(file: IO[bytes], name: str, given: str | None, known: Sequen
         f"{name} is not UTF-8 and is read as {encoding}. If letters look wrong, give --encoding."
     )
     return encoding
-
-
-def pieces(file: IO[bytes]) -> Iterator[bytes]:
-    """Read a file from its start, a piece at a time."""
-    file.seek(0)
-    return iter(lambda: file.read(PIECE_BYTES), b"")
 
 
 def _first_bad_line(file: IO[bytes], name: str, encoding: str) -> int | None:

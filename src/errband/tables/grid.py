@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from errband.core.errors import ErrbandError
 from errband.core.progress import notice
 from errband.tables import limits
 from errband.tables.body import Batch, Block, Body, Row
 from errband.tables.frames import cell_text
 from errband.tables.layout import HEAD_ROWS, Layout, find_layout, is_value
-from errband.tables.names import quote
+from errband.tables.names import quote, unique_names
 
 _HEAD_CELLS = 100_000
 
@@ -27,6 +28,16 @@ class Grid:
     separator: str
     blocks: Callable[[int], Iterator[Block]]
     about_rows: int
+
+    def names(self, kept: Sequence[int]) -> tuple[str, ...]:
+        """Name the columns at the `kept` positions."""
+        if self.named:
+            return unique_names([self.headers[at] for at in kept])
+        return tuple(f"column{number}" for number in range(1, len(kept) + 1))
+
+    def no_rows(self) -> ErrbandError:
+        """Make the error for a file with nothing under its header."""
+        return ErrbandError(f"Cannot read {self.source}: it has a header but no rows.")
 
 
 def grid_of_rows(

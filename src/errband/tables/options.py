@@ -57,6 +57,14 @@ class Expected:
     is_target: bool = False
 
 
+def declared_missing(
+    missing: str | float | Iterable[str | float], earlier: tuple[str, ...]
+) -> tuple[str, ...]:
+    """Join the values declared missing now to those declared earlier, as in training."""
+    values = [missing] if isinstance(missing, str | int | float) else missing
+    return tuple(dict.fromkeys([*earlier, *map(str, values)]))
+
+
 def check_choice(name: str, value: str | None, choices: Iterable[str]) -> None:
     """Refuse a value that is not among the choices."""
     if value is not None and value not in choices:

@@ -15,7 +15,7 @@ from errband.tables.findings import Origin
 from errband.tables.interpret import retype
 from errband.tables.levels import match_levels, settle_case
 from errband.tables.names import listing, match_names
-from errband.tables.options import CATEGORY, IGNORED, Expected, expected_of_roles
+from errband.tables.options import CATEGORY, IGNORED, Expected, declared_missing, expected_of_roles
 from errband.tables.roles import EMPTY, choose_role
 from errband.tables.table import Table, refuse_infinite
 
@@ -84,7 +84,7 @@ class Schema:
             elif column.kind != TEXT and column.codes is not None:
                 column = replace(column, codes=None, labels=())
             columns.append(column)
-        missing = tuple(dict.fromkeys(self.missing + table.missing))
+        missing = declared_missing(table.missing, self.missing)
         return replace(table, columns=tuple(columns), named=self.named, missing=missing)
 
     def encode(self, table: Table) -> Encoded:

@@ -70,10 +70,16 @@ def open_source(source: Source) -> Iterator[OpenSource]:
         yield OpenSource(file, name, _format(start, name))
 
 
-def check_lines(pieces: Iterator[bytes], name: str) -> Iterator[bytes]:
+def pieces(file: IO[bytes]) -> Iterator[bytes]:
+    """Read a file from its start, a piece at a time."""
+    file.seek(0)
+    return iter(lambda: file.read(PIECE_BYTES), b"")
+
+
+def check_lines(parts: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Pass on the pieces of a file, unless a line among them is too long."""
     unbroken = 0
-    for piece in pieces:
+    for piece in parts:
         unbroken = 0 if b"\n" in piece or b"\r" in piece else unbroken + len(piece)
         advice = "Check that it is a table."
         limits.check_limit(unbroken, limits.MAX_LINE_BYTES, "bytes in one line", name, advice)
@@ -104,11 +110,11 @@ def _open(source: Source, stack: ExitStack) -> tuple[IO[bytes], str]:
 def _spool(stream: Any, name: str, stack: ExitStack, packed: bool = False) -> IO[bytes]:
     copy = stack.enter_context(SpooledTemporaryFile(8 * PIECE_BYTES))  # noqa: SIM115
 
-    def pieces() -> Iterator[bytes]:
+    def as_bytes() -> Iterator[bytes]:
         while piece := stream.read(PIECE_BYTES):
             yield piece.encode(errors="replace") if isinstance(piece, str) else piece
 
-    for piece in check_lines(pieces(), name):
+    for piece in check_lines(as_bytes(), name):
         copy.write(piece)
         if packed:
             _check_unpacked(copy.tell(), name)

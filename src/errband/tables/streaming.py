@@ -14,22 +14,16 @@ from typing import Any
 import numpy as np
 
 from errband.tables.body import Block
+from errband.tables.builders import gather, is_empty
 from errband.tables.column import DATE, NUMBER, RAW, Column
 from errband.tables.date_cells import iso_days, parse_date
 from errband.tables.findings import Origin
+from errband.tables.formats import open_grid
 from errband.tables.grid import Grid
 from errband.tables.interpret import Interpreter
 from errband.tables.names import tidy
 from errband.tables.number_cells import parse_number
-from errband.tables.options import ReadOptions
-from errband.tables.reading import (
-    column_names,
-    declared_missing,
-    gather,
-    is_empty,
-    no_rows,
-    open_grid,
-)
+from errband.tables.options import ReadOptions, declared_missing
 from errband.tables.schema import Schema
 from errband.tables.sources import Source
 from errband.tables.table import Table, refuse_infinite
@@ -62,11 +56,11 @@ def read_chunks(
     source: Source, schema: Schema, missing: Any = (), **given: Any
 ) -> Iterator[Stream]:
     """Open a file of new rows for a model. The options are those of `read_table`."""
-    options = ReadOptions(missing=declared_missing(missing, schema), **given)
+    options = ReadOptions(missing=declared_missing(missing, schema.missing), **given)
     with open_grid(source, options, schema.names if schema.named else ()) as grid:
         size = max(16, min(_CHUNK_ROWS, _CHUNK_CELLS // len(grid.headers)))
         kept = _columns_in_use(grid, size)
-        names = column_names(grid, kept)
+        names = grid.names(kept)
         found = schema.locate(names, grid.named, grid.source)
         pairs = zip(found, schema.fields, strict=True)
         fields = {kept[at]: field for at, field in pairs if at is not None and field.watched}
@@ -74,9 +68,8 @@ def read_chunks(
 
         def raw(block: Block) -> tuple[list[Column], Origin]:
             columns, origin = gather(grid, [block], options, wordy, list(fields))
-            return [
-                c.renamed(f.name) for c, f in zip(columns, fields.values(), strict=True)
-            ], origin
+            pairs = zip(columns, fields.values(), strict=True)
+            return [column.renamed(field.name) for column, field in pairs], origin
 
         samples, rows = {field.name: _Sample(field.kind) for field in fields.values()}, 0
         for block in grid.blocks(size):
@@ -85,7 +78,7 @@ def read_chunks(
             for column in columns:
                 samples[column.name].add(column, origin)
         if not rows:
-            raise no_rows(grid)
+            raise grid.no_rows()
         expected = {field.name: field.expected for field in fields.values()}
         interpreter = Interpreter(options, expected, grid.separator)
         origins = [sample.origin(grid.source) for sample in samples.values()]
@@ -93,7 +86,7 @@ def read_chunks(
         for column, origin in zip(settled, origins, strict=True):
             refuse_infinite(column, origin)
 
-        def own(block: Block) -> list[Any]:
+        def own_cells(block: Block) -> list[Any]:
             return [list(block.columns[at]) if grid.separator else block.columns[at] for at in kept]
 
         def chunks() -> Iterator[Chunk]:
@@ -101,11 +94,11 @@ def read_chunks(
                 columns, origin = raw(block)
                 typed = tuple(interpreter.read_chunk(columns, origin))
                 table = Table(typed, origin, missing=options.missing)
-                yield Chunk(table, own(block))
+                yield Chunk(table, own_cells(block))
             interpreter.findings.report(grid.source)
 
         def cells() -> Iterator[list[Any]]:
-            return (own(block) for block in grid.blocks(size))
+            return (own_cells(block) for block in grid.blocks(size))
 
         headers = [grid.headers[at] for at in kept] if grid.named else list(names)
         yield Stream(headers, rows, interpreter.decimal_comma, chunks(), cells)

@@ -15,7 +15,7 @@ from errband.tables.frames import array_column, array_names, frame_columns
 from errband.tables.interpret import retype
 from errband.tables.names import find_name, match_names
 from errband.tables.number_columns import refuse_unread_target
-from errband.tables.options import Expected
+from errband.tables.options import Expected, declared_missing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -154,7 +154,7 @@ def refuse_infinite(column: Column, origin: Origin) -> None:
 def concat_tables(first: Table, second: Table) -> Table:
     """Put the rows of `second` under those of `first`, whose columns it must have."""
     pairs = [(column, second.column(column.name)) for column in first.columns]
-    missing = tuple(dict.fromkeys(first.missing + second.missing))
+    missing = declared_missing(second.missing, first.missing)
     columns = tuple(join_columns(*pair) for pair in pairs)
     return replace(first, columns=columns, origin=Origin(), missing=missing)
 
