@@ -8,7 +8,7 @@ import pytest
 from bench import fakes
 
 from errband.bench import cluster
-from errband.bench.models import version_of
+from errband.bench.identity import version_of
 from errband.bench.resuming import open_workers
 from errband.core.errors import ErrbandError
 

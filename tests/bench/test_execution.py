@@ -12,8 +12,8 @@ from scipy import stats
 from errband import make_model
 from errband.bench import scoring
 from errband.bench.execution import run_batch
+from errband.bench.identity import forget_models
 from errband.bench.jobs import Batch, make_batches
-from errband.bench.models import forget_models
 from errband.bench.stopwatch import Stopwatch
 from errband.core.errors import ErrbandError
 from errband.estimators.neural_linear import NeuralLinearRegressor

@@ -6,8 +6,9 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer
 
-from errband.bench import fingerprint, models
-from errband.bench.models import Model, parse_models, version_of
+from errband.bench import fingerprint
+from errband.bench.identity import forget_models, version_of
+from errband.bench.models import Model, parse_models
 from errband.core.errors import ErrbandError
 from errband.estimators.baselines import BaselineRegressor
 
@@ -30,7 +31,7 @@ def forest():
 @pytest.fixture
 def fresh_version():
     def version(name):
-        models.forget_models()
+        forget_models()
         return version_of(Model.parse(name))
 
     yield version

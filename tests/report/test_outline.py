@@ -65,7 +65,7 @@ def test_ranks_use_shared_splits_and_put_a_failure_last():
     rows, note = table("Mean ranks", *groups)
     assert rows == [["ridge", *["1.67 ± 0.33"] * 2], ["gp", *["1.33 ± 0.33"] * 2]]
     assert "Over 3 splits" in note
-    assert "1 splits that only some" in note
+    assert "1 split that only some of the models have run is left out" in note
 
 
 def test_published_ranks_are_shown_only_for_the_papers_whole_group():

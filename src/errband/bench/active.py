@@ -8,7 +8,7 @@ import numpy as np
 from errband.bench.datasets import Dataset
 from errband.bench.fits import Fit
 from errband.bench.jobs import Job
-from errband.bench.results import Outcome
+from errband.bench.results import Outcome, active_rule
 from errband.bench.scoring import moments, predict, rmse
 from errband.bench.stopwatch import Stopwatch
 from errband.core.arrays import Ints
@@ -58,7 +58,7 @@ def active_test_rows(dataset: Dataset, repeat: int) -> Ints:
 
 def learn_actively(job: Job) -> Outcome:
     """Run one repeat. The scores are the last model's, and the fitting time is that of all ten."""
-    trial, rule = job.trial, RULES[job.trial.protocol.removeprefix("active-")]
+    trial, rule = job.trial, RULES[active_rule(job.trial.protocol)]
     random = stream(trial.split, "active choice")
     others = random.permutation(other_rows(len(trial.dataset.y), trial.test_rows))
     train, pool = others[:START_ROWS], others[START_ROWS:]

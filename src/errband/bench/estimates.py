@@ -10,7 +10,7 @@ import numpy as np
 
 from errband.bench.jobs import Job, make_batches
 from errband.bench.models import Model
-from errband.bench.results import Result
+from errband.bench.results import Result, active_rule
 from errband.bench.uci import LAYOUTS
 
 # The mean CPU seconds of a job, by protocol, model and data set.
@@ -60,8 +60,8 @@ def _estimate(
 ) -> float | None:
     if (protocol, model.name, dataset) in costs:
         return costs[protocol, model.name, dataset]
-    is_active = protocol.startswith("active")
-    alike = {key: cost for key, cost in costs.items() if key[0].startswith("active") == is_active}
+    is_active = bool(active_rule(protocol))
+    alike = {key: cost for key, cost in costs.items() if bool(active_rule(key[0])) == is_active}
     names = {name for _, name, _ in alike}
     relatives = {name for name in names if _kind(Model.parse(name)) == _kind(model)}
     chosen = {model.name} & names or relatives

@@ -11,7 +11,7 @@ from errband.bench.active import learn_actively
 from errband.bench.fits import Fit
 from errband.bench.jobs import Batch, Job
 from errband.bench.matching import match_driver
-from errband.bench.results import Outcome
+from errband.bench.results import Outcome, active_rule
 from errband.bench.scoring import moments, predict
 from errband.bench.stopwatch import Stopwatch
 from errband.bench.toy import GRID
@@ -28,15 +28,15 @@ def run_batch(pickled: bytes) -> list[Outcome]:
     stage = cache(partial(_fit_shared_stage, batch.jobs[0])) if len(batch.jobs) > 1 else None
     with reporting(Muted()):
         return [
-            _attempt(*pair, batch.sources, stage)
-            for pair in zip(batch.jobs, batch.recipes, strict=True)
+            _attempt(job, recipe, batch.sources, stage)
+            for job, recipe in zip(batch.jobs, batch.recipes, strict=True)
         ]
 
 
 def _attempt(job: Job, recipe: str, sources: dict[str, str], stage: SharedStage | None) -> Outcome:
     try:
         match_driver(job.fitted, recipe, sources)
-        if job.trial.protocol.startswith("active"):
+        if active_rule(job.trial.protocol):
             return learn_actively(job)
         return _hold_out(job, stage)
     except (Exception, SystemExit) as error:

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from errband.bench.datasets import Dataset
 from errband.bench.hashing import digest
-from errband.bench.models import Model, code_of, recipe_of, shared_stage_of, version_of
-from errband.bench.results import Slot
+from errband.bench.identity import code_of, recipe_of, shared_stage_of, version_of
+from errband.bench.models import Model
+from errband.bench.results import Slot, active_rule
 from errband.core.arrays import Ints
 
 # To be raised whenever a protocol or a score is computed differently.
@@ -81,7 +82,6 @@ def make_batches(jobs: Iterable[Job]) -> list[Batch]:
     groups: dict[tuple[str, int, str], list[Job]] = {}
     for job in jobs:
         # In active learning each model soon has training rows of its own.
-        alone = job.trial.protocol.startswith("active")
-        stage = job.key if alone else shared_stage_of(job.fitted)
+        stage = job.key if active_rule(job.trial.protocol) else shared_stage_of(job.fitted)
         groups.setdefault((job.trial.key, job.seed, stage), []).append(job)
     return [Batch.of(*group) for group in groups.values()]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from errband.bench.models import Model, forget_models, recipe_of
+from errband.bench.identity import forget_models, recipe_of
+from errband.bench.models import Model
 from errband.core.errors import ErrbandError
 
 _lock = threading.Lock()

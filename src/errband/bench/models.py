@@ -6,21 +6,18 @@ import inspect
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any, Self
 
-from errband.bench.fingerprint import Code, describe_settings, trace_imports
-from errband.bench.hashing import digest
 from errband.core.errors import ErrbandError
 
 _NAME = re.compile(r"(?P<base>[^:=,]+(?::[^:=,]+)?)(?::(?P<options>[^:=,]+=.*))?")
 _LEADING_OPTIONS = ("tune", "slice")
-_UNSAID = {("tune", "false"), ("slice", "true")}
+_OUR_DEFAULTS = (("tune", "false"), ("slice", "true"))
 
 
 @dataclass(frozen=True)
 class Model:
-    """A recipe for an estimator. Spellings of the same recipe are equal, and have one `name`."""
+    """How to make an estimator. Spellings of the same model are equal, and have one `name`."""
 
     base: str
     options: tuple[tuple[str, str], ...] = ()
@@ -29,7 +26,8 @@ class Model:
     def parse(cls, text: str) -> Self:
         """Read a name such as `bn-bo-2:tune=true,slice=false` or `mine.models:make:depth=3`."""
         match = _NAME.fullmatch(text.strip())
-        pairs = [p.partition("=") for p in ((match and match["options"]) or "").split(",") if p]
+        written = (match["options"] or "") if match else ""
+        pairs = [option.partition("=") for option in written.split(",") if option]
         if match is None or not all(key and value for key, _, value in pairs):
             raise ErrbandError(
                 f"Cannot read the model {text!r}. Write a name such as bn-bo-2:tune=true,width=100 "
@@ -65,11 +63,10 @@ class Model:
         for key, value in changes.items():
             spelt = "slice" if self.is_ours and key == "slice_sampling" else key
             options[spelt] = value.lower() if value.lower() in ("true", "false") else value
-        order = [*(key for key in _LEADING_OPTIONS if key in options), *sorted(options)]
-        pairs = dict.fromkeys((key, options[key]) for key in order)
-        return replace(
-            self, options=tuple(p for p in pairs if not self.is_ours or p not in _UNSAID)
-        )
+        leading = [key for key in _LEADING_OPTIONS if key in options]
+        pairs = [(key, options[key]) for key in (*leading, *sorted(options.keys() - leading))]
+        unsaid = _OUR_DEFAULTS if self.is_ours else ()
+        return replace(self, options=tuple(pair for pair in pairs if pair not in unsaid))
 
     def build(self, seed: int) -> Any:
         """A fresh estimator that uses one core, with `seed` wherever it takes a `random_state`."""
@@ -115,44 +112,6 @@ def parse_models(texts: Iterable[str]) -> list[Model]:
             else:
                 names.append(piece)
     return list(dict.fromkeys(Model.parse(name) for name in names))
-
-
-@cache
-def code_of(model: Model) -> Code:
-    """The local files and installed packages behind a factory. Our own models have none."""
-    if model.is_ours:
-        return Code({}, frozenset())
-    return trace_imports(model.base.partition(":")[0], type(model.build(0)).__module__)
-
-
-@cache
-def recipe_of(model: Model) -> str:
-    """A digest of what must be the same in every process: declared settings, and local files."""
-    estimator = model.build(0)
-    settings = describe_settings(estimator) if hasattr(estimator, "get_params") else None
-    return digest(settings, code_of(model).sources)
-
-
-@cache
-def version_of(model: Model) -> str:
-    """A digest that changes whenever the model's predictions may."""
-    code = code_of(model)
-    return digest(describe_settings(model.build(0)), code.sources, code.versions())
-
-
-def forget_models() -> None:
-    """Look at each model's files afresh from now on."""
-    for remembered in (trace_imports, code_of, recipe_of, version_of):
-        remembered.cache_clear()
-
-
-@cache
-def shared_stage_of(model: Model) -> str:
-    """Equal for models whose costly training is one and the same, which is then done once."""
-    estimator = model.build(0)
-    if model.is_ours and hasattr(estimator, "_shared_stage"):
-        return digest(describe_settings(estimator._shared_stage()))
-    return model.name
 
 
 def _import_factory(base: str) -> Callable[..., Any]:

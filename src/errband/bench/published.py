@@ -9,9 +9,9 @@ from typing import Literal
 
 from errband.evaluation.statistics import Estimate
 
-HIGHER_IS_BETTER = frozenset({"log_likelihood", "train_log_likelihood"})
+BEST_IN_PRINT = "best in print"
 # Figures from other papers, whose splits are not all the same as ours.
-RECORDS = ("best in print", "NGBoost", "deep ensembles")
+RECORDS = (BEST_IN_PRINT, "NGBoost", "deep ensembles")
 
 # Ober & Rasmussen 2019, tables 8 and 17. The letters stand for improves, worsens and not
 # significant: log likelihood and RMSE on the standard splits, then both on the gap splits.
@@ -39,6 +39,11 @@ SLICE_VERDICTS = {
 }
 
 
+def better_sign(metric: str) -> int:
+    """1 for a score that is better when higher, and -1 for one that is better when lower."""
+    return 1 if metric.endswith("log_likelihood") else -1
+
+
 @dataclass(frozen=True)
 class Published:
     """A mean and its standard error as they were printed. The error may be blank."""
@@ -56,7 +61,7 @@ class Published:
         """Whether `ours` is within two combined standard errors and half the last printed digit."""
         errors = [error for error in (ours.error, self.estimate.error) if math.isfinite(error)]
         rounding = 0.5 * 10.0 ** -len(self.mean.partition(".")[2])
-        gain = (ours.mean - self.estimate.mean) * (1 if metric in HIGHER_IS_BETTER else -1)
+        gain = (ours.mean - self.estimate.mean) * better_sign(metric)
         if abs(gain) <= 2 * math.hypot(*errors) + rounding:
             return "within"
         return "better" if gain > 0 else "worse"

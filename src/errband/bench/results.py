@@ -9,6 +9,11 @@ INTERVAL_LEVEL = 0.9
 CALIBRATION_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
+def active_rule(protocol: str) -> str:
+    """The rule in a protocol such as `active-random`. The other protocols have none."""
+    return protocol.removeprefix("active-") if protocol.startswith("active-") else ""
+
+
 class Slot(NamedTuple):
     """A job's place in the tables."""
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from errband.bench.cluster import DaskWorkers
 from errband.bench.folder import Entry, ResultsFolder
 from errband.bench.hashing import digest
+from errband.bench.identity import version_of
 from errband.bench.jobs import ENGINE_REVISION, Job
-from errband.bench.models import version_of
 from errband.bench.results import Result
 from errband.bench.runner import run_jobs
 from errband.bench.workers import LocalWorkers, Workers

@@ -95,7 +95,7 @@ def _fit_of_rows(distribution: Any, y: Floats) -> dict[str, Array]:
         "mean": mean,
         "sd": sd,
         # Giving a measured value no chance at all is a score, and not a failure to be left out.
-        "log_density": _column("log density", distribution.logpdf(y), len(y), allow=-np.inf),
+        "log_density": _column("log density", distribution.logpdf(y), len(y), is_log=True),
         "pit": _column("cdf", pit, len(y)),
     }
 
@@ -113,10 +113,11 @@ def _crps(distribution: Any, y: Floats) -> Floats:
     return total
 
 
-def _column(what: str, values: Any, rows: int, allow: float = 0.0) -> Floats:
+def _column(what: str, values: Any, rows: int, is_log: bool = False) -> Floats:
     array = np.asarray(values, dtype=float)
     if array.shape not in ((rows,), (rows, 1), ()):
         raise ErrbandError(f"The model's {what} has shape {array.shape} for {rows} rows.")
-    if bad := int((~np.isfinite(array) & (array != allow)).sum()):
+    allowed = np.isfinite(array) | (is_log & np.isneginf(array))
+    if bad := int((~allowed).sum()):
         raise ErrbandError(f"The model's {what} is not finite for {bad} of {array.size} rows.")
     return np.broadcast_to(array.ravel(), rows).copy()

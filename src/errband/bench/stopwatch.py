@@ -22,16 +22,21 @@ class Stopwatch:
     def running(self) -> Iterator[None]:
         """Add the time that the block takes."""
         with event.install_listener("numba:compiler_lock", _PauseWhileCompiling(self)):
-            self.add_clocks(-1)
+            self.start()
             try:
                 yield
             finally:
-                self.add_clocks(1)
+                self.stop()
 
-    def add_clocks(self, sign: int) -> None:
-        """Start with -1 and stop with 1."""
-        self.seconds += sign * time.perf_counter()
-        self.cpu_seconds += sign * time.process_time()
+    def start(self) -> None:
+        """Start counting. The totals mean nothing until `stop`."""
+        self.seconds -= time.perf_counter()
+        self.cpu_seconds -= time.process_time()
+
+    def stop(self) -> None:
+        """Add the time since `start`."""
+        self.seconds += time.perf_counter()
+        self.cpu_seconds += time.process_time()
 
     def scores(self, prefix: str) -> dict[str, float]:
         """The totals, named for a result."""
@@ -45,9 +50,9 @@ class _PauseWhileCompiling(event.Listener):  # type: ignore[misc]
     def on_start(self, _event: object) -> None:
         self.depth += 1
         if self.depth == 1:
-            self.stopwatch.add_clocks(1)
+            self.stopwatch.stop()
 
     def on_end(self, _event: object) -> None:
         self.depth -= 1
         if self.depth == 0:
-            self.stopwatch.add_clocks(-1)
+            self.stopwatch.start()

@@ -16,6 +16,7 @@ from errband.bench.families import (
 )
 from errband.bench.jobs import Job, Trial
 from errband.bench.models import Model, parse_models
+from errband.bench.results import active_rule
 from errband.bench.toy import make_toy
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.progress import notice
@@ -109,11 +110,12 @@ def make_jobs(
 
     With no `models`, the study takes its own. The toy study also brings its own data.
     """
-    if study.protocols == ("toy",):
+    is_toy = study.protocols == ("toy",)
+    if is_toy:
         datasets = [make_toy(name) for name in _TOY_MODELS]
     jobs = []
     for dataset in datasets:
-        own = _TOY_MODELS[dataset.name] if study.protocols == ("toy",) else study.models
+        own = _TOY_MODELS[dataset.name] if is_toy else study.models
         named = models or parse_models(own)
         compared = dict.fromkeys(variant for model in named for variant in study.variants(model))
         for protocol in study.protocols:
@@ -126,7 +128,7 @@ def make_jobs(
 
 
 def _trials(protocol: str, dataset: Dataset, wanted: Collection[int] | None) -> Iterator[Trial]:
-    is_active = protocol.startswith("active")
+    is_active = bool(active_rule(protocol))
     count = active.REPEATS if is_active else dataset.split_count(protocol)
     splits = [split for split in range(count) if wanted is None or split in wanted]
     if not splits:
@@ -144,7 +146,7 @@ def _published_setting(model: Model, protocol: str, dataset: Dataset) -> Model:
     """Fill in what the papers set for one experiment, unless the model's name sets it."""
     settings = {}
     if model.family in POSTER_FAMILIES:
-        if protocol.startswith("active"):
+        if active_rule(protocol):
             settings["width"] = "10"
         elif protocol == "toy" or dataset.name in ("protein", "year"):
             settings["width"] = "100"

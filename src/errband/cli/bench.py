@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from errband.cli.completion import FILE, model_names
 from errband.cli.table_options import reading_options, role_options
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def command() -> None:
     "--models",
     multiple=True,
     metavar="MODEL...",
+    shell_complete=model_names,
     help="Names such as pbp-1 or bn-bo-2:tune=true, or your own as package.module:factory. "
     "[default: the study's]",
 )
@@ -69,7 +71,9 @@ def command() -> None:
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Workers. [default: one a core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 @click.option("--dry-run", is_flag=True, help="List the jobs and estimate their time.")
-@click.option("--data-dir", metavar="DIR", help="UCI files. [default: ERRBAND_DATA, or download]")
+@click.option(
+    "--data-dir", type=FILE, metavar="DIR", help="UCI files. [default: ERRBAND_DATA, or download]"
+)
 @click.option("--target", metavar="COL", help="The column to predict in your own files.")
 @click.option(
     "--rules",
@@ -113,8 +117,9 @@ def run(
         raise click.UsageError("The toy study makes its own data: leave out --datasets.")
 
     from errband.bench.folder import ResultsFolder
+    from errband.bench.identity import version_of
     from errband.bench.loading import load_datasets
-    from errband.bench.models import parse_models, version_of
+    from errband.bench.models import parse_models
     from errband.bench.resuming import open_workers, run_into
     from errband.bench.studies import find_study, make_jobs, parse_splits
     from errband.core.parallel import count_workers

@@ -14,8 +14,7 @@ from errband.report.exports import exports
 from errband.report.images import inline_figure
 from errband.report.outline import Section
 from errband.report.page import element, escape, folded, page, paragraph
-from errband.report.poster_tables import active_protocols
-from errband.report.ranks import ranked_groups
+from errband.report.ranks import count_splits, ranked_groups
 from errband.report.score_plots import (
     NATS_SHOWN,
     calibration_plot,
@@ -96,7 +95,7 @@ def _pictures(board: Scoreboard, heading: str) -> Pictures:
 
 
 def _held_out_pictures(board: Scoreboard, protocol: str) -> Pictures:
-    models, where = outline.main_models(board, protocol), f"on the {protocol} splits"
+    models, where = board.main_models(protocol), f"on the {protocol} splits"
     far = f"more than {NATS_SHOWN:g} nats below the best"
     for metric in COMPARED:
         caption = f"Mean {METRIC_NAMES[metric]} {where}, with one standard error each way."
@@ -128,13 +127,14 @@ def _rank_pictures(board: Scoreboard) -> Pictures:
         for metric in COMPARED:
             caption = (
                 f"Critical-difference diagram of {group.title} by {METRIC_NAMES[metric]}, over "
-                f"{group.splits} splits. Models joined by a bar do not differ at the 5% level."
+                f"{count_splits(group.splits)}. Models joined by a bar do not differ at the 5% "
+                "level."
             )
             yield critical_difference_plot(group, metric), caption
 
 
 def _active_pictures(board: Scoreboard) -> Pictures:
-    for model in board.models(*active_protocols(board)):
+    for model in board.models(*board.active_protocols()):
         caption = f"Active learning with {model}: mean and standard error over the repeats."
         yield active_plot(board, model), caption
 
@@ -142,7 +142,7 @@ def _active_pictures(board: Scoreboard) -> Pictures:
 def _toy_pictures(board: Scoreboard) -> Pictures:
     done = [result for result in board.results if result.slot.protocol == "toy" and result.done]
     done.sort(key=lambda result: model_order(result.slot.model))
-    whole = outline.main_models(board, "toy")
+    whole = board.main_models("toy")
     for dataset, which in _TOYS.items():
         for sliced, how in ((True, ""), (False, ", without slice sampling")):
             shown = [

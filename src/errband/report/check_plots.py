@@ -23,9 +23,8 @@ def agreement_plot(found: Predictions, target: str) -> Figure:
     """Predicted against measured, each with its interval."""
     figure, (panel,) = panels(1, size=(6.2, 5.0))
     shown = stream(0, "points").permutation(len(found.mean))[:MOST_POINTS]
-    y, mean, lower, upper = np.array([found.measured, found.mean, found.lower, found.upper])[
-        :, shown
-    ]
+    y, mean = found.measured[shown], found.mean[shown]
+    lower, upper = found.lower[shown], found.upper[shown]
     inside = (y >= lower) & (y <= upper)
     faint = float(np.clip(6 / np.sqrt(len(y)), 0.15, 0.6))
     for rows, colour, label in ((inside, COLOURS[0], "inside"), (~inside, COLOURS[1], "outside")):

@@ -21,20 +21,11 @@ def describe_jobs(jobs: Sequence[Job], folder: ResultsFolder | None, workers: in
         value = seconds[job]
         return "unknown" if value is None else _duration(value) if value else "shared"
 
-    rows = [
-        Row(
-            (
-                job.slot.protocol,
-                job.slot.dataset,
-                job.slot.model,
-                f"{job.slot.split}",
-                estimate(job),
-            )
-        )
-        for job in sorted(
-            jobs, key=lambda j: (*j.slot[:2], model_order(j.slot.model), j.slot.split)
-        )
-    ]
+    def row(job: Job) -> Row:
+        protocol, dataset, model, split = job.slot
+        return Row((protocol, dataset, model, str(split), estimate(job)))
+
+    rows = tuple(map(row, sorted(jobs, key=_place)))
     note = f"{len(jobs)} jobs: {len(jobs) - len(waiting)} done, {len(waiting)} to run."
     known = [value for value in seconds.values() if value is not None]
     if known:
@@ -48,7 +39,12 @@ def describe_jobs(jobs: Sequence[Job], folder: ResultsFolder | None, workers: in
             "then ask again with the same --out."
         )
     header = ("protocol", "data set", "model", "split", "CPU time")
-    return Grid("Jobs", header, tuple(rows), note, labels=3)
+    return Grid("Jobs", header, rows, note, labels=3)
+
+
+def _place(job: Job) -> tuple[object, ...]:
+    protocol, dataset, model, split = job.slot
+    return protocol, dataset, model_order(model), split
 
 
 def _duration(seconds: float) -> str:

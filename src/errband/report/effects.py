@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from errband.bench.models import Model
-from errband.bench.published import HIGHER_IS_BETTER, SLICE_VERDICTS, TUNING_VERDICTS
+from errband.bench.published import SLICE_VERDICTS, TUNING_VERDICTS, better_sign
 from errband.evaluation.statistics import Estimate, mean_and_error, paired_verdict
 from errband.report.grid import Grid, Row
-from errband.report.ranks import is_ablation
 from errband.report.scoreboard import COMPARED, HELD_OUT, METRIC_NAMES, Scoreboard, format_p_value
 
 _WORDS = {"I": "improves", "W": "worsens", "N": "not significant"}
@@ -44,7 +43,7 @@ class Effect:
         self, board: Scoreboard, protocol: str, dataset: str, metric: str
     ) -> dict[str, Estimate]:
         """For each label, the mean score with the step less that without, where both finished."""
-        sign, found = 1 if metric in HIGHER_IS_BETTER else -1, {}
+        sign, found = better_sign(metric), {}
         for label, pair in self.pairs.items():
             scores, _ = board.aligned(protocol, pair, [dataset], metric)
             scores = scores[np.isfinite(scores).all(axis=1)]
@@ -61,9 +60,9 @@ def effects(board: Scoreboard) -> list[Effect]:
         both = [(name, Model.parse(name).with_options(**{option: "false"}).name) for name in names]
         return [(name, without) for name, without in both if without != name and without in present]
 
-    whole = [m for m in present if not any(is_ablation(board, p, m) for p in HELD_OUT)]
-    tuning = {pair[1]: pair for pair in pairs("tune", whole)}
-    slicing = {pair[0]: pair for pair in pairs("slice", present)}
+    whole = [m for m in present if not any(board.is_ablation(p, m) for p in HELD_OUT)]
+    tuning = {untuned: (tuned, untuned) for tuned, untuned in pairs("tune", whole)}
+    slicing = {sliced: (sliced, unsliced) for sliced, unsliced in pairs("slice", present)}
     found = [
         Effect("tuning", tuning, TUNING_VERDICTS, "Ober & Rasmussen 2019, table 8"),
         Effect("slice sampling", slicing, SLICE_VERDICTS, "Ober & Rasmussen 2019, table 17"),

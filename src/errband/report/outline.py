@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from errband.report.effects import effects
 from errband.report.grid import Grid
 from errband.report.poster_tables import active_tables, depth_tables, poster_tables
-from errband.report.ranks import is_ablation, ranked_groups
+from errband.report.ranks import ranked_groups
 from errband.report.score_tables import (
     agreement_tables,
     other_published_table,
@@ -47,19 +47,15 @@ def headlines(board: Scoreboard) -> list[Grid]:
     """The few tables that close a run: what went wrong, and the main result of each study."""
     held_out = {held_out_heading(protocol) for protocol in HELD_OUT}
     sections = sorted(outline(board), key=lambda section: section.heading == PROBLEMS)
-    return [
-        t for s in sections for t in s.tables[: len(COMPARED) if s.heading in held_out else None]
-    ]
+    tables: list[Grid] = []
+    for section in sections:
+        tables += section.tables[: len(COMPARED)] if section.heading in held_out else section.tables
+    return tables
 
 
 def held_out_heading(protocol: str) -> str:
     """The heading of the section on the standard or the gap splits."""
     return f"{protocol.capitalize()} splits"
-
-
-def main_models(board: Scoreboard, protocol: str) -> list[str]:
-    """The models of the main tables. Those without slice sampling have a section of their own."""
-    return [name for name in board.models(protocol) if not is_ablation(board, protocol, name)]
 
 
 def as_markdown(sections: Iterable[Section]) -> str:
@@ -72,7 +68,7 @@ def as_markdown(sections: Iterable[Section]) -> str:
 
 
 def _held_out(board: Scoreboard, protocol: str) -> Section:
-    models = main_models(board, protocol)
+    models = board.main_models(protocol)
     tables = {metric: score_table(board, protocol, metric, models) for metric in METRIC_NAMES}
     summary, departures = agreement_tables(board, protocol)
     details = [departures, *(other_published_table(board, protocol, m) for m in COMPARED)]

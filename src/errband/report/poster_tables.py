@@ -1,10 +1,9 @@
 """The tables of the PBP poster, which have one row a data set."""
 
-from collections.abc import Sequence
-
 from errband.bench.families import POSTER
 from errband.bench.models import Model
 from errband.bench.published import published_figures
+from errband.bench.results import active_rule
 from errband.report.grid import Grid, Row
 from errband.report.score_tables import CELL_KEY, cite, published_text
 from errband.report.scoreboard import Scoreboard
@@ -51,20 +50,14 @@ def depth_tables(board: Scoreboard) -> list[Grid]:
     ]
 
 
-def active_protocols(board: Scoreboard) -> list[str]:
-    """The protocols of the active study that were run, random choice first."""
-    names = [protocol for protocol in board.protocols() if protocol.startswith("active-")]
-    return sorted(names, key=lambda protocol: protocol != "active-random")
-
-
 def active_tables(board: Scoreboard) -> list[Grid]:
     """For each model, the test RMSE after the last added row, by the rule that chose the rows."""
-    protocols = active_protocols(board)
+    protocols = board.active_protocols()
     return [
         _table(
             board,
             f"Active learning, test RMSE after nine added rows: {model}",
-            {p.removeprefix("active-"): (p, model, "rmse") for p in protocols},
+            {active_rule(p): (p, model, "rmse") for p in protocols},
             "Here a split is one repeat, and a column names the way that rows were chosen.",
         )
         for model in board.models(*protocols)
@@ -73,11 +66,13 @@ def active_tables(board: Scoreboard) -> list[Grid]:
 
 def _table(board: Scoreboard, title: str, columns: Columns, note: str = "") -> Grid:
     rows, sources = [], []
-    protocols: Sequence[str] = [protocol for protocol, _, _ in columns.values()]
+    protocols = [protocol for protocol, _, _ in columns.values()]
     for dataset in board.datasets(*protocols):
-        keys = [(protocol, model, dataset, metric) for protocol, model, metric in columns.values()]
-        ours = [cell.text(k[3]) if (cell := board.cells.get(k[:3])) else "" for k in keys]
-        figures = [published_figures().get(key) for key in keys]
+        ours, figures = [], []
+        for protocol, model, metric in columns.values():
+            cell = board.cells.get((protocol, model, dataset))
+            ours.append(cell.text(metric) if cell else "")
+            figures.append(published_figures().get((protocol, model, dataset, metric)))
         if any(ours):
             rows.append(Row((dataset, *ours)))
             if any(figures):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from errband.bench.families import NEURAL_LINEAR, VARIATIONAL, tuned
-from errband.bench.models import Model
 from errband.bench.published import published_figures
 from errband.evaluation.statistics import Ranking, rank_models
 from errband.report.grid import Grid, Row
@@ -47,19 +46,26 @@ class RankedGroup:
                 sources += [figure.source for figure in figures if figure]
         tests = " and ".join(format_p_value(r.p_value) for r in self.rankings.values())
         difference = next(iter(self.rankings.values())).critical_difference
-        note = f"Over {self.splits} splits; 1 is best, and a failed job ranks last. "
+        note = f"Over {count_splits(self.splits)}; 1 is best, and a failed job ranks last. "
         if self.left_out:
-            note += f"{self.left_out} splits that only some of the models have run are left out. "
+            verb = "is" if self.left_out == 1 else "are"
+            some = f"{count_splits(self.left_out)} that only some of the models have run"
+            note += f"{some} {verb} left out. "
         note += f"Friedman: {tests}. Critical difference: {difference:.2f}. {cite(sources)}"
         rows = tuple(Row(cells) for cells in zip(*columns, strict=True))
         return Grid(f"Mean ranks of {self.title}", tuple(header), rows, note.strip())
+
+
+def count_splits(count: int) -> str:
+    """Such as `1 split` or `20 splits`."""
+    return f"{count} split{'s' * (count != 1)}"
 
 
 def ranked_groups(board: Scoreboard) -> list[RankedGroup]:
     """Each group with at least two models that share a split."""
     present, datasets = board.models("standard"), board.datasets("standard")
     groups = {title: tuple(m for m in present if m in names) for title, names in _GROUPS.items()}
-    everyone = tuple(name for name in present if not is_ablation(board, "standard", name))
+    everyone = tuple(board.main_models("standard"))
     if everyone not in groups.values():
         groups = {"all models": everyone} | groups
     ranked = []
@@ -72,10 +78,3 @@ def ranked_groups(board: Scoreboard) -> list[RankedGroup]:
             rankings = {metric: rank_models(scores) for metric, (scores, _) in aligned.items()}
             ranked.append(RankedGroup(title, models, rankings, len(scores), left_out))
     return ranked
-
-
-def is_ablation(board: Scoreboard, protocol: str, name: str) -> bool:
-    """Whether this is a model without its slice sampling, which was also run with it."""
-    model = Model.parse(name)
-    whole = model.with_options(slice="true").name
-    return model.option("slice") == "false" and whole in board.models(protocol)

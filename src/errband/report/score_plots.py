@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from errband.bench.published import RECORDS, published_figures
+from errband.bench.published import BEST_IN_PRINT, published_figures
 from errband.bench.results import CALIBRATION_LEVELS
 from errband.evaluation.statistics import Estimate
 from errband.report.effects import Effect
@@ -52,8 +52,8 @@ def score_plot(board: Scoreboard, protocol: str, metric: str, models: Sequence[s
             if estimates:
                 _dots(panel, estimates, style, limits)
                 keys[label] = Line2D([], [], linestyle="", **style)
-        if record := figures.get((protocol, RECORDS[0], dataset, metric)):
-            keys[RECORDS[0]] = panel.axvline(record.estimate.mean, **_RECORD)
+        if record := figures.get((protocol, BEST_IN_PRINT, dataset, metric)):
+            keys[BEST_IN_PRINT] = panel.axvline(record.estimate.mean, **_RECORD)
     _legend(figure, keys)
     return figure
 
@@ -83,7 +83,7 @@ def calibration_plot(board: Scoreboard, protocol: str, models: Sequence[str]) ->
             cell = board.cells.get((protocol, model, dataset))
             if cell and len(curves := cell.series("calibration")):
                 panel.plot(CALIBRATION_LEVELS, curves.mean(axis=0), **style)
-    figure.supylabel("share of test rows inside", fontsize=9)
+    _label_left(list(axes.values()), "share of test rows inside")
     _label_bottom(list(axes.values()), "level of the interval")
     return figure
 
@@ -111,7 +111,7 @@ def time_plot(board: Scoreboard, protocol: str, models: Sequence[str]) -> Figure
             panel.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
             panel.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
             panel.minorticks_off()
-    figure.supylabel("test log likelihood", fontsize=9)
+    _label_left(list(axes.values()), "test log likelihood")
     _label_bottom(list(axes.values()), "CPU seconds to fit")
     return figure
 
@@ -198,6 +198,12 @@ def _legend(figure: Figure, keys: Mapping[str, Line2D]) -> None:
         frameon=False,
         fontsize=8,
     )
+
+
+def _label_left(axes: Sequence[Axes], label: str) -> None:
+    # One label for the whole figure would be centred on it, and so stand beside a long legend.
+    for panel in axes[::_COLUMNS]:
+        panel.set_ylabel(label, fontsize=9)
 
 
 def _label_bottom(axes: Sequence[Axes], label: str) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 
 from errband.bench.families import BASELINES, NEURAL_LINEAR, POSTER_FAMILIES, VARIATIONAL
 from errband.bench.models import Model
-from errband.bench.published import HIGHER_IS_BETTER
-from errband.bench.results import Result
+from errband.bench.published import better_sign
+from errband.bench.results import Result, active_rule
 from errband.bench.uci import LAYOUTS
 from errband.core.arrays import Floats
 from errband.evaluation.statistics import Estimate, mean_and_error
@@ -95,9 +95,24 @@ class Scoreboard:
         """The protocols that have any job."""
         return sorted({protocol for protocol, _, _ in self.cells})
 
+    def active_protocols(self) -> list[str]:
+        """The protocols of the active study that were run, random choice first."""
+        names = filter(active_rule, self.protocols())
+        return sorted(names, key=lambda protocol: active_rule(protocol) != "random")
+
     def models(self, *protocols: str) -> list[str]:
         """The user's own models first, and then ours as the papers order them."""
         return sorted({m for p, m, _ in self.cells if p in protocols}, key=model_order)
+
+    def main_models(self, protocol: str) -> list[str]:
+        """The models of the main tables. The ablations have a section of their own."""
+        return [name for name in self.models(protocol) if not self.is_ablation(protocol, name)]
+
+    def is_ablation(self, protocol: str, name: str) -> bool:
+        """Whether this is a model without its slice sampling, which was also run with it."""
+        model = Model.parse(name)
+        whole = model.with_options(slice="true").name
+        return model.option("slice") == "false" and whole in self.models(protocol)
 
     def datasets(self, *protocols: str) -> list[str]:
         """The UCI tables, and then the user's own."""
@@ -112,7 +127,7 @@ class Scoreboard:
         A split counts once all the models have run on it. A failure counts as the worst score,
         since leaving it out would reward a model for failing where it is weak.
         """
-        sign = 1 if metric in HIGHER_IS_BETTER else -1
+        sign = better_sign(metric)
         splits: dict[tuple[str, int], dict[str, float]] = defaultdict(dict)
         for model in models:
             for dataset in datasets:

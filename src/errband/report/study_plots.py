@@ -5,10 +5,9 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from errband.bench.results import Result
+from errband.bench.results import Result, active_rule
 from errband.evaluation.statistics import mean_and_error
 from errband.report.images import COLOURS, GREY, literal, panels
-from errband.report.poster_tables import active_protocols
 from errband.report.ranks import RankedGroup
 from errband.report.scoreboard import Scoreboard
 
@@ -48,7 +47,7 @@ def critical_difference_plot(group: RankedGroup, metric: str) -> Figure:
 
 def active_plot(board: Scoreboard, model: str) -> Figure:
     """Test RMSE against the rows added, with a band of one standard error for each rule."""
-    protocols = active_protocols(board)
+    protocols = board.active_protocols()
     datasets = [
         dataset
         for dataset in board.datasets(*protocols)
@@ -61,7 +60,7 @@ def active_plot(board: Scoreboard, model: str) -> Figure:
             cell = board.cells.get((protocol, model, dataset))
             if cell and len(curves := cell.series("curve")):
                 mean, error = np.array([mean_and_error(step) for step in curves.T]).T
-                label = f"{protocol.removeprefix('active-')} ({cell.count()})"
+                label = f"{active_rule(protocol)} ({cell.count()})"
                 panel.plot(mean, color=colour, marker="o", markersize=3, label=label)
                 added = range(len(mean))
                 panel.fill_between(added, mean - error, mean + error, color=colour, alpha=0.2, lw=0)
