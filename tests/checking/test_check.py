@@ -5,7 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import BayesianRidge, LinearRegression
+from sklearn.pipeline import make_pipeline
 
 from errband import ErrbandError, ErrbandWarning, check
 from errband.checking.examine import examine
@@ -150,6 +152,14 @@ def test_another_librarys_model_can_be_checked():
     assert check(frame, "y", model=BayesianRidge()).verdict == "trustworthy"
     sure = GaussianProcessRegressor(optimizer=None, alpha=0.05)
     assert check(frame.assign(y=frame.y / 3), "y", model=sure).verdict == "too narrow"
+
+
+def test_the_seed_reaches_the_steps_of_a_pipeline():
+    def rmse(own_seed):
+        pipeline = make_pipeline(RBFSampler(n_components=5, random_state=own_seed), BayesianRidge())
+        return check(table(60), "y", model=pipeline, random_state=3).rmse
+
+    assert rmse(None) == rmse(3) != rmse(4)
 
 
 def test_importance_and_effects_recover_a_known_function():

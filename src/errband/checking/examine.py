@@ -10,7 +10,8 @@ from errband.checking import holdouts
 from errband.checking.holdouts import Plan, Twins
 from errband.checking.influence import shuffled_errors, trace_effect, used_columns
 from errband.checking.refits import FEWEST_GROUPS, Predictions, Predictor, refit
-from errband.checking.result import Findings, summarise
+from errband.checking.result import Findings
+from errband.checking.summary import summarise
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
 from errband.core.progress import Muted, notice, reporting, task
@@ -90,10 +91,8 @@ def _read_times(table: Table, time: Any) -> Floats:
     if len(source) != len(table):
         raise ErrbandError(f"There are {len(table)} rows but {len(source)} times.")
     (column,) = source.columns
-    if column.kind not in (
-        NUMBER,
-        DATE,
-    ):  # a column that is dropped from the inputs is left as text
+    if column.kind not in (NUMBER, DATE):
+        # A column that is dropped from the inputs is left as text.
         (column,) = retype([column.spelled_out()], [None], source.origin, source.missing)
     if column.kind not in (NUMBER, DATE):
         raise ErrbandError(f"{column.name!r} must hold dates or numbers to serve as the time.")

@@ -49,7 +49,7 @@ def shuffled_errors(
     width = len(rows.table.columns)
     count = int(np.clip(_SHUFFLED_CELLS // (width * len(columns)), 5, _SHUFFLED_ROWS))
     sample, donors = np.resize(rng.permutation(test), count), rng.integers(len(rows.y), size=count)
-    turns, errors = np.array([-1, *columns]), []
+    turns, errors = np.array([-1, *columns]), []  # no column is number -1, so none is shuffled
     for block in np.array_split(turns, 1 + len(turns) * count * width // _SHUFFLED_CELLS):
         if len(block):
             cells = tuple(
@@ -70,9 +70,8 @@ def trace_effect(
     if field.kind == TEXT:
         levels = field.levels[:_MOST_LEVELS]
         values, rug = np.arange(len(levels), dtype=float), field.level_indices(own).astype(float)
-        swept = Column(own.name, TEXT, codes=np.arange(len(levels)), labels=levels).relabelled(
-            levels
-        )
+        swept = Column(own.name, TEXT, codes=np.arange(len(levels)), labels=levels)
+        swept = swept.relabelled(levels)  # which sorts the labels, and reads "" as a blank
         rug = rug[rug < len(levels)]
     else:
         values, rug = np.linspace(field.low, field.high, _GRID_POINTS), own.numbers[~own.blank]

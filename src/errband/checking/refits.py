@@ -49,8 +49,7 @@ class Predictions:
 def refit(model: Any, rows: Rows, seed: int) -> Predictor:
     """Fit a copy of `model`, which decides even how to read the columns from these rows alone."""
     copy = clone(model, safe=False)
-    if getattr(copy, "random_state", 0) is None:
-        copy.random_state = seed
+    _fill_seeds(copy, seed)
     if isinstance(copy, BaseRegressor):
         groups = rows.group_codes() if copy._uses_groups else None
         enough = groups is not None and groups.max() + 1 >= FEWEST_GROUPS
@@ -58,6 +57,14 @@ def refit(model: Any, rows: Rows, seed: int) -> Predictor:
     schema = infer_schema(rows.table)
     copy.fit(schema.encode(rows.table).matrix, rows.y)
     return lambda table: _foreign_prediction(copy, schema.encode(table).matrix)
+
+
+def _fill_seeds(model: Any, seed: int) -> None:
+    """Give `seed` to the model and to each step inside it, unless that has a seed of its own."""
+    inner = model.get_params().values() if hasattr(model, "get_params") else ()
+    for part in (model, *inner):
+        if getattr(part, "random_state", 0) is None:
+            part.random_state = seed
 
 
 def _foreign_prediction(model: Any, x: Floats) -> Predictive:

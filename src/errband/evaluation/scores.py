@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from errband.core.arrays import Floats
 from errband.distributions.predictive import Predictive
 
 
@@ -11,7 +12,12 @@ def score_predictions(dist: Predictive, y: ArrayLike) -> dict[str, float]:
     y = np.asarray(y, np.float64).ravel()
     return {
         "log_likelihood": float(dist.logpdf(y).mean()),
-        "rmse": float(np.hypot.reduce(y - dist.mean(), initial=0) / np.sqrt(len(y))),
+        "rmse": root_mean_square(y - dist.mean()),
         "crps": float(dist.crps(y).mean()),
         "coverage": float(dist.covers(y).mean()),
     }
+
+
+def root_mean_square(errors: Floats) -> float:
+    """Return √mean(errors²) without forming the squares, which could overflow."""
+    return float(np.hypot.reduce(errors, initial=0) / np.sqrt(len(errors)))

@@ -62,7 +62,7 @@ class BayesianOptimizer:
         _check_count("random_trials", random_trials)
         self._space = Space(ranges)
         if start is not None:
-            self._space.to_point(start)
+            self._space.to_point(start)  # refuses a start that lies outside the ranges
         self._start = None if start is None else dict(start)
         self._sign = 1.0 if maximize else -1.0
         self._random_trials = random_trials

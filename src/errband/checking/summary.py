@@ -1,0 +1,90 @@
+"""From the held-out predictions to the result: scores, coverage, the worst rows and the verdict."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from errband.checking.holdouts import Plan
+from errband.checking.refits import LEVEL, Predictions
+from errband.checking.result import CheckResult, Miss, Scores
+from errband.checking.statistics import clearly_smaller, estimate_coverage
+from errband.checking.verdict import ADVICE, NARROW, decide
+from errband.core.arrays import Floats, Ints
+from errband.evaluation.scores import root_mean_square
+
+_WORST_ROWS = 5
+_FEWEST_FOR_PARTS = 10
+_WEAK = 0.85  # stricter than the verdict's limit, since several parts are looked at
+
+
+def summarise(
+    plan: Plan, found: dict[str, Predictions], y: Floats, row_numbers: Ints, replicates: int
+) -> CheckResult:
+    """Judge the predictions of "model", beside those of "mean" and "linear"."""
+    own, tested = found["model"], np.concatenate([split.test for split in plan.splits])
+    inside, clusters = np.abs(own.pit - 0.5) <= LEVEL / 2, plan.clusters[tested]
+    coverage = estimate_coverage(inside, clusters)
+    parts = {n: estimate_coverage(inside[at], clusters[at]) for n, at in _parts(plan, own).items()}
+
+    sizes = [len(split.test) for split in plan.splits]
+    mean = np.repeat([y[split.train].mean() for split in plan.splits], sizes)
+    median = np.repeat([np.median(y[split.train]) for split in plan.splits], sizes)
+
+    def errors(guess: Floats) -> Floats:
+        return np.abs(own.measured - guess) / np.ptp(y)  # scaled, so that squares cannot overflow
+
+    # The absolute error is tested too, since one wild target swamps both sums of squares.
+    by_squares = clearly_smaller(errors(own.mean) ** 2, errors(mean) ** 2, clusters)
+    by_size = clearly_smaller(errors(own.median), errors(median), clusters)
+    verdict = decide(by_squares or by_size, coverage)
+
+    advice = ADVICE[verdict]
+    weak = [name for name, part in parts.items() if part.high < _WEAK]
+    if weak and verdict != NARROW:
+        advice += f" Take care: the intervals are too narrow for the {', and the '.join(weak)}."
+    baselines = {"mean": _score(found["mean"], mean), "linear": _score(found["linear"])}
+    return CheckResult(
+        verdict,
+        advice,
+        rows=len(y),
+        tested=len(tested),
+        replicates=replicates,
+        scheme=plan.scheme,
+        description=plan.description,
+        coverage=coverage.share,
+        coverage_interval=(coverage.low, coverage.high),
+        coverage_by=parts,
+        **asdict(_score(own)),
+        baselines=baselines,
+        worst=_worst(own, row_numbers[tested]),
+    )
+
+
+def _parts(plan: Plan, own: Predictions) -> dict[str, Ints]:
+    """Name the subsets of the predictions whose coverage is shown apart."""
+    parts = {}
+    if (count := len(own.mean)) >= _FEWEST_FOR_PARTS:
+        thirds = np.array_split(np.argsort(own.upper - own.lower, kind="stable"), 3)
+        names = [f"{word} third of intervals" for word in ("narrowest", "middle", "widest")]
+        parts = dict(zip(names, thirds, strict=True))
+        order, tenth = np.argsort(own.mean, kind="stable"), round(count / 10)
+        parts["top tenth of predictions"] = order[-tenth:]
+        parts["bottom tenth of predictions"] = order[:tenth]
+    if plan.scheme in ("time", "gaps"):
+        ends = np.cumsum([len(split.test) for split in plan.splits])
+        for split, end in zip(plan.splits, ends, strict=True):
+            parts[split.name] = np.arange(end - len(split.test), end)
+    return parts
+
+
+def _score(found: Predictions, mean: Floats | None = None) -> Scores:
+    rmse = root_mean_square(found.measured - (found.mean if mean is None else mean))
+    return Scores(rmse, float(found.log_density.mean()), float(found.crps.mean()))
+
+
+def _worst(own: Predictions, row_numbers: Ints) -> tuple[Miss, ...]:
+    sds = (own.measured - own.mean) / np.maximum(own.sd, 1e-6 * np.ptp(own.measured) + 1e-300)
+    order = np.argsort(-np.abs(sds), kind="stable")
+    order = order[np.sort(np.unique(row_numbers[order], return_index=True)[1])][:_WORST_ROWS]
+    figures = np.array([own.measured, own.mean, own.lower, own.upper, sds])
+    return tuple(Miss(int(row_numbers[at]), *figures[:, at].tolist()) for at in order)
