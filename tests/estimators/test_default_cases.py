@@ -226,3 +226,29 @@ def test_slips_are_named_before_they_can_spoil_a_model():
         model = fit(np.r_[x[:-1], [[0, 0, 99999]]], y)
     with pytest.raises(ErrbandError, match="face value"):
         model.update(x[:1] + 0.01, 100 * y[:1], quick=True)
+
+
+def test_many_columns_do_not_flatter_the_held_out_errors():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2260, 150))
+    y = x[:, 0] + rng.normal(size=2260)
+    model = fit(x[:260], y[:260])
+    assert model.state_.diagnostics.rmse * y[:260].std() > 0.95  # the noise's sd is 1
+    assert model.predict_dist(x[260:]).covers(y[260:]).mean() >= 0.86
+
+
+def test_draws_are_finite_a_rounding_error_from_a_gaps_end():
+    x = np.tile([-1.0, 0, 1], 10)[:, None]
+    model = fit(x, x[:, 0] + np.random.default_rng(0).normal(0, 0.1, 30))
+    assert np.isfinite(model.sample_function([[0.3 - 0.1 * 3], [-0.5]], 5, random_state=0)).all()
+
+
+def test_a_quick_update_with_expected_zeros_does_not_make_them_less_likely():
+    x = np.linspace(-2, 2, 80)[:, None]
+    model = fit(
+        x, np.maximum(x[:, 0] + np.random.default_rng(0).normal(0, 0.1, 80), 0), bounds=(0, None)
+    )
+    deep = np.linspace(-1.5, -0.5, 60)[:, None]
+    before = model.predict_dist(deep).location.mean()
+    after = model.update(deep, np.zeros(60), quick=True).predict_dist(deep).location.mean()
+    assert after < before + 0.02

@@ -66,7 +66,8 @@ class ErrbandRegressor(BaseRegressor):
         return self.state_.draw(x, count, rng)
 
     def _update(self, x: Floats, y: Floats) -> DefaultModel:
-        return self.state_.updated(x, y)
+        low, high = self.setup_.target.apply(np.array(self.setup_.bounds)).tolist()
+        return self.state_.updated(x, y, (low, high))
 
     def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
         """Write the model file. Even without the table of rows, it is not anonymous."""
@@ -74,7 +75,7 @@ class ErrbandRegressor(BaseRegressor):
         if not include_data:
             notice(
                 "The table of training rows is left out, but the file is not anonymous: the inputs "
-                f"of up to {CENTRES} rows can be worked out from it, and roughly their targets."
+                f"of up to {CENTRES} rows, and many targets, can be worked out from it."
             )
 
     def _comment(self, rows: Rows) -> None:

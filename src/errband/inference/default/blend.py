@@ -1,7 +1,7 @@
 """Blending the experts into one Student-t, with everything fitted to out-of-fold opinions.
 
     location = Σ w_e m_e
-    noise    = level × exp(2 exponent (s - centre))      s is the networks' mean log scale
+    noise    = level × exp(2 exponent (s - centre)) + floor      s is the networks' mean log scale
     model    = Σ w_e trust_e v_e + disagreement × Σ w_e (m_e - location)² + novelty
 
 The noise and model terms add up to the squared scale. The fit maximises the likelihood under
@@ -15,7 +15,13 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from errband.core.arrays import Floats, check_shapes
-from errband.inference.default.expert import Opinion, likelihood_slopes, log_likelihood, pile
+from errband.inference.default.expert import (
+    Opinion,
+    likelihood_slopes,
+    log_likelihood,
+    misses,
+    pile,
+)
 
 EXPERTS = 4  # the smooth networks, the stepped networks, the forest, the Gaussian process
 NOVELTY = 3.0
@@ -91,9 +97,10 @@ class Objective:
         self.opinions, self.y, self.side = opinions, y, side
         s = opinions.log_noise[_NETWORKS].mean(axis=0)
         self.s_range = (float(s.min()), float(s.mean()), float(s.max()))
-        error = np.mean((y - opinions.location) ** 2, axis=1).min()
+        errors = misses(y, opinions.location, side)
+        error = np.mean(errors**2, axis=1).min()
         self.first_level = float(min(np.exp(2 * opinions.log_noise[-1].mean()), error))
-        self.merits = -_MERIT * np.log(np.abs(y - opinions.location).mean(axis=1) + 1e-12)
+        self.merits = -_MERIT * np.log(np.abs(errors).mean(axis=1) + 1e-12)
         floor = _PILED_NOISE * min(2 * pile(y, side), 1) ** 2
         self.least_noise = _LEAST_NOISE + floor * float(error)
 

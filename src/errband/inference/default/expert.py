@@ -87,6 +87,12 @@ def is_piled(y: Floats, side: Floats) -> bool:
     return pile(y, side) >= 0.5
 
 
+def misses(y: Floats, location: Floats, side: Floats) -> Floats:
+    """Return y - location, but 0 for a target at a bound whose location is beyond it."""
+    residual = y - location
+    return np.where(residual * side < 0, 0, residual)
+
+
 def log_likelihood(residual: Floats, scale: Floats, df: Floats, side: Floats) -> Floats:
     """Return each row's Student-t log density, or at a bound the log of the mass beyond it."""
     z = residual / scale

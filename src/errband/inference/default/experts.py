@@ -16,7 +16,7 @@ from errband.inference.default.expert import Opinion, Task, join, thinned
 from errband.inference.default.forest import ForestMember, fit_forest
 from errband.inference.default.inputs import Ramps
 from errband.inference.default.networks import NetworkMember, choose_members, train
-from errband.inference.default.process import ProcessMember, fit_process, fold_sets
+from errband.inference.default.process import ProcessMember, fit_process, fold_sets, kept_members
 from errband.kernels.network import RELU, SILU
 
 Member = NetworkMember | ForestMember | ProcessMember
@@ -49,7 +49,7 @@ class Experts:
         return Opinion(*means), [answer[:, 0] for answer in answers]
 
     def updated(self, x: Floats, y: Floats, noise_variance: Floats) -> Self:
-        """Condition every member's last layer on more rows."""
+        """Condition the last layers and the leaves on more rows."""
         kinds: list[Any] = [
             tuple(member.updated(rows, y, noise_variance) for member in members)
             for members, rows in self.members(x)
@@ -84,12 +84,13 @@ def train_experts(
         stepped, smooth = thread_map(lambda c: tuple(choose_members(task, *c)), choices, n_jobs)
         freed = _past_the_bounds(task, smooth)
         processes, forests = _side_by_side(
-            [partial(fit_process, freed, sources, some) for some in fold_sets(task)],
+            [partial(fit_process, freed, sources, some) for some in fold_sets(task, sources)],
             [partial(fit_forest, freed, fold) for fold in folds],
             n_jobs=n_jobs,
         )
         advance(1)
-    experts = Experts(smooth, stepped, forests, tuple(member for member, _ in processes), ramps)
+    kept = kept_members(task, [member for member, _ in processes])
+    experts = Experts(smooth, stepped, forests, kept, ramps)
     blind = [_blind_opinions(experts, fold, task.held_out(fold), task) for fold in folds]
     by_process = join([opinion for _, opinions in processes for opinion in opinions])
     return experts, Opinion(*np.stack([*map(join, zip(*blind, strict=True)), by_process], axis=1))

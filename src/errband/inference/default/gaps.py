@@ -92,7 +92,7 @@ class Gaps:
             start, stop = starts[rows[0], column], stops[rows[0], column]
             distance = np.abs(x[rows, column] - (start if np.isfinite(start) else stop))
             # A bridge over a width w is a Brownian motion in the time t/(w - t), up to a factor.
-            time = distance / (1 - distance / (stop - start))
+            time = distance / np.maximum(1 - distance / (stop - start), 1e-12)
             times, position = np.unique(time, return_inverse=True)
             steps = rng.standard_normal((count, len(times))) * np.sqrt(np.diff(times, prepend=0))
             draws[:, rows] += steps.cumsum(axis=1)[:, position] * np.sqrt(

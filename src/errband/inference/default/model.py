@@ -8,7 +8,8 @@ import numpy as np
 from errband.core.arrays import Floats, Ints
 from errband.distributions.predictive import Predictive
 from errband.distributions.warp import Warp
-from errband.inference.default.calibration import Calibration
+from errband.inference.default.calibration import Calibration, sides
+from errband.inference.default.expert import misses
 from errband.inference.default.experts import Experts
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.inputs import InputRange
@@ -73,11 +74,12 @@ class DefaultModel:
         dist = self.calibration.predictive(location, noise, model, self.warp)
         return draws + (dist.weights * dist.location).sum(axis=1)
 
-    def updated(self, x: Floats, y: Floats) -> Self:
+    def updated(self, x: Floats, y: Floats, bounds: tuple[float, float]) -> Self:
         """Condition the last layers on more rows. The features and the calibration stay."""
         shown = self.known.apply(x)
-        noise = self.calibration.blend.apply(self.experts.ask(shown)[0])[1]
-        return replace(self, experts=self.experts.updated(shown, self.warp.to_latent(y), noise))
+        location, noise, _ = self.calibration.blend.apply(self.experts.ask(shown)[0])
+        t = location + misses(self.warp.to_latent(y), location, sides(y, bounds))
+        return replace(self, experts=self.experts.updated(shown, t, noise))
 
     def _excess_spread(self, members: list[Floats], variance: Floats) -> tuple[Floats, Floats]:
         """Return 3 max(s - variance/2, 0) for the spread s within the experts, and its loadings.

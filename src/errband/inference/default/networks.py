@@ -11,7 +11,14 @@ from errband.core.arrays import Array, Floats, Ints, Singles, check_shapes
 from errband.core.parallel import stop_if_abandoned
 from errband.core.progress import Advance
 from errband.core.random import stream
-from errband.inference.default.expert import Opinion, Task, conditioned, log_likelihood, thinned
+from errband.inference.default.expert import (
+    Opinion,
+    Task,
+    conditioned,
+    log_likelihood,
+    misses,
+    thinned,
+)
 from errband.inference.default.inputs import Ramps
 from errband.inference.last_layer import Posterior, RowSummary, known_noise_posterior
 from errband.kernels.member_training import (
@@ -125,9 +132,8 @@ def choose_members(
     ]
     rows = np.concatenate(held)
     location, log_scale = np.concatenate(outputs, axis=2).transpose(1, 0, 2)
-    residual, side = task.y[rows] - location, task.side[rows]
-    residual[residual * side < 0] = 0
-    scores = _rescaled_scores(residual, log_scale, side)
+    residual = misses(task.y[rows], location, task.side[rows])
+    scores = _rescaled_scores(residual, log_scale, task.side[rows])
     members = []
     for fold, history in enumerate(histories):
         best = int(scores[..., task.folds[rows] != fold].sum(axis=-1).max(axis=0).argmax())
@@ -153,8 +159,8 @@ def _with_last_layer(
 ) -> NetworkMember:
     rows = thinned(task.training(fold), _LAST_LAYER_ROWS)
     features, location, log_scale = _outputs(network, ramps.apply(task.x[rows]))
-    residual, noise = task.y[rows] - location, (noise_factor * np.exp(log_scale)) ** 2
-    residual[residual * task.side[rows] < 0] = 0  # beyond a bound, any location is right
+    residual = misses(task.y[rows], location, task.side[rows])
+    noise = (noise_factor * np.exp(log_scale)) ** 2
     weights = (DF + 1) / (DF * noise + residual**2)  # Student-t: a wild row counts for little
     prior = float(np.mean(layer_matrix(network.parameters, network.sizes, 1)[:-1] ** 2)) + 1e-6
     posterior = known_noise_posterior(RowSummary.of(features, residual, weights), prior, 1.0, 1.0)

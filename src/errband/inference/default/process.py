@@ -20,7 +20,8 @@ from errband.inference.last_layer import Posterior, RowSummary, known_noise_post
 
 CENTRES = 400
 _TUNING_ROWS = 350
-_OWN_TUNING_UP_TO = 250
+_FEW_ROWS = 250
+_MANY_COLUMNS, _DILUTING_ROWS = 20, 4000
 _MOST_ROWS = 6000
 _WAVES = 512
 
@@ -85,10 +86,20 @@ class ProcessMember:
         return replace(self, posterior=posterior)
 
 
-def fold_sets(task: Task) -> list[list[int]]:
-    """Say which folds share a member. Few rows can mislead the tuning, so each fold has its own."""
-    folds = list(range(task.fold_count))
-    return [[fold] for fold in folds] if len(task.y) <= _OWN_TUNING_UP_TO else [folds]
+def fold_sets(task: Task, sources: Ints) -> list[list[int]]:
+    """Say which folds share one tuning.
+
+    With few rows or many columns, the relevances fit the noise of the rows that they are tuned on,
+    whose errors then look too small. Each fold then has its own, unless such rows are rare.
+    """
+    folds, rows = list(range(task.fold_count)), len(task.y)
+    wide = len(np.unique(sources)) > _MANY_COLUMNS and rows < _DILUTING_ROWS
+    return [[fold] for fold in folds] if rows <= _FEW_ROWS or wide else [folds]
+
+
+def kept_members(task: Task, members: Sequence[ProcessMember]) -> tuple[ProcessMember, ...]:
+    """Keep every tuning of a small table. On a larger one, each is too costly to predict with."""
+    return tuple(members if len(task.y) <= _FEW_ROWS else members[:1])
 
 
 def fit_process(
@@ -96,7 +107,7 @@ def fit_process(
 ) -> tuple[ProcessMember, list[Opinion]]:
     """Fit a member on all rows, and return it with its opinion of each fold when blind to it."""
     everything = np.arange(len(task.y))
-    tuning = task.training(folds[0]) if len(folds) == 1 else thinned(everything, _TUNING_ROWS)
+    tuning = thinned(task.training(folds[0]) if len(folds) == 1 else everything, _TUNING_ROWS)
     covariance = Covariance.fit(task.x[tuning], task.y[tuning], sources)
     centres = covariance.embed(np.unique(task.x[thinned(everything, CENTRES)], axis=0))
     matrix = covariance.between(centres, centres)
