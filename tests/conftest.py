@@ -9,6 +9,11 @@ def pytest_addoption(parser):
     parser.addoption("--thorough", action="store_true", help="run the fault tests in full")
 
 
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--thorough"):
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+
+
 def pytest_make_parametrize_id(val, argname):
     """Keep files' content out of tests' names: a packed file holds the time at which it was made,
     and the test workers must agree on the names."""

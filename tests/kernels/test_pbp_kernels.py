@@ -10,7 +10,8 @@ from scipy.stats import norm
 from errband.kernels import pbp_forward
 from errband.kernels.lanes import LANES
 from errband.kernels.network import count_parameters
-from errband.kernels.pairs import Pairs, aligned_zeros, level_sizes
+from errband.kernels.pairs import Pairs, level_sizes
+from errband.kernels.tiles import aligned_zeros
 from errband.kernels.pbp_forward import FIELDS, predict_rows, rectify
 from errband.kernels.pbp_gamma import match_gamma, refine_prior
 from errband.kernels.pbp_update import update_rows
@@ -55,7 +56,7 @@ def learn(pairs, noise, x, y):
 
 
 def relu(mean, variance):
-    units = aligned_zeros(1, FIELDS, len(mean) + LANES)
+    units = aligned_zeros((1, FIELDS, len(mean) + LANES))
     units[0, : pbp_forward.VARIANCE + 1, : len(mean)] = mean, np.full(len(mean), variance)
     rectify(units, 0, len(mean))
     return units[0, :, : len(mean)]

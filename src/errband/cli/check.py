@@ -4,14 +4,15 @@ import json
 
 import click
 
+from errband.cli.completion import FILE
 from errband.cli.model_options import FitRequest, fit_options
 
 
 @click.command("check")
-@click.argument("table")
+@click.argument("table", type=FILE)
 @click.option("--time", metavar="COL", help="Predict only forwards, in the order of COL.")
 @click.option("--gaps", is_flag=True, help="Hold out the middle third along each input in turn.")
-@click.option("--report", metavar="OUT.html", help="Also write a page with plots.")
+@click.option("--report", type=FILE, metavar="OUT.html", help="Also write a page with plots.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @fit_options
 def command(

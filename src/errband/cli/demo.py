@@ -2,11 +2,15 @@
 
 import click
 
+from errband.cli.completion import FILE
+
 _TRAINING_ROWS, _ROWS_SHOWN = 342, 8
 
 
 @click.command("demo")
-@click.option("-o", "--output", metavar="PNG", default="errband-demo.png", show_default=True)
+@click.option(
+    "-o", "--output", type=FILE, metavar="PNG", default="errband-demo.png", show_default=True
+)
 def command(output: str) -> None:
     """Fit a bundled table, test on held-out rows, and draw it."""
     import numpy as np

@@ -4,13 +4,16 @@ from pathlib import Path
 
 import click
 
+from errband.cli.completion import FILE
 from errband.cli.console import plain
 from errband.cli.model_options import FitRequest, fit_options
 
 
 @click.command("fit")
-@click.argument("table")
-@click.option("-o", "--output", metavar="MODEL", help="Default: TABLE's name, with .errband.")
+@click.argument("table", type=FILE)
+@click.option(
+    "-o", "--output", type=FILE, metavar="MODEL", help="Default: TABLE's name, with .errband."
+)
 @click.option("--no-data", is_flag=True, help="Save no table of training rows; see the manual.")
 @fit_options
 def command(table: str, output: str | None, no_data: bool, request: FitRequest) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
@@ -79,6 +80,10 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         status = _fail("Out of memory. Use fewer rows or columns, or a larger machine.")
     except (click.Abort, KeyboardInterrupt):
         status = _INTERRUPTED
+        if any(thread.name.startswith("errband") for thread in threading.enumerate()):
+            # Python would wait for them, and one that is compiling cannot be stopped.
+            sys.stderr.flush()
+            os._exit(status)
     sys.exit(status or 0)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from errband.cli.completion import model_names
 from errband.cli.table_options import reading_options, role_options
 
 if TYPE_CHECKING:
@@ -59,7 +60,11 @@ def _parse_bounds(
 _OPTIONS = [
     click.option("--target", metavar="COL", required=True, help="The column to predict."),
     click.option(
-        "--model", metavar="NAME", default="default", help="Another model, such as pbp-1."
+        "--model",
+        metavar="NAME",
+        default="default",
+        shell_complete=model_names,
+        help="Another model, such as pbp-1.",
     ),
     click.option("--tune", is_flag=True, help="Tune a published model, as its paper does."),
     click.option(

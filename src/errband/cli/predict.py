@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from errband.cli.completion import FILE
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
 from errband.core.progress import notice, task
@@ -16,10 +17,14 @@ if TYPE_CHECKING:
 
 
 @click.command("predict")
-@click.argument("model_file", metavar="MODEL")
-@click.argument("table")
+@click.argument("model_file", type=FILE, metavar="MODEL")
+@click.argument("table", type=FILE)
 @click.option(
-    "-o", "--output", metavar="OUT", help="A .csv, .tsv, .xlsx or .parquet file to write."
+    "-o",
+    "--output",
+    type=FILE,
+    metavar="OUT",
+    help="A .csv, .tsv, .xlsx or .parquet file to write.",
 )
 @click.option("--level", default=0.9, show_default=True, help="The share that intervals hold.")
 @click.option("--above", type=float, metavar="X", help="Add the chance of a value above X.")

@@ -2,9 +2,11 @@
 
 import click
 
+from errband.cli.completion import FILE
+
 
 @click.command("show")
-@click.argument("model_file", metavar="MODEL")
+@click.argument("model_file", type=FILE, metavar="MODEL")
 def command(model_file: str) -> None:
     """Describe a saved model: its columns and its accuracy."""
     from errband.cli.summary import summarise

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from errband.cli.completion import FILE
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
 
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 
 
 @click.command("suggest")
-@click.argument("model_file", metavar="MODEL")
-@click.argument("candidates", required=False)
+@click.argument("model_file", type=FILE, metavar="MODEL")
+@click.argument("candidates", type=FILE, required=False)
 @click.option("-n", "count", default=5, show_default=True, help="How many experiments to choose.")
 @click.option("--maximize", is_flag=True, help="Look for the highest target.")
 @click.option("--minimize", is_flag=True, help="Look for the lowest target.")
@@ -31,10 +32,16 @@ if TYPE_CHECKING:
 @click.option(
     "--sum", "sums", metavar="A,B,C=TOTAL", multiple=True, help="Columns that must add up."
 )
-@click.option("--pending", metavar="FILE", multiple=True, help="Experiments under way. Repeatable.")
+@click.option(
+    "--pending", type=FILE, metavar="FILE", multiple=True, help="Experiments under way. Repeatable."
+)
 @click.option("--allow-repeats", is_flag=True, help="Also offer measured and pending rows.")
 @click.option(
-    "-o", "--output", metavar="OUT", help="A .csv, .tsv, .xlsx or .parquet file to write."
+    "-o",
+    "--output",
+    type=FILE,
+    metavar="OUT",
+    help="A .csv, .tsv, .xlsx or .parquet file to write.",
 )
 @click.option("--level", default=0.9, show_default=True, help="The share that intervals hold.")
 @click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="Default: 0.")

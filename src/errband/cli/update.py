@@ -5,15 +5,16 @@ from typing import Any
 
 import click
 
+from errband.cli.completion import FILE
 from errband.cli.console import plain
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
 
 
 @click.command("update")
-@click.argument("model_file", metavar="MODEL")
-@click.argument("table")
-@click.option("-o", "--output", metavar="MODEL", help="Default: replace MODEL.")
+@click.argument("model_file", type=FILE, metavar="MODEL")
+@click.argument("table", type=FILE)
+@click.option("-o", "--output", type=FILE, metavar="MODEL", help="Default: replace MODEL.")
 @click.option("--quick", is_flag=True, help="Update the last layer only, with no refit.")
 @click.option("--allow-repeats", is_flag=True, help="Add even the results that the model has.")
 @click.option("--target", metavar="COL", help="The target's name in TABLE, if it differs.")

@@ -17,12 +17,20 @@ def check_writable(
     """Refuse, before any long work, a path that cannot be written or would replace an input."""
     target = Path(path)
     for source in inputs:
-        if os.path.isfile(path) and os.path.exists(source) and os.path.samefile(path, source):
+        if _is_same_file(path, source):
             raise ErrbandError(f"The output {path} is also an input. Choose another name.")
     if target.is_dir():
         raise ErrbandError(f"Cannot write {path}: it is a folder. Give a file name.")
     if not target.resolve().parent.is_dir():
         raise ErrbandError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+
+
+def _is_same_file(path: str | os.PathLike[str], source: str | os.PathLike[str]) -> bool:
+    try:
+        read = os.fstat(0) if source == "-" else os.stat(os.path.expanduser(source))
+        return os.path.isfile(path) and os.path.samestat(os.stat(path), read)
+    except (OSError, ValueError):
+        return False
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """One level of parallelism: our threads, each running single-threaded BLAS."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -64,13 +65,13 @@ def thread_map(
 ) -> list[Result]:
     """Return `[function(item) for item in items]`, computed on `n_jobs` threads.
 
-    Ctrl-C waits for the calls under way, so a long one should call `stop_if_abandoned` often.
+    After Ctrl-C the calls under way run on, so a long one should call `stop_if_abandoned` often.
     """
     items = list(items)
     with single_threaded_blas():
         if len(items) <= 1 or (workers := count_workers(n_jobs)) == 1:
             return [function(item) for item in items]
-        pool, abandoned = ThreadPoolExecutor(workers), threading.Event()
+        pool, abandoned = ThreadPoolExecutor(workers, "errband"), threading.Event()
         token = _abandoned.set(abandoned)
         try:
             futures = [pool.submit(copy_context().run, function, item) for item in items]
@@ -78,7 +79,7 @@ def thread_map(
         finally:
             abandoned.set()
             _abandoned.reset(token)
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
 
 
 def stop_if_abandoned() -> None:

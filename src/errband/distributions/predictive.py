@@ -45,9 +45,9 @@ class Predictive:
             raise ErrbandError(f"Locations must have shape (rows, components), not {shape}.")
         if self.weights is None:
             object.__setattr__(self, "weights", 1 / shape[1])
-        for name in (*_ARRAYS, "df"):
+        for name, wanted in (dict.fromkeys(_ARRAYS, shape) | {"df": shape[1:]}).items():
             value = np.asarray(getattr(self, name), np.float64)
-            object.__setattr__(self, name, np.broadcast_to(value, shape[name == "df" :]))
+            object.__setattr__(self, name, np.broadcast_to(value, wanted))
         variance = self.noise_variance + self.model_variance
         sound = np.isfinite(self.location).all() and np.isfinite(variance).all()
         if not (sound and (variance > 0).all() and (self.df > 2).all()):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints, Singles, check_shapes
+from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
 from errband.core.random import RandomState, stream
 from errband.distributions.predictive import Predictive
@@ -17,12 +17,12 @@ from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import Bounds, check_choice, check_flag
 from errband.estimators.layers import checked_sizes
 from errband.inference import bp, vi
+from errband.inference.network_draws import DRAWS, NetworkDraws
 from errband.inference.training_data import TrainingData
-from errband.kernels.network import Network
 from errband.tuning.optimizer import BayesianOptimizer
 from errband.tuning.space import Range
 
-_PASSES, _TRIALS, _DRAWS = 40, 30, 100
+_PASSES, _TRIALS = 40, 30
 _LEAST_NOISE = 1e-8
 _RANGES: dict[str, dict[str, Range]] = {
     "bp": {"rate": (1e-4, 1e-1, "log"), "momentum": (0.0, 0.99), "decay": (1e-4, 1e2, "log")},
@@ -39,32 +39,15 @@ _UNTUNED = {
 
 
 @dataclass(frozen=True)
-class Networks:
-    """Equally likely networks, a row of `parameters` each: one for `bp`, and the draws of `vi`."""
+class Networks(NetworkDraws):
+    """The one network of `bp` or the draws of `vi`, and the settings that trained them."""
 
-    sizes: Ints
-    parameters: Singles
-    noise_variance: float
     settings: dict[str, float]
-
-    def __post_init__(self) -> None:
-        if not check_shapes(parameters=(self.parameters, ("draws", "weights")))["draws"]:
-            raise ErrbandError("The model holds no network.")
-
-    def outputs(self, x: Floats) -> Floats:
-        """Return each network's outputs, (networks, rows)."""
-        x = x.astype(np.float32)
-        networks = (Network(self.sizes, row) for row in self.parameters)
-        return np.array([network.evaluate(x)[:, 0] for network in networks], np.float64)
-
-    def predict(self, x: Floats) -> Predictive:
-        """Return the mixture of the networks' Normals."""
-        return Predictive(self.outputs(x).T, np.asarray(self.noise_variance), np.zeros(()))
 
     def error(self, x: Floats, y: Floats) -> float:
         """Return the mean squared error of the mean."""
         with np.errstate(invalid="ignore"):
-            return max(float(np.mean((self.outputs(x).mean(axis=0) - y) ** 2)), _LEAST_NOISE)
+            return max(float(np.mean((self.outputs(x).mean(axis=1) - y) ** 2)), _LEAST_NOISE)
 
 
 class BackpropRegressor(BaseRegressor):
@@ -160,7 +143,7 @@ class BackpropRegressor(BaseRegressor):
         posterior = vi.train(x, y, sizes, _PASSES, seed, **settings)
         if posterior is None:
             return None
-        draws = posterior.draw(_DRAWS, stream(seed, "draws"))
+        draws = posterior.draw(DRAWS, stream(seed, "draws"))
         return Networks(sizes, draws, posterior.noise_variance, settings)
 
     def _predict(self, x: Floats) -> Predictive:
@@ -169,5 +152,4 @@ class BackpropRegressor(BaseRegressor):
     def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         if self.method == "bp":
             return super()._draw(x, count, rng)
-        chosen = np.resize(rng.permutation(len(self.state_.parameters)), count)
-        return replace(self.state_, parameters=self.state_.parameters[chosen]).outputs(x)
+        return self.state_.draw(x, count, rng)

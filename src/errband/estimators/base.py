@@ -59,11 +59,11 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint draws of the function, on the latent scale of `_predict`."""
-        raise ErrbandError(f"{self!r} cannot draw its function jointly over rows.")
+        raise ErrbandError(f"{self._called} cannot draw its function jointly over rows.")
 
     def _update(self, x: Floats, y: Floats) -> Any:
         """Return the state after also learning these standardised rows, without a refit."""
-        raise ErrbandError(f"{self!r} has no quick update. Refit it instead.")
+        raise ErrbandError(f"{self._called} has no quick update. Refit it instead.")
 
     def _comment(self, rows: Rows) -> None:
         """Give any notices about the fit that has just been made."""
@@ -171,6 +171,12 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         # Parts that are each sound may still not fit together.
         model._predict(np.zeros((1, len(model.schema_.sources))))
         return model
+
+    @property
+    def _called(self) -> str:
+        """The model in a message. Its `repr` can run over several lines."""
+        method = getattr(self, "method", None)
+        return f"The model {method!r}" if method else type(self).__name__
 
     @property
     def schema_(self) -> Schema:

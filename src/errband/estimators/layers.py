@@ -3,7 +3,7 @@
 from errband.core.arrays import Ints
 from errband.core.errors import ErrbandError
 from errband.estimators.inputs import check_count
-from errband.kernels.network import count_parameters
+from errband.kernels.network import MOST_DEPTH, count_parameters
 from errband.kernels.pairs import level_sizes
 
 _MOST_WEIGHTS = 10_000_000
@@ -11,7 +11,7 @@ _MOST_WEIGHTS = 10_000_000
 
 def checked_sizes(inputs: int, width: int, depth: int) -> Ints:
     """List the units from the inputs to the one output, if such a network is within the limits."""
-    check_count("depth", depth, 100)
+    check_count("depth", depth, MOST_DEPTH)
     check_count("width", width, 10_000)
     sizes = level_sizes(inputs, width, depth)
     if (weights := count_parameters(sizes)) > _MOST_WEIGHTS:

@@ -3,11 +3,13 @@
 import os
 import re
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from errband.core.errors import ErrbandError, nearest_hint
-from errband.estimators.base import BaseRegressor
 from errband.storage.archive import read_archive
+
+if TYPE_CHECKING:  # shell completion lists the names, and cannot wait for scikit-learn
+    from errband.estimators.base import BaseRegressor
 
 # A name that ends in -L takes a number of hidden layers there. A class with a `method` parameter
 # gets the rest of the name in it.
@@ -31,7 +33,7 @@ _ALIASES = {"slice": "slice_sampling"}
 _WORDS = {"true": True, "false": False, "none": None}
 
 
-def make_model(name: str = "default", **options: Any) -> BaseRegressor:
+def make_model(name: str = "default", **options: Any) -> "BaseRegressor":
     """Return an unfitted model, such as `make_model("bn-bo-2", tune=True, random_state=0)`.
 
     Options can also follow the name: `"bn-bo-2:tune=true,slice=false,width=100"`.
@@ -40,7 +42,7 @@ def make_model(name: str = "default", **options: Any) -> BaseRegressor:
     layered = re.fullmatch(r"(.+)-([1-9][0-9]{0,2})", name)
     key = f"{layered[1]}-L" if layered else name
     if key not in _MODELS or name.endswith("-L"):
-        hint = nearest_hint(name, [known.replace("-L", "-2") for known in _MODELS])
+        hint = nearest_hint(name, example_names())
         raise ErrbandError(
             f"There is no model {name!r}.{hint} The models are {', '.join(_MODELS)}, where L is "
             "the number of hidden layers."
@@ -60,7 +62,12 @@ def make_model(name: str = "default", **options: Any) -> BaseRegressor:
     return model.set_params(**settings)
 
 
-def model_name(model: BaseRegressor) -> str:
+def example_names() -> list[str]:
+    """List every model, with two hidden layers and with one."""
+    return list(dict.fromkeys(key.replace("-L", f"-{n}") for n in (2, 1) for key in _MODELS))
+
+
+def model_name(model: "BaseRegressor") -> str:
     """Return the name from which `make_model` builds this kind of model."""
     parameters = model.get_params()
     stem = parameters.get("method") or next(
@@ -69,14 +76,17 @@ def model_name(model: BaseRegressor) -> str:
     return stem.removesuffix("-L") + (f"-{parameters['depth']}" if "depth" in parameters else "")
 
 
-def load(path: str | os.PathLike[str]) -> BaseRegressor:
+def load(path: str | os.PathLike[str]) -> "BaseRegressor":
     """Read a model that `save` or `errband fit` wrote. The file cannot run code."""
     homes = {home.partition(".")[2]: home for home in _MODELS.values()}
     with read_archive(path) as archive:
-        return _import(homes[archive.read("model", str)])._from_archive(archive)
+        model = _import(homes[archive.read("model", str)])._from_archive(archive)
+        if type(make_model(model_name(model))) is not type(model):
+            raise ValueError("its options are those of another model")
+    return model
 
 
-def _import(home: str) -> type[BaseRegressor]:
+def _import(home: str) -> type["BaseRegressor"]:
     module, _, name = home.partition(".")
     return getattr(import_module(f"errband.estimators.{module}"), name)
 

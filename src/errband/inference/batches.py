@@ -37,7 +37,7 @@ def epochs_for(steps: int, rows: int) -> int:
 def runs(rows: int, epochs: int, rng: np.random.Generator) -> Iterator[Run]:
     """Go through the rows `epochs` times, in a new order each time."""
     starts, done = np.arange(0, rows, BATCH_ROWS), 0
-    together = epochs_for(_RUN_STEPS, rows) - 1 or 1
+    together = max(epochs_for(_RUN_STEPS, rows) - 1, 1)
     for epoch in range(0, epochs, together):
         count = min(together, epochs - epoch)
         order = rng.permuted(np.tile(np.arange(rows), (count, 1)), axis=1).ravel()

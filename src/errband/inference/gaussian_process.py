@@ -83,7 +83,9 @@ def fit_gaussian_process(x: Floats, y: Floats, seed: int) -> GaussianProcess:
     rows = stream(seed, "rows").permutation(len(y))[:MOST_ROWS]
     x, y, inputs = x[rows], y[rows], x.shape[1]
     logs = np.append(np.full(inputs, _typical_log_scale(inputs)), [0.0, -2.0])
-    stages = [(_SEARCH_ROWS, _SEARCH_STEPS)] + [(len(y), _POLISH_STEPS)] * (len(y) > _SEARCH_ROWS)
+    stages = [(_SEARCH_ROWS, _SEARCH_STEPS)]
+    if len(y) > _SEARCH_ROWS:
+        stages.append((len(y), _POLISH_STEPS))
     for count, steps in stages:
         logs = minimize(
             negative_log_posterior,

@@ -16,7 +16,7 @@ from errband.core.errors import ErrbandError
 from errband.core.progress import task
 from errband.core.random import stream
 from errband.distributions.predictive import Predictive
-from errband.kernels.network import Network, count_parameters
+from errband.kernels.network import Network
 from errband.kernels.pairs import Pairs
 from errband.kernels.pbp_forward import FIELDS, predict_rows
 from errband.kernels.pbp_gamma import refine_prior
@@ -46,11 +46,10 @@ class Posterior:
     def __post_init__(self) -> None:
         check_shapes(sizes=(self.sizes, ("levels",)))
         hidden = set(self.sizes[1:-1].tolist())
-        if len(hidden) != 1 or self.sizes.min() < 1 or self.sizes[-1] != 1 or self.rows < 0:
+        if len(hidden) != 1 or self.sizes[-1] != 1 or self.rows < 0:
             raise ErrbandError("A PBP network needs hidden layers of one width, and one output.")
-        weights = count_parameters(self.sizes)
+        weights = len(Network(self.sizes, self.mean).parameters)
         check_shapes(
-            mean=(self.mean, (weights,)),
             variance=(self.variance, (weights,)),
             noise=(self.noise, (2,)),
             prior=(self.prior, (2,)),

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 from numba.core import event
+from numba.core.codegen import get_host_cpu_features
 from platformdirs import user_cache_path
 
 from errband.core.progress import status
@@ -68,7 +70,9 @@ def _fingerprint(module: str) -> str:
         if path.stem not in sources and path.exists():
             sources[path.stem] = path.read_bytes()
             pending += re.findall(r"errband\.kernels\.(\w+)", sources[path.stem].decode())
-    settings = f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode()
+    # Unlike machines that share a home folder must not race to write files of the same name.
+    machine = (binding.get_host_cpu_name(), get_host_cpu_features())
+    settings = f"{numba.__version__} {numba.config.BOUNDSCHECK} {machine}".encode()
     return hashlib.sha256(settings + b"".join(sources[k] for k in sorted(sources))).hexdigest()[:16]
 
 

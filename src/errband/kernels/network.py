@@ -26,7 +26,9 @@ _ZERO, _ONE, _TWO = cast(list[int], np.arange(3))
 IDENTITY, RELU, SILU = _ZERO, _ONE, _TWO
 VALUES, SLOPES, SIGNALS = _ZERO, _ONE, _TWO
 
-_BATCH = 256  # rows at a time in `Network.evaluate`: a workspace that stays in the L2 cache
+MOST_DEPTH = 100
+# At a time in `Network.evaluate`: a workspace that stays in the L2 cache.
+_MOST_ROWS, _MOST_VALUES = 256, 2**16
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,8 @@ class Network:
     def __post_init__(self) -> None:
         check_shapes(sizes=(self.sizes, ("levels",)))
         known = {self.activation, self.output} <= {IDENTITY, RELU, SILU}
-        if len(self.sizes) < 2 or self.sizes.min() < 1 or not known:
-            raise ErrbandError("A network needs a layer, a unit in each, and a known activation.")
+        if not (2 <= len(self.sizes) <= MOST_DEPTH + 2 and self.sizes.min() >= 1 and known):
+            raise ErrbandError("A network's depth, widths or activation are not possible.")
         check_shapes(parameters=(self.parameters, (count_parameters(self.sizes),)))
 
     def evaluate(self, x: Array, level: int = -1) -> Singles:
@@ -50,9 +52,10 @@ class Network:
         check_shapes(inputs=(x, ("rows", int(self.sizes[0]))))
         level %= len(self.sizes)
         result = np.empty((len(x), self.sizes[level]), np.float32)
-        work = make_workspace(self.sizes, min(len(x), _BATCH))
-        for start in range(0, len(x), _BATCH):
-            rows = min(_BATCH, len(x) - start)
+        batch = min(_MOST_ROWS, 1 + _MOST_VALUES // int(self.sizes.sum()))
+        work = make_workspace(self.sizes, min(len(x), batch))
+        for start in range(0, len(x), batch):
+            rows = min(batch, len(x) - start)
             block(work, VALUES, self.sizes, 0, rows)[:] = x[start : start + rows]
             forward(self.parameters, self.sizes, self.activation, self.output, work, rows)
             result[start : start + rows] = block(work, VALUES, self.sizes, level, rows)

@@ -6,7 +6,6 @@ layer is, for each block of `LANES` units, a line for each input and one for the
 layer's weights, the bias last, lie along its lines. Lanes without a weight hold zeros for good.
 """
 
-import math
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -15,6 +14,7 @@ import numpy as np
 from errband.core.arrays import Array, Floats, Ints, Singles, check_shapes
 from errband.kernels.compile import inlined, kernel
 from errband.kernels.lanes import LANES
+from errband.kernels.tiles import aligned_zeros
 
 LINE = 2 * LANES
 LONGEST_BATCH = 2048
@@ -38,14 +38,6 @@ def level_sizes(inputs: int, width: int, depth: int) -> Ints:
     return np.array([inputs, *[width] * depth, 1], np.int64)
 
 
-def aligned_zeros(*shape: int) -> Singles:
-    """Make an array that starts on a cache line, so that no vector straddles two."""
-    size = math.prod(shape)
-    room = np.zeros(size + 16, np.float32)
-    skip = -room.ctypes.data % 64 // 4
-    return room[skip : skip + size].reshape(shape)
-
-
 class Pairs:
     """A network's pairs in `values`, and the way to and from the flat parameters of `network`.
 
@@ -55,7 +47,7 @@ class Pairs:
     def __init__(self, sizes: Ints, first: Array | float, second: Array | float) -> None:
         self.inputs, self.width, self.depth = int(sizes[0]), int(sizes[1]), len(sizes) - 2
         self.slots = _slots(self.inputs, self.width, self.depth)
-        self.values = aligned_zeros((self.slots[-1] // LINE + 1) * LINE)
+        self.values = aligned_zeros(((self.slots[-1] // LINE + 1) * LINE,))
         self.values[self.slots], self.values[self.slots + LANES] = first, second
 
     def first(self) -> Singles:
@@ -68,7 +60,7 @@ class Pairs:
 
     def scratch(self, fields: int) -> Singles:
         """Make room for `fields` numbers a unit: (depth, fields, units + 1 and padding)."""
-        return aligned_zeros(self.depth, fields, (self.width // LANES + 1) * LANES)
+        return aligned_zeros((self.depth, fields, (self.width // LANES + 1) * LANES))
 
     def batches(self, x: Floats, order: Ints) -> Iterator[tuple[Ints, Singles]]:
         """Yield runs of `order`, each with its rows of `x` and a column of ones."""
