@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs install-check
+.PHONY: demo test lint docs faults fuzz matrix
 
 demo: .venv/main
 	$(BIN)/errband demo
@@ -19,9 +19,14 @@ lint: .venv/lint
 docs: .venv/docs
 	$(BIN)/mkdocs build --strict
 
-# Installs outside the checkout, from a wheel and from a git URL, and runs the main job.
-install-check:
-	PYTHON=$(PYTHON) bash benchmarks/install_check.sh
+faults: .venv/test
+	$(BIN)/pytest -s --thorough tests/faults
+
+fuzz: .venv/test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -s --fuzz-minutes 10 tests/fuzzing
+
+matrix:
+	.ci/matrix
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

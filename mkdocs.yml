@@ -10,8 +10,10 @@ nav:
   - Using it:
       - tables.md
       - intervals.md
+      - choosing.md
       - checking.md
       - suggesting.md
+      - ecosystem.md
   - Methods:
       - default-model.md
       - neural-linear.md
@@ -25,4 +27,6 @@ nav:
       - api.md
       - model-file.md
       - limits.md
+  - Development:
       - architecture.md
+      - adding-a-method.md

@@ -50,12 +50,16 @@ def gaussian_process(x, y, x_test, seed):
 
 
 def ngboost(x, y, x_test, seed):
-    """Stopped early on a fifth of the rows, without which it is far too sure on small tables."""
+    """Stopped early on a fifth of the rows, without which it is far too sure on small tables.
+
+    On a large one it takes long steps on a tenth of the rows, which is several times quicker.
+    """
     from ngboost import NGBRegressor
 
     x, x_test = encode(x, x_test)
     x, x_held, y, y_held = train_test_split(x, y, test_size=0.2, random_state=seed)
-    model = NGBRegressor(verbose=False, random_state=seed)
+    hurry = {"learning_rate": 0.1, "minibatch_frac": 0.1} if len(y) > 20_000 else {}
+    model = NGBRegressor(verbose=False, random_state=seed, **hurry)
     model.fit(x, y, X_val=x_held, Y_val=y_held, early_stopping_rounds=30)
     dist = model.pred_dist(x_test, max_iter=model.best_val_loss_itr + 1)
     return dist.loc, dist.scale

@@ -20,7 +20,14 @@ import errband
 
 SCORES = Path(__file__).with_suffix(".csv")
 FIELDS = ["model", "revision", "table", "size", "repeat", "crps", "interval_score", "coverage"]
-PEERS = ["ridge", "gaussian_process", "ngboost", "catboost", "mapie"]
+MODELS = {
+    "default": "errband",
+    "ridge": "ridge",
+    "gaussian_process": "GP",
+    "ngboost": "NGBoost",
+    "catboost": "CatBoost",
+    "mapie": "MAPIE",
+}
 
 
 def score(model, x, y, x_test, y_test, seed):
@@ -69,34 +76,35 @@ def run(models, tables):
                         csv.writer(file, lineterminator="\n").writerow(row)
 
 
-def summarise(tables):
+def table(tables):
+    """The lines of the manual's table, for one set of tables."""
     scores = current_scores()
     means = scores[scores["table"].isin(tables)].groupby(["size", "table", "model"]).mean()
+    lines = [f"| rows | | {' | '.join(MODELS.values())} |", "|--:|---" + "|--:" * len(MODELS) + "|"]
     for size, part in means.groupby("size"):
         crps, interval, coverage = (part[name].unstack().droplevel(0) for name in FIELDS[-3:])
+        better = crps[["ridge", "gaussian_process"]].min(axis=1)
         summary = {
-            "CRPS rank": crps.rank(axis=1).mean(),
-            "interval score rank": interval.rank(axis=1).mean(),
-            "mean coverage": coverage.mean(),
-            "lowest coverage": coverage.min(),
-            "worst CRPS / better of ridge and GP": crps.div(
-                crps[["ridge", "gaussian_process"]].min(axis=1), axis=0
-            ).max(),
+            f"mean CRPS rank, of {len(crps)} tables": (crps.rank(axis=1).mean(), ".2f"),
+            "mean interval-score rank": (interval.rank(axis=1).mean(), ".2f"),
+            "mean coverage": (coverage.mean(), ".0%"),
+            "lowest coverage": (coverage.min(), ".0%"),
+            "worst CRPS, over the better of ridge and GP": (crps.div(better, axis=0).max(), ".2f"),
         }
-        print(f"\n{size} rows, {len(crps)} tables\n{pd.DataFrame(summary).T.round(3).to_string()}")
+        for position, (name, (values, form)) in enumerate(summary.items()):
+            cells = ["" if pd.isna(v) else format(v, form) for v in map(values.get, MODELS)]
+            lines.append(f"| {'' if position else size} | {name} | {' | '.join(cells)} |")
+    return lines
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="*", default=[*PEERS, "default"])
+    parser.add_argument("--models", nargs="*", choices=MODELS, default=list(MODELS))
     parser.add_argument("--open", action="store_true", help="leave the sealed tables alone")
     arguments = parser.parse_args()
     groups = {"open": OPEN} if arguments.open else {"open": OPEN, "sealed": SEALED}
-    if not arguments.open:
-        groups["all"] = OPEN | SEALED
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        run(arguments.models, OPEN if arguments.open else OPEN | SEALED)
+        run(arguments.models, [name for tables in groups.values() for name in tables])
     for title, tables in groups.items():
-        print(f"\n== {title} tables")
-        summarise(tables)
+        print(f"\nThe {title} tables\n", *table(tables), sep="\n")
