@@ -9,6 +9,7 @@ import numpy as np
 from fastnumbers import try_array
 
 from errband.core.arrays import Floats, Ints
+from errband.tables import limits
 from errband.tables.blanks import Blanks
 from errband.tables.body import Block
 from errband.tables.column import RAW, Column, Labeller
@@ -37,15 +38,20 @@ def gather(
     """Join blocks into the raw columns at `positions`. The `wordy` ones keep every cell's text."""
     builders: list[TextBuilder | TypedBuilder] = []
     numbers: list[Ints] = []
+    rows = 0
     for block in blocks:
         if not numbers:
             large = grid.about_rows * len(grid.headers) > _SMALL_CELLS
             point = large and _point_assumed(grid, block, options)
             builders = [
-                TextBuilder(large and at not in wordy, point) if grid.separator else TypedBuilder()
+                TextBuilder(large and at not in wordy, point)
+                if grid.separator
+                else TypedBuilder(f"column {grid.headers[at]!r} of {grid.source}")
                 for at in positions
             ]
         numbers.append(block.rows)
+        rows += len(block.rows)  # a file may hold more than it states
+        limits.check_size(rows, len(positions), grid.source)
         for builder, at in zip(builders, positions, strict=True):
             builder.add(block.columns[at])
     if not numbers:
@@ -142,24 +148,28 @@ class TextBuilder:
 
 
 class TypedBuilder:
-    """Gathers a column whose cells have types of their own."""
+    """Gathers a column whose cells have types of their own. `place` names it in an error."""
 
-    def __init__(self) -> None:
-        self._parts: list[Column] = []
+    def __init__(self, place: str) -> None:
+        self._place, self._kind = place, RAW
+        self._labeller = Labeller()
+        self._values: list[Floats] = []
+        self._codes: list[Ints] = []
 
     def add(self, cells: Any) -> None:
         """Take the next cells, as a list or an Arrow array."""
-        convert = cell_column if isinstance(cells, list) else arrow_column
-        self._parts.append(convert("", cells))
+        listed = isinstance(cells, list)
+        part = cell_column("", cells) if listed else arrow_column(cells, self._place)
+        self._kind = part.kind
+        self._values.append(part.numbers)
+        if part.kind == RAW:
+            codes = self._labeller.encode(part.labels, len(part.labels))
+            self._codes.append(part.spread(codes, -1))
 
     def finish(self) -> Column:
         """Return the column, as yet without a name."""
-        values = np.concatenate([part.numbers for part in self._parts])
-        if self._parts[0].kind != RAW:
-            return Column("", self._parts[0].kind, values)
-        labeller = Labeller()
-        codes = [p.spread(labeller.encode(p.labels, len(p.labels)), -1) for p in self._parts]
-        return Column("", RAW, values, np.concatenate(codes), labeller.labels)
+        codes = np.concatenate(self._codes) if self._codes else None
+        return Column("", self._kind, np.concatenate(self._values), codes, self._labeller.labels)
 
 
 def _point_assumed(grid: Grid, block: Block, options: ReadOptions) -> bool:

@@ -29,6 +29,7 @@ _CODES = np.array(
 )
 
 
+@np.errstate(all="ignore")  # a sum that overflows fails its comparison, which is right
 def warn_about(table: Table, schema: Schema, target: Floats) -> None:
     """Give a notice for a column that gives the target away, a totals row or a missing-value code.
 

@@ -9,16 +9,18 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from errband.core.errors import ErrbandError
+from errband.tables.limits import MAX_COLUMNS
 from errband.tables.names import match_names
 from errband.tables.number_cells import parse_number
 
 SPACES, WIDE_SPACES = " ", "  "
 _SEPARATORS = ("\t", ";", "|", ",", "，", SPACES, WIDE_SPACES)
+_QUOTED = r'"([^"]*+(?:""[^"]*+)*)"(?![^ \t\r\n])'
 _CELL = {
-    SPACES: re.compile(r'"((?:[^"]|"")*)"(?![^ \t\r\n])|([^ \t\r\n]+)'),
-    WIDE_SPACES: re.compile(r'"((?:[^"]|"")*)"(?![^ \t\r\n])|([^ \t\r\n]+(?: [^ \t\r\n]+)*)'),
+    SPACES: re.compile(rf"{_QUOTED}|([^ \t\r\n]+)"),
+    WIDE_SPACES: re.compile(rf"{_QUOTED}|([^ \t\r\n]+(?: [^ \t\r\n]+)*)"),
 }
-_NOT_A_TABLE = re.compile(r'\s*(?:<(?:!doctype|html|\?xml|table)|\[?\s*\{\s*")', re.IGNORECASE)
+_NOT_A_TABLE = re.compile(r'\s*+(?:<(?:!doctype|html|\?xml|table)|\[?\s*\{\s*")', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def choose_dialect(
     separators = _SEPARATORS if given is None else list(_CELL) if given == SPACES else [given]
     dialects = [Dialect(separator, _quote(lines, separator)) for separator in separators]
     if any('\\"' in line for line in lines):
-        dialects += [replace(dialect, escape="\\") for dialect in dialects]
+        dialects += [replace(each, escape="\\") for each in dialects if each.separator != "\\"]
     scores = [_score(dialect, lines, known) for dialect in dialects]
     if given is None and max(scores) <= 0:
         return Dialect("\t")  # a single column, whose commas are its own
@@ -75,7 +77,8 @@ def _quote(lines: Sequence[str], separator: str) -> str:
 def _score(dialect: Dialect, lines: Sequence[str], known: Sequence[str]) -> float:
     rows: list[list[str]] = []
     with suppress(csv.Error):
-        rows.extend(row for row in dialect.split(lines) if any(row))
+        # A row that is too wide is refused later, and need not be studied in full.
+        rows.extend(row[: MAX_COLUMNS + 1] for row in dialect.split(lines) if any(row))
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0.0
@@ -109,7 +112,7 @@ def _score(dialect: Dialect, lines: Sequence[str], known: Sequence[str]) -> floa
 
 def _holds_numbers(cell: str) -> bool:
     """Say whether a cell is several numbers, which another separator would have split."""
-    parts = re.split(r"[, ]+", cell)
+    parts = re.split(r"[, ]+", cell, maxsplit=10)
     numbers = sum(parse_number(part) is not None for part in parts[:10])
     return numbers >= 2 and not parse_number(cell) and not re.search(r"[^\W\d_]", cell)
 

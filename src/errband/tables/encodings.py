@@ -25,10 +25,8 @@ def choose_encoding(file: IO[bytes], name: str, given: str | None, known: Sequen
     start = file.read(4096)
     marked = next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None)
     if stated := given or marked or _unmarked_utf16(start):
-        try:
-            "".encode(stated)
-        except LookupError:
-            raise ErrbandError(f"There is no encoding {stated!r}. Try utf-8 or cp1252.") from None
+        if not _is_for_text_files(stated):
+            raise ErrbandError(f"There is no encoding {stated!r}. Try utf-8 or cp1252.")
         if (line := _first_bad_line(file, name, stated)) is not None:
             raise ErrbandError(
                 f"Cannot read {name}: line {line:,} is not {stated} text. Give its --encoding."
@@ -53,14 +51,24 @@ def choose_encoding(file: IO[bytes], name: str, given: str | None, known: Sequen
     return encoding
 
 
+def _is_for_text_files(encoding: str) -> bool:
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        return False
+    return codecs.lookup(encoding).name not in ("idna", "punycode")  # these are for host names
+
+
 def _first_bad_line(file: IO[bytes], name: str, encoding: str) -> int | None:
     decoder = codecs.getincrementaldecoder(encoding)()
     done = 0
     try:
         for piece in check_lines(pieces(file), name):
-            decoder.decode(piece)
+            text = decoder.decode(piece)
+            if encoding != "utf-8":
+                text.encode()  # UTF-7 and the escape codecs can give half of a surrogate pair
             done += len(piece)
-        decoder.decode(b"", final=True)
+        decoder.decode(b"", final=True).encode()
     except UnicodeError as error:
         left, line = done + getattr(error, "start", 0), 1
         for piece in pieces(file):

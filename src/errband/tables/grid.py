@@ -29,6 +29,10 @@ class Grid:
     blocks: Callable[[int], Iterator[Block]]
     about_rows: int
 
+    def __post_init__(self) -> None:
+        if not self.headers:
+            raise ErrbandError(f"Cannot read {self.source}: it has no columns.")
+
     def names(self, kept: Sequence[int]) -> tuple[str, ...]:
         """Name the columns at the `kept` positions."""
         if self.named:

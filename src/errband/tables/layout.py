@@ -16,7 +16,7 @@ from errband.tables.units import is_known, normal_unit
 
 HEAD_ROWS = 500
 _COLUMNS_JUDGED = 40
-_RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
+_RULE = re.compile(r"(?=.*?[-=_]{3})[-=_+:| ]+")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ MAX_LINE_BYTES = 16 << 20
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_WORKBOOK_BYTES = 1 << 30
 MAX_SHEET_CELLS = 50_000_000
+MAX_WORKBOOK_MEMORY, MEMORY_PER_UNPACKED_BYTE = 4 << 30, 16
+MAX_WORKBOOK_SECONDS = 60  # and one more for each unpacked megabyte
 
 
 def check_limit(amount: int, limit: int, what: str, source: str, advice: str) -> None:

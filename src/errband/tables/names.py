@@ -4,12 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal
 
 from errband.core.errors import ErrbandError, nearest_hint
 
 UNNAMED = "unnamed"
 # A terminal's colour codes, control characters, and marks of no width.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f\xad\ufeff\u200b\u200e\u200f\u2060]")
+_ACCENT_PILE = re.compile(r"(?:[^\w\0-\x7f]|[\uff9e\uff9f]){100}")
 _LISTED = 12
 
 
@@ -18,14 +20,20 @@ def tidy(text: str) -> str:
     if not text.isprintable():
         text = _INVISIBLE.sub("", text)
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
+        text = normalised("NFC", text)
     return " ".join(text.split())
 
 
 def fold(name: str) -> str:
     """Reduce a name to what is left without letter case, spaces and underscores."""
     plain = tidy(name).removeprefix("# ")  # a header written as a comment
-    return unicodedata.normalize("NFKC", plain).casefold().replace("_", "").replace(" ", "")
+    return normalised("NFKC", plain).casefold().replace("_", "").replace(" ", "")
+
+
+def normalised(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """Normalise Unicode, unless accents are piled on a letter: they take quadratic time."""
+    piled = len(text) > 1000 and _ACCENT_PILE.search(text)
+    return text if piled else unicodedata.normalize(form, text)
 
 
 def unique_names(headers: Sequence[str]) -> tuple[str, ...]:
@@ -71,6 +79,11 @@ def find_name(name: str, present: Sequence[str], source: str) -> int:
 def quote(text: str) -> str:
     """Quote a user's text for a message, on one line and not too long."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def one_line(reason: object) -> str:
+    """Return a library's reason for a message. It may quote any bytes from the file."""
+    return tidy(str(reason))[:200].removesuffix(".") or type(reason).__name__
 
 
 def listing(texts: Sequence[str], most: int = _LISTED) -> str:

@@ -92,7 +92,8 @@ class NumberCells:
         if set(factors.values()) != {1}:
             scale = column.spread([factors[each] for each in self._units], spelling.bare_scale)
             scaled = scale != 1
-            values = np.where(scaled, _rounded(values * scale), values)
+            with np.errstate(over="ignore"):  # infinity is refused later, with its row
+                values = np.where(scaled, _rounded(values * scale), values)
         foreign = self.foreign_units(spelling)
         pairs = zip(self._filled, self._readings, strict=True)
         stray = column.spread([filled and not reading for filled, reading in pairs], False)
@@ -167,6 +168,7 @@ class NumberCells:
             "Give --decimal point for the first, or --decimal comma for the second.",
         )
 
+    @np.errstate(over="ignore")
     def _with_scales(self, spelling: NumberSpelling, findings: Findings) -> NumberSpelling:
         """Decide whether a bare 45 beside percentages is 45%, from the values around it."""
         if spelling.unit != PERCENT:
@@ -219,6 +221,7 @@ def _rounded(values: Floats) -> Floats:
     return np.array([float(f"{value:.15g}") for value in distinct.tolist()])[inverse]
 
 
+@np.errstate(all="ignore")  # a ratio that overflows is infinitely far
 def _distance(values: Floats, known: Expected) -> float:
     """Return by how many powers of ten the values' sizes miss the known range, on average."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])

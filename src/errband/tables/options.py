@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from errband.core.errors import ErrbandError
 from errband.tables.column import DATE, NUMBER, TEXT
+from errband.tables.limits import MAX_ROWS
 
 CATEGORY, IGNORED = "category", "ignored"
 KIND_OF_ROLE = {NUMBER: NUMBER, CATEGORY: TEXT, DATE: DATE, IGNORED: TEXT}
@@ -31,8 +32,10 @@ class ReadOptions:
         check_choice("decimal", self.decimal, DECIMAL_MARKS)
         check_choice("date_order", self.date_order, DATE_ORDERS)
         check_choice("censored", self.censored, CENSORED)
-        if self.header_row is not None and self.header_row < 0:
-            raise ErrbandError("The header row is counted from 1, and 0 means that there is none.")
+        if self.header_row is not None and not 0 <= self.header_row <= MAX_ROWS:
+            raise ErrbandError(
+                f"The header row is counted from 1 to {MAX_ROWS:,}, and 0 means that there is none."
+            )
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise ErrbandError(
                 f"The separator must be one character, 'tab' or 'space', not {self.separator!r}."

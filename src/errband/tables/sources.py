@@ -16,12 +16,15 @@ from typing import IO, Any, TypeAlias
 
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.tables import limits
-from errband.tables.names import listing
+from errband.tables.names import listing, one_line
 
 Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 TEXT, WORKBOOK, PARQUET = "text", "workbook", "parquet"
 PIECE_BYTES = 1 << 20
-DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+ZIP_START = b"PK\x03\x04"
+# `zipfile` raises the last three for a bad name or offset, a password and an unknown method.
+DAMAGE: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, lzma.LZMAError)
+DAMAGE += (zipfile.BadZipFile, ValueError, OverflowError, RuntimeError)
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
@@ -64,8 +67,11 @@ def open_source(source: Source) -> Iterator[OpenSource]:
                 file = _spool(inner, name, stack, packed=True)
             else:
                 raise ErrbandError(f"Cannot read {name}: it is packed many times over. Unpack it.")
-        except (*DAMAGE, NotImplementedError) as error:
-            raise ErrbandError(f"Cannot unpack {name}: {error}. Get a fresh copy.") from error
+        except ErrbandError:
+            raise
+        except DAMAGE as error:
+            reason = one_line(error)
+            raise ErrbandError(f"Cannot unpack {name}: {reason}. Get a fresh copy.") from error
         file.seek(0)
         yield OpenSource(file, name, _format(start, name))
 
@@ -96,7 +102,7 @@ def _open(source: Source, stack: ExitStack) -> tuple[IO[bytes], str]:
             raise ErrbandError(f"Expected a path or an open file, not {type(source).__name__}.")
         name = str(getattr(source, "name", "the file"))
         return _spool(source, name, stack), name
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))  # which leaves `~$lock.xlsx` alone
     try:
         file = stack.enter_context(path.open("rb"))
     except FileNotFoundError:
@@ -130,7 +136,7 @@ def _unpack(file: IO[bytes], start: bytes, name: str, stack: ExitStack) -> IO[by
     for magic, module in _COMPRESSED.items():
         if start.startswith(magic):
             return stack.enter_context(module.open(file))
-    if not start.startswith(b"PK\x03\x04"):
+    if not start.startswith(ZIP_START):
         return None
     archive = stack.enter_context(zipfile.ZipFile(file))
     names = set(archive.namelist())
@@ -149,7 +155,7 @@ def _only_table(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     members = [
         member
         for member in archive.infolist()
-        if not member.is_dir()
+        if not member.filename.endswith("/")
         and not any(
             part.startswith((".", "__MACOSX")) for part in PurePosixPath(member.filename).parts
         )
@@ -162,7 +168,7 @@ def _only_table(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
 
 
 def _format(start: bytes, name: str) -> str:
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if start.startswith((ZIP_START, b"\xd0\xcf\x11\xe0")):
         return WORKBOOK
     if start.startswith(b"PAR1\x15"):
         return PARQUET

@@ -56,7 +56,12 @@ class Splitter:
                         break
             done += len(batch)
             characters = min(_MOST_CHARACTERS, 1 + len(stretch) * size // len(batch))
-            yield batch
+            if isinstance(batch, Regular):
+                yield batch
+                continue
+            # Short rows will be filled up to the width, so a stretch of them is many batches.
+            step = 1 + max(_MOST_CHARACTERS, len(stretch)) // width
+            yield from (batch[at : at + step] for at in range(0, len(batch), step))
 
     def _split_regular(self, text: str, width: int) -> Regular | None:
         separator, quote = self._dialect.separator, self._dialect.quote

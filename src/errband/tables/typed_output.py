@@ -14,7 +14,7 @@ import numpy as np
 from errband.core.errors import ErrbandError
 from errband.tables.frames import cell_text
 from errband.tables.names import unique_names
-from errband.tables.parquet import import_arrow
+from errband.tables.parquet import arrow_values, import_arrow
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 # Neither `007` nor a code of twenty digits.
@@ -32,7 +32,7 @@ def python_cells(cells: Any) -> list[Any]:
     """Return the cells of a sequence, a NumPy array or an Arrow array as Python values."""
     if isinstance(cells, np.ndarray):
         return (cells.astype("datetime64[us]") if cells.dtype.kind == "M" else cells).tolist()
-    return cells.to_pylist() if hasattr(cells, "to_pylist") else list(cells)
+    return arrow_values(cells) if hasattr(cells, "to_pylist") else list(cells)
 
 
 def check_sheet_size(rows: int, columns: int, name: str) -> None:

@@ -1,7 +1,8 @@
 """Units written beside numbers: which are known, and which convert into each other."""
 
 import re
-import unicodedata
+
+from errband.tables.names import normalised
 
 PERCENT = "%"
 CURRENCY = (
@@ -41,7 +42,7 @@ _SHAPE = re.compile(rf"/?{_PART}(?:[ /·*.]{_PART}){{0,2}}")
 
 def normal_unit(text: str) -> str:
     """Give one spelling to units that have several."""
-    text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°"))
+    text = normalised("NFKC", text.replace("º", "°").replace("˚", "°"))
     text = text.replace("° ", "°").removesuffix(".")
     return _SAME.get(text, text)
 

@@ -15,19 +15,19 @@ from errband.core.progress import notice
 from errband.tables import limits
 from errband.tables.body import Batch, Row
 from errband.tables.grid import Grid, first_rows, grid_of_rows
-from errband.tables.names import listing, match_names
+from errband.tables.names import listing, match_names, one_line
 from errband.tables.options import ReadOptions
-from errband.tables.sources import DAMAGE, PIECE_BYTES, OpenSource
+from errband.tables.sources import DAMAGE, ZIP_START, OpenSource, pieces
+from errband.tables.trial import FAR_AWAY, try_workbook
 
-_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d+)"[^>/]*>')
+_SHEET_PATH = re.compile(r"xl/worksheets/.*\.xml")
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
-_FAR_AWAY = "Delete any stray cells far from the table, or save it as CSV."
 
 
 def workbook_grid(opened: OpenSource, options: ReadOptions, known: Sequence[str]) -> Grid:
     """Choose the sheet and find its header."""
     with _as_errband_error(opened.name):
-        _inspect_archive(opened.file, opened.name)
+        _inspect(opened.file, opened.name)
         opened.file.seek(0)
         book = CalamineWorkbook.from_filelike(opened.file)
         sheet = _choose_sheet(book, options.sheet, known, opened.name)
@@ -52,29 +52,32 @@ def _as_errband_error(name: str) -> Iterator[None]:
         yield
     except PasswordError:
         raise ErrbandError(f"Cannot read {name}: it has a password. Save it without one.") from None
+    except ErrbandError:
+        raise
     except BaseException as error:
         # A panic in the reader's Rust code arrives as a class that cannot be imported.
         if isinstance(error, (CalamineError, *DAMAGE)) or type(error).__name__ == "PanicException":
-            raise ErrbandError(
-                f"Cannot read {name} as a workbook ({error}). Save it again as xlsx or CSV."
-            ) from error
+            reason = one_line(error)
+            advice = FAR_AWAY if "Cell limit" in reason else "Save it again as xlsx or CSV."
+            raise ErrbandError(f"Cannot read {name} as a workbook ({reason}). {advice}") from error
         raise
 
 
-def _inspect_archive(file: IO[bytes], name: str) -> None:
-    """Measure the sheets first: the reader reserves memory for the whole span of their cells."""
-    if not zipfile.is_zipfile(file):
+def _inspect(file: IO[bytes], name: str) -> None:
+    """Refuse a workbook that is too large to open, and speak up about formulas with no value."""
+    content = file.read()
+    if not content.startswith(ZIP_START):
+        try_workbook(content, len(content), name)
         return
     with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check_limit(
             size, limits.MAX_WORKBOOK_BYTES, "bytes when unpacked", name, "Save it as CSV."
         )
-        uncalculated = False
-        for path in archive.namelist():
-            if path.startswith("xl/worksheets/") and path.endswith(".xml"):
-                with archive.open(path) as sheet:
-                    uncalculated |= _inspect_sheet(sheet, name)
+        try_workbook(content, size, name)
+        sheets = {path for path in archive.namelist() if _SHEET_PATH.fullmatch(path)}
+        # Reading every sheet to its end also tests the checksums.
+        uncalculated = [path for path in sorted(sheets) if _has_uncalculated(archive, path)]
     if uncalculated:
         notice(
             f"{name} has formulas that were never calculated, and they are read as blank. "
@@ -82,18 +85,13 @@ def _inspect_archive(file: IO[bytes], name: str) -> None:
         )
 
 
-def _inspect_sheet(sheet: IO[bytes], name: str) -> bool:
-    rows = columns = 0
-    tail, uncalculated = b"", False
-    while piece := sheet.read(PIECE_BYTES):
-        text, tail = tail + piece, piece[-200:]
-        if cells := _FILLED_CELL.findall(text):
-            letters = max({cell[0] for cell in cells}, key=lambda each: (len(each), each))
-            place = sum(26**power * (code - 64) for power, code in enumerate(reversed(letters)))
-            rows, columns = max(rows, int(cells[-1][1])), max(columns, place)
-        limits.check_limit(rows * columns, limits.MAX_SHEET_CELLS, "cells", name, _FAR_AWAY)
-        uncalculated |= _UNCALCULATED.search(text) is not None
-    return uncalculated
+def _has_uncalculated(archive: zipfile.ZipFile, path: str) -> bool:
+    tail, found = b"", False
+    with archive.open(path) as sheet:
+        for piece in pieces(sheet):
+            found = found or _UNCALCULATED.search(tail + piece) is not None
+            tail = piece[-20:]
+    return found
 
 
 def _choose_sheet(

@@ -134,7 +134,8 @@ def _texts(cells: Any) -> list[str]:
 
 def _guarded(cells: list[str]) -> tuple[list[str], int]:
     """Put an apostrophe before each cell that would be run, and count them."""
-    if not _STARTS_FORMULA.search("\0" + "\0".join(cells) + "\0"):
+    joined = "\0" + "\0".join(cells) + "\0"
+    if joined.count("\0") == len(cells) + 1 and not _STARTS_FORMULA.search(joined):
         return cells, 0
     runs = [_would_run(cell.lstrip()) for cell in cells]
     return ["'" + cell if run else cell for cell, run in zip(cells, runs, strict=True)], sum(runs)
