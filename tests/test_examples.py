@@ -98,7 +98,7 @@ def run_line(line, request, monkeypatch):
 def test_a_pages_examples_run(page, given, request, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path[:])
     for language, block in BLOCK.findall(page.read_text("utf-8")):
-        assert language in ("python", "sh")
+        assert language in ("python", "sh") or block.count("[") > 1  # or a synopsis
         if language == "python":
             run_python(block, given, monkeypatch)
         for line in block.replace("\\\n", " ").splitlines() if language == "sh" else ():

@@ -122,3 +122,8 @@ def test_bad_arguments_are_refused(dist):
             call()
     with pytest.raises(ErrbandError, match="finite"):
         Predictive(np.array([[np.nan]]), 1.0, 1.0)
+
+
+def test_a_bound_too_far_to_matter_changes_nothing():
+    far, none = (Predictive(np.ones((1, 1)), 1, 0, 5, bounds=(0, end)) for end in (1e300, np.inf))
+    np.testing.assert_allclose([far.mean(), far.std()], [none.mean(), none.std()])

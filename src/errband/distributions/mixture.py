@@ -85,9 +85,10 @@ class Mixture:
         """Return the mean and variance of `function(clip(t, low, high))`, by quadrature."""
         start, stop = (low - self.location) / self.scale, (high - self.location) / self.scale
         reach = np.minimum(-student.ppf(np.array([1e-15]), self.df), 1e5)
-        z, mass = sinh_rule(np.clip(start, -reach, reach), np.clip(stop, -reach, reach), 64)
+        ends = np.clip([start, stop], -reach, reach)  # a far bound's square would overflow
+        z, mass = sinh_rule(ends[0], ends[1], 64)
         mass *= np.exp(student.logpdf(z, self.df))
-        z = np.concatenate([z, [np.where(np.isfinite(end), end, 0) for end in (start, stop)]])
+        z = np.concatenate([z, ends])
         mass = np.concatenate([mass, [student.cdf(start, self.df), student.cdf(-stop, self.df)]])
         mass /= mass.sum(axis=0)
         values = function(np.clip(self.location + self.scale * z, low, high))

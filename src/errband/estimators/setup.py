@@ -47,6 +47,9 @@ class Setup:
     def __post_init__(self) -> None:
         check_shapes(inputs=(self.inputs.scale, (len(self.schema.sources),)))
         check_shapes(target=(self.target.scale, (1,)))
+        low, high = self.target.apply(np.array(self.bounds))
+        if not (low < 1 and high > -1):
+            raise ErrbandError("The targets lie outside their bounds.")
 
     def table(self, X: Any, owner: str) -> Table:
         """Match columns by name if both sides have names, and otherwise by position."""
