@@ -306,7 +306,7 @@ def use(case, folder):
 
 
 # NumPy's warnings would reach the user as lines of source code.
-@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*escape:DeprecationWarning")
 def test_any_file_is_read_or_refused_in_one_line(fuzz, tmp_path, monkeypatch):
     # Under the real limits, a repeated row makes a table that is valid but takes minutes.
     monkeypatch.setattr(limits, "MAX_SHEET_CELLS", 100_000)

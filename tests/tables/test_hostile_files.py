@@ -27,6 +27,7 @@ from errband.tables.checks import warn_about
 from errband.tables.formats import open_grid
 from errband.tables.options import ReadOptions
 from errband.tables.schema import infer_schema
+from errband.tables.table import as_table
 from errband.tables.writing import write_table
 
 ROWS = [["x", "y"], [1.5, "a"], [2.5, "b"]]
@@ -180,6 +181,13 @@ def test_short_rows_under_a_wide_header_come_in_small_blocks(monkeypatch):
 def test_a_long_run_takes_linear_time(line):
     start = time.process_time()
     read(f"{line}\n{line}\n1,2\n3,4\n")
+    assert time.process_time() - start < 5
+
+
+def test_each_column_of_a_wide_table_is_found_at_once():
+    table = as_table(np.zeros((1, 20_000)))
+    start = time.process_time()
+    assert all(len(table[name]) == 1 for name in table.names)
     assert time.process_time() - start < 5
 
 

@@ -12,7 +12,7 @@ from errband.core.errors import ErrbandError
 
 RAW, TEXT, NUMBER, DATE = "raw", "text", "number", "date"
 MILLISECONDS_A_DAY = 86_400_000
-_MOST_DAYS = 1e11  # that a count of milliseconds can hold
+MOST_DAYS = 1e11  # that a count of milliseconds can hold
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +178,7 @@ def spell(value: float, kind: str = NUMBER) -> str:
     """Write a number in its shortest exact form, or a date in ISO form."""
     if value != value:
         return ""
-    if kind == DATE and abs(value) < _MOST_DAYS:
+    if kind == DATE and abs(value) < MOST_DAYS:
         moment = str(np.datetime64(round(value * MILLISECONDS_A_DAY), "ms"))
         return moment.removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
     return repr(value + 0.0).removesuffix(".0")

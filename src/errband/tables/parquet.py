@@ -10,7 +10,7 @@ import numpy as np
 from errband.core.errors import ErrbandError
 from errband.tables import limits
 from errband.tables.body import Block
-from errband.tables.column import DATE, Column
+from errband.tables.column import DATE, MOST_DAYS, Column
 from errband.tables.frames import array_column, cell_column
 from errband.tables.grid import Grid
 from errband.tables.names import one_line
@@ -18,7 +18,6 @@ from errband.tables.parquet_sizes import check_stated_sizes
 from errband.tables.sources import OpenSource
 
 _BLOCK_BYTES = 64 << 20
-_MOST_DAYS = 1e10  # ten times as many would overflow a count of milliseconds
 
 
 def import_arrow() -> Any:
@@ -66,7 +65,7 @@ def arrow_column(cells: Any, place: str) -> Column:
         if not any(test(cells.type) for test in tests):
             return cell_column("", cells.to_pylist())
         column = array_column("", cells.to_numpy(zero_copy_only=False))
-    if column.kind == DATE and (np.abs(column.numbers) > _MOST_DAYS).any():
+    if column.kind == DATE and (np.abs(column.numbers) > MOST_DAYS).any():
         raise ErrbandError(f"Cannot read {place}: it has a date millions of years away.")
     return column
 

@@ -66,7 +66,8 @@ class Schema:
                 f"them as in training, not {len(names)}."
             )
         if lost:
-            spare = [name for index, name in enumerate(names) if index not in found]
+            taken = set(found)
+            spare = [name for index, name in enumerate(names) if index not in taken]
             raise ErrbandError(
                 f"The model needs the column{'s' * (len(lost) > 1)} {listing(lost)}, which "
                 f"{source} does not have.{nearest_hint(lost[0], spare)}"

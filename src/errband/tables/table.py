@@ -59,12 +59,16 @@ class Table:
         return self.take(key[0] if isinstance(key, tuple) and key[1:] == (...,) else key)
 
     def __contains__(self, name: str) -> bool:
-        return match_names([name], self.names) != [None]
+        return name in self._by_name or match_names([name], self.names) != [None]
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The names of the columns."""
         return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return dict(zip(self.names, self.columns, strict=True))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -73,6 +77,8 @@ class Table:
 
     def column(self, name: str) -> Column:
         """Find a column, whatever the letter case of its name."""
+        if name in self._by_name:  # a search for each of 20,000 columns would take minutes
+            return self._by_name[name]
         return self.columns[find_name(name, self.names, self.origin.source)]
 
     def drop(self, names: str | Iterable[str]) -> "Table":
