@@ -93,7 +93,7 @@ class Mixture:
         mass /= mass.sum(axis=0)
         values = function(np.clip(self.location + self.scale * z, low, high))
         mean = self._average((mass * values).sum(axis=0))
-        return mean, self._average((mass * (values - mean[:, None]) ** 2).sum(axis=0))
+        return mean, self._average(((np.sqrt(mass) * (values - mean[:, None])) ** 2).sum(axis=0))
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Return independent draws, of shape (count, rows)."""

@@ -17,6 +17,7 @@ from errband.distributions.mixture import Mixture, sinh_rule
 from errband.distributions.warp import Warp
 
 _ARRAYS = ("location", "noise_variance", "model_variance", "weights")
+_LARGEST = 1e100  # on the latent scale, so that squares stay finite under any warp
 _CHUNK = 2**17  # numbers in a temporary array: bounds the memory, and stays in the cache
 
 
@@ -49,7 +50,7 @@ class Predictive:
             value = np.asarray(getattr(self, name), np.float64)
             object.__setattr__(self, name, np.broadcast_to(value, wanted))
         variance = self.noise_variance + self.model_variance
-        sound = np.isfinite(self.location).all() and np.isfinite(variance).all()
+        sound = (np.abs(self.location) < _LARGEST).all() and (variance < _LARGEST**2).all()
         if not (sound and (variance > 0).all() and (self.df > 2).all()):
             raise ErrbandError(
                 "The model gives no finite prediction with a positive variance. Look for inputs "
