@@ -69,7 +69,7 @@ def catboost(x, y, x_test, seed, threads=1):
     from catboost import CatBoostRegressor
 
     text = text_columns(x)
-    x, x_test = (frame.astype(dict.fromkeys(text, str)) for frame in (x, x_test))
+    x, x_test = (f.assign(**{c: f[c].fillna("").astype(str) for c in text}) for f in (x, x_test))
     x, x_held, z, z_held = train_test_split(
         x, (y - y.mean()) / y.std(), test_size=0.2, random_state=seed
     )
