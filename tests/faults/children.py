@@ -1,5 +1,6 @@
 """Running a command in a child process that has its imports already, and so starts at once."""
 
+import gc
 import io
 import multiprocessing
 import resource
@@ -20,6 +21,7 @@ def _run(line, most_bytes, report):
     try:
         main(line.split())
     finally:
+        gc.collect()  # whatever complains on being collected must do so now
         report.send(sys.stderr.getvalue())
 
 

@@ -43,7 +43,7 @@ def old_and_new(line, output):
     return old, output.read_bytes(), time.monotonic() - began
 
 
-def kill(line, rng, seconds, watched, share_early=0.5):
+def kill(line, rng, seconds, watched, share_early=0.5, lag=0.002):
     """Kill at any moment within `seconds`, or just after the folder `watched` first changes."""
 
     def state():
@@ -54,8 +54,8 @@ def kill(line, rng, seconds, watched, share_early=0.5):
         time.sleep(rng.uniform(0, seconds))
     else:
         while state() == before and child.is_alive():
-            time.sleep(1e-4)
-        time.sleep(rng.exponential(0.002))
+            time.sleep(lag / 10)
+        time.sleep(rng.exponential(lag))
     child.kill()
     child.join()
 
@@ -99,7 +99,7 @@ def test_a_benchmark_run_survives_kills_and_a_full_disk(rng):
         kept.update(files)
 
     for _ in range(50):
-        kill(f"{line} --out broken", rng, 1.0, folder.path / "jobs", share_early=0.2)
+        kill(f"{line} --out broken", rng, 1.0, folder.path / "jobs", share_early=0.3, lag=0.02)
         assert_whole()
     status, said = finish(f"--quiet {line} --out broken", 1000)
     assert (status, said.count("\n")) == (2, 1), said

@@ -75,9 +75,11 @@ def fuzz(request):
             suppress_health_check=list(HealthCheck),
         )
         end = time.process_time() + 60 * minutes
-        while not sum(outcomes.values()) or time.process_time() < end:
-            seed(random.getrandbits(64) if minutes else 0)(options(given(strategy)(attempt)))()
-        print(f"\n{request.node.name}: {outcomes}")
+        try:
+            while not sum(outcomes.values()) or time.process_time() < end:
+                seed(random.getrandbits(64) if minutes else 0)(options(given(strategy)(attempt)))()
+        finally:
+            print(f"\n{request.node.name}: {outcomes}")
         assert all(outcomes.values()), "The cases must reach both outcomes."
 
     return run

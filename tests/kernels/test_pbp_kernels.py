@@ -11,10 +11,10 @@ from errband.kernels import pbp_forward
 from errband.kernels.lanes import LANES
 from errband.kernels.network import count_parameters
 from errband.kernels.pairs import Pairs, level_sizes
-from errband.kernels.tiles import aligned_zeros
 from errband.kernels.pbp_forward import FIELDS, predict_rows, rectify
 from errband.kernels.pbp_gamma import match_gamma, refine_prior
 from errband.kernels.pbp_update import update_rows
+from errband.kernels.tiles import aligned_zeros
 
 # Widths on both sides of a block's end, where the bias unit needs a block of its own.
 SHAPES = [(3, 5, 1), (2, LANES, 2), (4, LANES + 6, 3)]

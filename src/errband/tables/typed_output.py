@@ -1,7 +1,9 @@
 """The formats whose cells have types, xlsx and Parquet. Text becomes a number only without loss."""
 
+import io
 import math
 import re
+import traceback
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from datetime import date, datetime, time, timedelta
@@ -50,24 +52,36 @@ def write_xlsx(
     """Write one sheet, a row at a time."""
     import xlsxwriter
 
+    # In memory, since a zip that fails on a full disk prints a traceback when it is collected.
+    packed = io.BytesIO()
     with TemporaryDirectory() as folder:
         settings = {"constant_memory": True, "tmpdir": folder, "remove_timezone": True}
-        with xlsxwriter.Workbook(file, settings | {"use_zip64": True}) as book:
-            sheet = book.add_worksheet()
-            formats = {
-                kind: book.add_format({"num_format": f}) for kind, f in _TIME_FORMATS.items()
-            }
-            bold, number = book.add_format({"bold": True}), 0
-            sheet.freeze_panes(1, 0)
-            for at, header in enumerate(headers):
-                sheet.set_column(at, at, min(40, max(12, len(header) + 2)))
-                _write_string(sheet, 0, at, header, bold)
-            for chunk in chunks:
-                for row in zip(*map(python_cells, chunk), strict=True):
-                    number += 1
-                    check_sheet_size(number, len(headers), "the workbook")
-                    for at, cell in enumerate(row):
-                        _write_cell(sheet, number, at, _typed(cell, decimal_comma), formats)
+        try:
+            with xlsxwriter.Workbook(packed, settings | {"use_zip64": True}) as book:
+                _fill_sheet(book, headers, chunks, decimal_comma)
+        except xlsxwriter.exceptions.FileCreateError as error:
+            (cause,) = error.args
+            traceback.clear_frames(cause.__traceback__)  # closes that zip while it still can
+            raise cause from None
+    file.write(packed.getbuffer())
+
+
+def _fill_sheet(
+    book: Any, headers: Sequence[str], chunks: Iterable[Sequence[Any]], decimal_comma: bool
+) -> None:
+    sheet = book.add_worksheet()
+    formats = {kind: book.add_format({"num_format": f}) for kind, f in _TIME_FORMATS.items()}
+    bold, number = book.add_format({"bold": True}), 0
+    sheet.freeze_panes(1, 0)
+    for at, header in enumerate(headers):
+        sheet.set_column(at, at, min(40, max(12, len(header) + 2)))
+        _write_string(sheet, 0, at, header, bold)
+    for chunk in chunks:
+        for row in zip(*map(python_cells, chunk), strict=True):
+            number += 1
+            check_sheet_size(number, len(headers), "the workbook")
+            for at, cell in enumerate(row):
+                _write_cell(sheet, number, at, _typed(cell, decimal_comma), formats)
 
 
 def write_parquet(

@@ -1,7 +1,7 @@
 """The gap term: extra model variance where an input takes a value that training had nothing near.
 
     variance = Σ_j g_j (c max(b_j - usual_j, 0) + 0.05 d_j + 0.4 d_j²)        c = 0.03 + 0.06 r²
-               + the mean over j of 0.05 max(d_j - 2, 0)²
+               + the mean over j of 0.05 clip(d_j - 2, 0, 8)²
 
 g_j is the fitted function's mean squared slope along input j. Between training values, b_j is the
 variance of a Brownian bridge, 1/(1/left + 1/right). Held-out rows have already tested the bridges
@@ -22,7 +22,7 @@ from errband.inference.default.inputs import InputRange
 
 SMOOTH_BRIDGE, ROUGH_BRIDGE = 0.03, 0.06
 LINEAR, QUADRATIC = 0.05, 0.4
-FAR, _FAR_FROM = 0.05, 2.0
+FAR, _FAR_FROM, _FAR_SPAN = 0.05, 2.0, 8.0
 LEAST_SLOPE, MOST_SLOPE = 0.01, 2.0
 _GAPS = 24  # the widest are kept, for each input
 _NARROWEST = 0.05
@@ -115,7 +115,8 @@ class Gaps:
         distance = np.where(known.gain == 0, distance > 0, distance)
         terms += distance * (LINEAR + QUADRATIC * distance)
         smooth = self.slopes > 0
-        far = FAR * np.maximum(distance - _FAR_FROM, 0) ** 2 * smooth / max(smooth.sum(), 1)
+        far = FAR * np.clip(distance - _FAR_FROM, 0, _FAR_SPAN) ** 2
+        far *= smooth / max(smooth.sum(), 1)
         start = np.where(below, -np.inf, np.where(above, known.high, start))
         stop = np.where(below, known.low, np.where(above, np.inf, stop))
         return terms * self.slopes + far, start, stop
