@@ -1,3 +1,4 @@
+import importlib
 import math
 import re
 from pathlib import Path
@@ -41,3 +42,21 @@ def test_quoted_scores_are_the_committed_ones(page, label, protocol, score, firs
     means = scores[scores.split >= first_split].groupby("dataset")[score].mean()
     cells = [f"{m:.0%}" if score == "coverage" else f"{m:.2f}".replace("-", "−") for m in means]
     assert f"| {label} | {' | '.join(cells)} |" in (ROOT / page).read_text(encoding="utf-8")
+
+
+def test_the_default_models_other_tables_are_those_of_the_committed_scores(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    small, ablation = map(importlib.import_module, ["small_tables", "ablation"])
+    page = (ROOT / "docs" / "default-model.md").read_text(encoding="utf-8")
+    for lines in (small.table(small.SEALED), small.table(small.OPEN), ablation.table()):
+        assert "\n".join(lines) in page
+    assert set(pd.read_csv(ablation.SCORES).revision) == {errband.ErrbandRegressor.revision}
+
+
+def test_the_campaigns_figures_are_the_committed_ones():
+    page = (ROOT / "docs" / "suggesting.md").read_text(encoding="utf-8")
+    campaigns = pd.read_csv(ROOT / "benchmarks" / "suggest_campaigns.csv")
+    for (table, _), best in campaigns.groupby(["table", "method"])["50"]:
+        digits = {"direct_arylation": 1, "p3ht": 0, "perovskite": -2}[table]
+        mean, error = (f"{round(v, digits):,.{max(digits, 0)}f}" for v in (best.mean(), best.sem()))
+        assert f"| {mean} ± {error} (" in page

@@ -74,29 +74,30 @@ def train_experts(
     """Return the experts, and their opinions of the held-out rows, fold after fold."""
     ramps = Ramps.stepped(task.x[thinned(np.arange(len(task.y)), 50_000)], continuous)
     plain, folds = Ramps.plain(ramps.inputs), range(task.fold_count)
+
+    def other_jobs(task: Task) -> list[list[Any]]:
+        by_set = [partial(fit_process, task, sources, some) for some in fold_sets(task, sources)]
+        return [by_set, [partial(fit_forest, task, fold) for fold in folds]]
+
     with progress.task("Training", 2 * len(folds) + 1) as advance:
-        histories = _side_by_side(
-            [partial(train, task, ramps, RELU, fold, advance) for fold in folds],
-            [partial(train, task, plain, SILU, fold, advance) for fold in folds],
-            n_jobs=n_jobs,
-        )
-        choices = [(ramps, histories[0]), (plain, histories[1])]
+        kinds = [(ramps, RELU), (plain, SILU)]
+        jobs = [[partial(train, task, *kind, fold, advance) for fold in folds] for kind in kinds]
+        # With targets at a bound, the other two experts must wait for the networks.
+        results = _side_by_side(jobs if task.side.any() else jobs + other_jobs(task), n_jobs)
+        choices = [(ramps, results[0]), (plain, results[1])]
         stepped, smooth = thread_map(lambda c: tuple(choose_members(task, *c)), choices, n_jobs)
-        freed = _past_the_bounds(task, smooth)
-        processes, forests = _side_by_side(
-            [partial(fit_process, freed, sources, some) for some in fold_sets(task, sources)],
-            [partial(fit_forest, freed, fold) for fold in folds],
-            n_jobs=n_jobs,
-        )
+        if task.side.any():
+            results += _side_by_side(other_jobs(_past_the_bounds(task, smooth)), n_jobs)
+        processes, forests = results[2:]
         advance(1)
     kept = kept_members(task, [member for member, _ in processes])
     experts = Experts(smooth, stepped, forests, kept, ramps)
-    blind = [_blind_opinions(experts, fold, task.held_out(fold), task) for fold in folds]
+    blind = thread_map(lambda f: _blind_opinions(experts, f, task.held_out(f), task), folds, n_jobs)
     by_process = join([opinion for _, opinions in processes for opinion in opinions])
     return experts, Opinion(*np.stack([*map(join, zip(*blind, strict=True)), by_process], axis=1))
 
 
-def _side_by_side(*groups: list[Any], n_jobs: int | None) -> list[tuple[Any, ...]]:
+def _side_by_side(groups: list[list[Any]], n_jobs: int | None) -> list[tuple[Any, ...]]:
     """Run groups of jobs on one pool. Put the slower first, so that the cores finish together."""
     results = iter(thread_map(lambda job: job(), chain(*groups), n_jobs))
     return [tuple(islice(results, len(group))) for group in groups]
@@ -113,8 +114,6 @@ def _past_the_bounds(task: Task, networks: tuple[NetworkMember, ...]) -> Task:
     The forest and the process know nothing of bounds, and would give them too little mass.
     """
     edge = np.flatnonzero(task.side)
-    if not len(edge):
-        return task
     location, _, log_noise = np.mean([member.opinion(task.x[edge]) for member in networks], axis=0)
     sd, side, y = np.exp(log_noise), task.side[edge], task.y.copy()
     z = side * (location - y[edge]) / sd

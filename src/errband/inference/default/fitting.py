@@ -1,7 +1,9 @@
 """Fitting the default model, from the standardised rows to the calibrated result."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -66,13 +68,16 @@ def fit_default(data: TrainingData, n_jobs: int | None) -> DefaultModel:
     def function(rows: Floats) -> Floats:
         return calibration.blend.apply(experts.ask(known.apply(rows))[0])[0]
 
-    roughness = calibration.blend.roughness
-    gaps = Gaps.fit(x, data.continuous, function, roughness, stream(data.seed, "slopes"))
+    roughness, rng = calibration.blend.roughness, stream(data.seed, "slopes")
     dist = calibration.predictive(*calibration.blend.apply(opinions), warp)
     dist = replace(dist, bounds=data.bounds)
-    found = _diagnose(dist, data.y, kept[held_out], some, np.flatnonzero(wild))
-    calibration = _for_average(calibration, experts, task, opinions, held_out)
-    return DefaultModel(known, warp, experts, calibration, gaps, found)
+    last_jobs: list[Callable[[], Any]] = [
+        partial(_diagnose, dist, data.y, kept[held_out], some, np.flatnonzero(wild)),
+        partial(_for_average, calibration, experts, task, opinions, held_out),
+        partial(Gaps.fit, x, data.continuous, function, roughness, rng),
+    ]
+    found, narrowed, gaps = thread_map(lambda job: job(), last_jobs, n_jobs)
+    return DefaultModel(known, warp, experts, narrowed, gaps, found)
 
 
 def _for_average(

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Array, Floats, Ints, Singles, check_shapes
+from errband.core.arrays import Array, Floats, Ints, Singles, SmallInts, check_shapes
 from errband.core.parallel import stop_if_abandoned
 from errband.core.progress import Advance
 from errband.core.random import stream
@@ -97,7 +97,7 @@ def train(task: Task, ramps: Ramps, activation: int, fold: int, advance: Advance
         for done in range(start, stop, stride):
             stop_if_abandoned()
             steps = slice(done, min(done + stride, stop))
-            train_steps(*fixed, batches[steps], rates[steps], done, DECAY, work)
+            train_steps(*fixed, batches[steps].astype(np.int64), rates[steps], done, DECAY, work)
         parameters = np.empty(count_parameters(sizes), np.float32)
         fold_scales(state[0], sizes, parameters)
         checkpoints.append(Network(sizes, parameters, int(activation)))
@@ -113,8 +113,9 @@ def initial_state(sizes: Ints, plain_inputs: int, rng: np.random.Generator) -> S
     return state
 
 
-def _batches(rows: Ints, batch: int, steps: int, rng: np.random.Generator) -> Ints:
-    epochs = np.tile(rows, (batch * steps // len(rows) + 1, 1))
+def _batches(rows: Ints, batch: int, steps: int, rng: np.random.Generator) -> SmallInts:
+    # Of millions of rows, these positions are a good part of the memory.
+    epochs = np.tile(rows.astype(np.int32), (batch * steps // len(rows) + 1, 1))
     return rng.permuted(epochs, axis=1, out=epochs).ravel()[: batch * steps].reshape(steps, batch)
 
 
