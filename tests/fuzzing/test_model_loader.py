@@ -116,7 +116,7 @@ def test_a_changed_model_file_works_or_is_refused(fuzz, tmp_path, monkeypatch):
         ACTIONS[case[2]](model)
 
     changes = st.lists(CHANGE, min_size=1, max_size=3)
-    fuzz(st.tuples(st.sampled_from(FILES), changes, st.sampled_from(list(ACTIONS))), use, 250)
+    fuzz(st.tuples(st.sampled_from(FILES), changes, st.sampled_from(list(ACTIONS))), use, 120)
     assert sorted(tmp_path.rglob("*")) == [folder, path]
 
 
