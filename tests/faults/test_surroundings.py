@@ -78,6 +78,15 @@ def test_ctrl_c_is_quiet_and_writes_nothing(start):
     assert sorted(os.listdir()) == ["large.csv", "small.csv"]
 
 
+def test_ctrl_c_inside_a_callback_from_c_is_not_lost():
+    program = """
+import ctypes, signal
+from errband.cli import main, show
+show.command.callback = lambda **_: ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(2))()
+main.main(["show", "model"])"""
+    said(subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE, text=True), 130)
+
+
 @posix
 def test_a_table_on_standard_input_is_not_overwritten(start):
     with open("small.csv") as table:

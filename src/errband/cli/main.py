@@ -67,6 +67,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
             stream.reconfigure(
                 errors="backslashreplace"
             )  # a column's name may not fit the terminal
+    usual_hook, sys.unraisablehook = sys.unraisablehook, _stop_if_interrupted
     try:
         status: Any = cli.main(arguments, prog_name="errband", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -81,10 +82,17 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except (click.Abort, KeyboardInterrupt):
         status = _INTERRUPTED
         if any(thread.name.startswith("errband") for thread in threading.enumerate()):
-            # Python would wait for them, and one that is compiling cannot be stopped.
-            sys.stderr.flush()
-            os._exit(status)
+            os._exit(status)  # Python would wait for them, and a compiling one cannot be stopped
+    finally:
+        sys.unraisablehook = usual_hook
     sys.exit(status or 0)
+
+
+def _stop_if_interrupted(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in a callback from C, and the compiler makes many."""
+    if issubclass(unraisable.exc_type, KeyboardInterrupt):
+        os._exit(_INTERRUPTED)
+    sys.__unraisablehook__(unraisable)
 
 
 def _fail(message: str) -> int:

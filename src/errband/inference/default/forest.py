@@ -47,7 +47,8 @@ class ForestMember:
     def opinion(self, x: Array) -> Opinion:
         """Predict rows. A forest has no view of the noise."""
         each = self._each(x)
-        return Opinion(each.mean(axis=0), each.var(axis=0), np.zeros(len(x)))
+        mean = each.sum(axis=0) / TREES  # `mean` and `var` cost more than the trees, for one row
+        return Opinion(mean, ((each - mean) ** 2).sum(axis=0) / TREES, np.zeros(len(x)))
 
     def draw(self, x: Array, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint departures, with the covariance of the trees."""
@@ -67,7 +68,7 @@ class ForestMember:
 
     def _leaves(self, x: Array) -> Ints:
         check_shapes(inputs=(x, ("rows", self.inputs)))
-        x, leaves = np.require(x, np.float32, ["C", "W"]), np.empty((TREES, len(x)), np.int64)
+        x, leaves = np.array(x, np.float32, order="C"), np.empty((TREES, len(x)), np.int64)
         find_leaves(x, self.roots, self.columns, self.values, self.right, leaves)
         return leaves
 

@@ -173,4 +173,4 @@ def _outputs(network: Network, inputs: Array) -> tuple[Floats, Floats, Floats]:
     features = network.evaluate(inputs, level=-2).astype(np.float64)
     head = layer_matrix(network.parameters, network.sizes, len(network.sizes) - 2)
     location, log_scale = head[:-1].T @ features.T + head[-1:].T
-    return features, location, np.clip(log_scale, LOWEST_LOG_SCALE, HIGHEST_LOG_SCALE)
+    return features, location, log_scale.clip(LOWEST_LOG_SCALE, HIGHEST_LOG_SCALE)
