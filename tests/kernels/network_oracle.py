@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-COMPILE_QUICKLY = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+COMPILE_QUICKLY = {"xla_backend_optimization_level": 0}
 
 
 def layers(parameters, sizes):
