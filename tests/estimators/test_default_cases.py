@@ -107,14 +107,20 @@ def test_a_wrong_target_inside_the_range_is_named():
         assert fit(x, y).state_.diagnostics.suspect[0] == row
 
 
-def test_replicates_hold_at_measured_and_at_new_inputs():
-    rng = np.random.default_rng(0)
-    points, truth = wavy(1030, 4, noise=0)
+def replicated_coverages(seed):
+    rng = np.random.default_rng(seed)
+    points, truth = wavy(1030, 4 + seed, noise=0)
     measure = lambda rows: truth[rows] + 0.15 * rng.normal(size=len(rows))  # noqa: E731
     rows = np.repeat(np.arange(30), 4)
     model = fit(points[rows], measure(rows))
     for again in (np.repeat(np.arange(30), 30), np.arange(30, 1030)):
-        assert model.predict_dist(points[again]).covers(measure(again)).mean() >= 0.83
+        yield model.predict_dist(points[again]).covers(measure(again)).mean()
+
+
+def test_replicates_hold_at_measured_and_at_new_inputs():
+    # One small table's own coverage is off by several points, so a few are averaged.
+    coverages = [list(replicated_coverages(seed)) for seed in range(5)]
+    assert np.mean(coverages, axis=0).min() >= 0.83
 
 
 def test_a_skewed_target_gets_a_transform_whatever_its_origin():
