@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from errband.inference.evidence_network import make_batch
 from errband.kernels.evidence_steps import penalised_gradient
-from errband.kernels.network import Network, initial_parameters
+from errband.kernels.network import Network, initial_parameters, layer_matrix
 
 KNOWN, BAYESIAN = [0.3, 2.0, 0.2], [0.3, 2.0, 1.5, 0.4]
 
@@ -55,6 +55,19 @@ def test_evidence_and_gradients_match_jax_on_the_dense_formula(prior, sizes, row
     rng = np.random.default_rng(3)
     x, y = rng.normal(size=(rows, sizes[0])), rng.normal(size=rows)
     ours, theirs = compare(initial_parameters(np.array(sizes), rng, 2.0), prior, sizes, x, y)
+    assert_allclose(ours[0], theirs[0], rtol=1e-5)
+    assert_near(ours[1], theirs[1])
+    assert_near(ours[2], theirs[2])
+
+
+@pytest.mark.parametrize("silenced", [slice(0, None, 3), slice(None)])
+def test_units_that_are_silent_in_some_panels_or_in_all_change_nothing(silenced):
+    rng = np.random.default_rng(1)
+    sizes, y = [3, 12, 14], rng.normal(size=450)
+    x = rng.normal(size=(450, 3)) / 4 + rng.choice([-2, 2], size=(450, 1))
+    parameters = initial_parameters(np.array(sizes), rng, 2.0)
+    layer_matrix(parameters, np.array(sizes), 1)[-1, silenced] = -30
+    ours, theirs = compare(parameters, BAYESIAN, sizes, x, y)
     assert_allclose(ours[0], theirs[0], rtol=1e-5)
     assert_near(ours[1], theirs[1])
     assert_near(ours[2], theirs[2])

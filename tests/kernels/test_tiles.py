@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from errband.kernels import tiles
+from errband.kernels import emitter, tiles
 
 # Widths on both sides of a tile, and column counts that need each of the tile shapes.
 SHAPES = [(1, 1, 16), (3, 7, 48), (5, 4, 64), (51, 50, 112), (13, 22, 176)]
@@ -60,6 +60,28 @@ def test_inner_products_are_added_once_each(height, width, columns):
     panel, gram = left.astype(float), np.ones((height + 1, height + 4))
     run_lower(panel, gram)
     assert_allclose(np.tril(gram[:, : height + 1]), np.tril(1 + panel @ panel.T))
+
+
+@pytest.mark.parametrize("register_bytes", [16, 32, 64])
+def test_only_listed_rows_take_part_on_registers_of_any_size(register_bytes, monkeypatch):
+    monkeypatch.setattr(emitter, "register_bytes", lambda context: register_bytes)
+
+    @numba.njit
+    def run(matrix, panel, inputs, units, gate, out, inner, doubles, gram):
+        tiles.gated_product(matrix.T, (panel, inputs), (out, units), gate)
+        tiles.add_inner((panel, inputs), (gate, units), inner)
+        tiles.add_lower_inner((doubles, inputs), (doubles, inputs), gram)
+
+    matrix, panel, gate = normals(23, 17), normals(23, 112), normals(17, 112)
+    doubles, rng = panel.astype(float), np.random.default_rng(0)
+    for share in (0.0, 0.2, 0.7, 1.0):
+        inputs, units = rng.random(23) < share, rng.random(17) < share
+        out, inner, gram = np.ones_like(gate), np.ones_like(matrix), np.ones((23, 23))
+        run(matrix, panel, *inputs.nonzero(), *units.nonzero(), gate, out, inner, doubles, gram)
+        kept = doubles * inputs[:, None]
+        assert_allclose(out, np.where(units[:, None], matrix.T @ kept * (gate > 0), 1), atol=2e-5)
+        assert_allclose(inner, 1 + kept @ gate.T * units, atol=1e-4)
+        assert_allclose(np.tril(gram), np.tril(1 + kept @ kept.T))
 
 
 def test_aligned_zeros_start_on_a_cache_line():

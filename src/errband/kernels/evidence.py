@@ -22,7 +22,7 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints, Singles
 from errband.kernels.compile import kernel
-from errband.kernels.panels import backward, forward
+from errband.kernels.panels import backward, forward, live_rows
 from errband.kernels.tiles import add_lower_inner, add_product, aligned_zeros, product
 from errband.kernels.vector_math import prefer_wide_vectors
 
@@ -112,10 +112,11 @@ def evidence_gradient(
 def _add_gram(bottom: Singles, doubles: Floats, table: Floats) -> None:
     prefer_wide_vectors()
     height, columns = bottom.shape
-    for unit in range(height):
+    live = live_rows(bottom, height - 2)
+    for unit in live:
         for column in range(columns):
             doubles[unit, column] = bottom[unit, column]
-    add_lower_inner(doubles, doubles, table)
+    add_lower_inner((doubles, live), (doubles, live), table)
 
 
 @kernel
@@ -181,11 +182,12 @@ def held_out_likelihood(
     solved, total, rows = scratch.signals[0], 0.0, 0
     for index in range(len(panels)):
         bottom = forward(parameters, sizes, panels[index])
-        product(matrix, bottom, solved)  # Sφ, and under it the residual
+        live = live_rows(bottom, width)
+        product(matrix, (bottom, live), (solved, live))  # Sφ, and under it the residual
         spreads = scratch.doubles[0]
         for column in range(bottom.shape[1]):
             spreads[column] = 0.0
-        for unit in range(width + 1):
+        for unit in live[:-1]:
             for column in range(bottom.shape[1]):
                 spreads[column] += bottom[unit, column] * solved[unit, column]
         for column in range(bottom.shape[1]):

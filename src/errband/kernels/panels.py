@@ -4,6 +4,9 @@ The table is cut into panels, (panels, height, columns), with one data row in ea
 top, a panel holds each level's units followed by a row of ones, and at the bottom the target. A
 column that only pads the last panel has zeros in place of the ones, so it is zero throughout and
 adds nothing to any sum.
+
+A unit that fires for no row of a panel adds nothing either, so the products leave it out. Rows that
+lie close together share a panel, which makes that the case for up to half of the units.
 """
 
 import numpy as np
@@ -18,8 +21,11 @@ from errband.kernels.tiles import (
     gated_product,
     rectified_product,
 )
+from errband.kernels.vector_math import prefer_wide_vectors
 
-_MOST_COLUMNS = 640  # long sums repay their last, sideways additions, yet stay in the L2 cache
+# Long sums repay their last, sideways additions, but fewer units are silent in a wide panel.
+_MOST_COLUMNS = 400
+_AXIS_ROWS = 256
 
 
 def make_panels(x: Floats, y: Floats, sizes: Ints) -> Singles:
@@ -30,11 +36,46 @@ def make_panels(x: Floats, y: Floats, sizes: Ints) -> Singles:
         columns += PANEL_STEP
     ones = np.cumsum(sizes + 1) - 1
     panels = aligned_zeros((-(-len(y) // columns), int(ones[-1]) + 2, columns))
-    for index, panel in enumerate(panels):
-        rows = slice(index * columns, (index + 1) * columns)
-        used = panel[:, : len(y[rows])]
+    for panel, rows in zip(panels, _neighbourhoods(x, np.arange(len(y)), columns), strict=True):
+        used = panel[:, : len(rows)]
         used[: sizes[0]], used[ones], used[-1] = x[rows].T, 1, y[rows]
     return panels
+
+
+def _neighbourhoods(x: Floats, rows: Ints, size: int) -> list[Ints]:
+    """Halve `rows` across their longest axis, until each part but the last has `size` of them."""
+    parts = -(-len(rows) // size)
+    if parts == 1:
+        return [rows]
+    axis = _longest_axis(x[rows[:: 1 + len(rows) // _AXIS_ROWS]])
+    order = np.argsort(np.einsum("ij,j", x.take(rows, axis=0), axis))
+    halves = np.split(rows[order], [parts // 2 * size])
+    return [part for half in halves for part in _neighbourhoods(x, half, size)]
+
+
+def _longest_axis(x: Floats) -> Floats:
+    """Power iteration, without BLAS, whose rounding would make the order depend on its threads."""
+    centred = x - x.mean(axis=0)
+    axis = centred[np.argmax(np.einsum("ij,ij->i", centred, centred))]
+    for _ in range(4):
+        axis = np.einsum("i,ij", np.einsum("ij,j", centred, axis), centred)
+        axis /= np.abs(axis).max() or 1.0
+    return axis
+
+
+@kernel
+def live_rows(level: Singles, units: int) -> Ints:
+    """List the rows of `level`, less those among the first `units` that are zero throughout."""
+    prefer_wide_vectors()
+    rows, count = np.empty(len(level), np.int64), 0
+    for unit in range(len(level)):
+        live = unit >= units or level[unit, 0] != 0
+        if not live:
+            for column in range(level.shape[1]):
+                live |= level[unit, column] != 0
+        rows[count] = unit
+        count += live
+    return rows[:count]
 
 
 @kernel
@@ -51,8 +92,8 @@ def forward(parameters: Singles, sizes: Ints, panel: Singles) -> Singles:
     """Fill in the hidden levels, and return the bottom of the panel: [Φ 1 y], transposed."""
     for layer in range(len(sizes) - 1):
         matrix = layer_matrix(parameters, sizes, layer)
-        above = panel[len(matrix) :]
-        rectified_product(matrix.T, panel, above)
+        level, above = panel[: len(matrix)], panel[len(matrix) :]
+        rectified_product(matrix.T, (level, live_rows(level, sizes[layer])), above)
         panel = above
     return panel
 
@@ -70,9 +111,13 @@ def backward(
 
     `signals` is room for two panels, each as high as the widest hidden level.
     """
-    matrix, source = slopes, from_level(panel, sizes, len(sizes) - 1)
+    above = from_level(panel, sizes, len(sizes) - 1)
+    live = live_rows(above, sizes[-1])
+    matrix, source, firing = slopes, (above, live), live[:-2]
     for layer in range(len(sizes) - 2, -1, -1):
-        signal = signals[layer % 2]
-        gated_product(matrix, source, signal, from_level(panel, sizes, layer + 1))
-        add_inner(from_level(panel, sizes, layer), signal, layer_matrix(gradient, sizes, layer))
-        matrix, source = layer_matrix(parameters, sizes, layer)[:-1], signal
+        signal, below = (signals[layer % 2], firing), from_level(panel, sizes, layer)
+        gated_product(matrix, source, signal, above)
+        live = live_rows(below[: sizes[layer] + 1], sizes[layer])
+        add_inner((below, live), signal, layer_matrix(gradient, sizes, layer))
+        matrix, source = layer_matrix(parameters, sizes, layer), signal
+        above, firing = below, live[:-1]
