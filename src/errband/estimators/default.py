@@ -66,8 +66,7 @@ class ErrbandRegressor(BaseRegressor):
         return self.state_.draw(x, count, rng)
 
     def _update(self, x: Floats, y: Floats) -> DefaultModel:
-        low, high = self.setup_.target.apply(np.array(self.setup_.bounds)).tolist()
-        return self.state_.updated(x, y, (low, high))
+        return self.state_.updated(x, y, self.setup_.standard_bounds)
 
     def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
         """Write the model file. Even without the table of rows, it is not anonymous."""

@@ -47,9 +47,15 @@ class Setup:
     def __post_init__(self) -> None:
         check_shapes(inputs=(self.inputs.scale, (len(self.schema.sources),)))
         check_shapes(target=(self.target.scale, (1,)))
-        low, high = self.target.apply(np.array(self.bounds))
+        low, high = self.standard_bounds
         if not (low < 1 and high > -1):
             raise ErrbandError("The targets lie outside their bounds.")
+
+    @property
+    def standard_bounds(self) -> tuple[float, float]:
+        """The bounds in the units of the standardised target."""
+        low, high = self.target.apply(np.array(self.bounds)).tolist()
+        return low, high
 
     def table(self, X: Any, owner: str) -> Table:
         """Match columns by name if both sides have names, and otherwise by position."""
@@ -128,6 +134,5 @@ def prepare(
         batches=(digest_targets(rows.y),),
         target_unit=rows.target_unit,
     )
-    low, high = target.apply(np.array(bounds)).tolist()
-    layout = (schema.continuous, schema.sources, rows.group_codes(), (low, high))
+    layout = (schema.continuous, schema.sources, rows.group_codes(), setup.standard_bounds)
     return rows, setup, TrainingData(x, target.apply(rows.y), seed, *layout)
