@@ -10,9 +10,11 @@ from sklearn.utils.estimator_checks import check_estimator
 from errband.core.errors import ErrbandError, ErrbandWarning
 from errband.estimators import neural_linear
 from errband.estimators.names import load, make_model
+from errband.estimators.validation import Validation
 from errband.inference import mcd, mfvi, recipes
 from errband.inference import neural_linear as layer
 from errband.inference.last_layer import RowSummary
+from errband.tuning.optimizer import Trial
 
 pytestmark = pytest.mark.filterwarnings("ignore:Untuned")
 
@@ -96,6 +98,23 @@ def test_an_untuned_fit_warns_if_it_has_more_weights_than_rows(brief):
     with warnings.catch_warnings(action="error"):
         small("bn-bo-1").fit(*make_rows(30))
         small("bn-bo-1", tune=True).fit(*make_rows(29))
+
+
+def test_a_tuned_fit_warns_if_slice_sampling_has_made_it_too_sure(brief, monkeypatch):
+    # The winner interpolates its rows, and only a large b₀ keeps its intervals wide.
+    settings = {"log_weight_variance": 3.0, "log_bias_variance": 0.0, "learning_rate": 1e-2}
+    settings |= {"noise_shape": 1.0, "noise_rate": 10.0, "steps": 1500}
+    monkeypatch.setattr(Validation, "search", lambda *_: [Trial(settings, 0.0)])
+    rows, (x, y) = make_rows(100), make_rows(1000, seed=1)
+    with pytest.warns(ErrbandWarning, match=r"only \d+ of the 20 rows .*slice_sampling=False"):
+        sliced = small("bn-bo-2", width=30, tune=True).fit(*rows)
+    with warnings.catch_warnings(action="error"):
+        unsliced = small("bn-bo-2:slice=false", width=30, tune=True).fit(*rows)
+    assert sliced.predict_dist(x).covers(y).mean() < 0.6 < unsliced.predict_dist(x).covers(y).mean()
+
+    settings["noise_rate"] = 1e-3
+    with pytest.warns(ErrbandWarning, match=r"90% intervals\. Use the default model\.$"):
+        small("bn-bo-2", width=30, tune=True).fit(*rows)
 
 
 def test_a_diverged_fit_is_a_clear_error(brief, monkeypatch):

@@ -15,17 +15,18 @@ from sklearn.utils.validation import check_is_fitted
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
 from errband.core.progress import notice, task
-from errband.core.random import RandomState, stream
+from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import Bounds, check_choice, check_flag, gather_rows, has_names
 from errband.estimators.layers import checked_sizes
+from errband.estimators.validation import Validation
 from errband.inference.neural_linear import NeuralLinear
 from errband.inference.point_network import PointNetwork
-from errband.inference.recipes import RECIPES, Recipe, Task, stop_early
+from errband.inference.recipes import RECIPES, Recipe, Task, Trained
 from errband.inference.training_data import TrainingData
 from errband.kernels.network import count_parameters
-from errband.tuning.optimizer import BayesianOptimizer, Trial
+from errband.tuning.optimizer import Trial
 
 _TRIALS = 60  # 10 random and 50 guided
 
@@ -42,8 +43,9 @@ class NeuralLinearState:
 class NeuralLinearRegressor(BaseRegressor):
     """A ReLU network whose last layer is an exact Bayesian linear regression.
 
-    Untuned, these models can overfit a small table and be far too sure of themselves. They are
-    here as published; for error bars to act on, use `tune=True` or `ErrbandRegressor`.
+    These models can overfit a small table and be far too sure of themselves. Tuning helps, and
+    warns if the intervals miss too many of its held-out rows. They are here as published; for
+    error bars to act on, use `ErrbandRegressor`.
 
     Parameters
     ----------
@@ -100,12 +102,10 @@ class NeuralLinearRegressor(BaseRegressor):
         sizes = checked_sizes(data.x.shape[1], self.width, self.depth)[:-1]
         recipe = RECIPES[self.method](len(data.y))
         whole = Task(data.x, data.y, sizes, data.seed, lambda _share: None)
-        settings, trials = recipe.untuned, []
+        settings = recipe.untuned
+        trials: list[Trial] = []
         if self.tune:
-            trials = self._search(recipe, whole)
-            settings = max(
-                trials, key=lambda t: -math.inf if math.isnan(t.score) else t.score
-            ).params
+            settings, trials = self._tune(recipe, whole)
         elif (weights := count_parameters(sizes)) > len(data.y):
             notice(
                 f"Untuned, {self.method} can fit its {weights:,} weights to the noise in "
@@ -116,36 +116,26 @@ class NeuralLinearRegressor(BaseRegressor):
             model = recipe.train(replace(whole, advance=advance), settings)
             return self._finish(NeuralLinearState(model, dict(settings), tuple(trials)), data)
 
-    def _search(self, recipe: Recipe, whole: Task) -> list[Trial]:
-        rows = len(whole.y)
-        count = min(max(round(self.validation_fraction * rows), 1), rows - 2)
-        held, kept = np.split(stream(whole.seed, "validation").permutation(rows), [count])
-        part, x, y = replace(whole, x=whole.x[kept], y=whole.y[kept]), whole.x[held], whole.y[held]
-        if not recipe.ranges:
-            with task("Tuning", 1) as advance:
-                return [Trial(*best) for best in stop_early(replace(part, advance=advance), x, y)]
-
-        def score(settings: dict[str, float]) -> float:
-            try:
-                return float(recipe.train(part, settings).predict(x).logpdf(y).mean())
-            except ErrbandError:  # finite weights can still overflow a prediction
-                return math.nan
-
-        start = recipe.untuned | recipe.start
-        search = BayesianOptimizer(
-            recipe.ranges, maximize=True, start=start, random_state=whole.seed
-        )
-        search.run(score, _TRIALS, description="Tuning")
-        return search.history
+    def _tune(self, recipe: Recipe, whole: Task) -> tuple[dict[str, float], list[Trial]]:
+        validation = Validation.cut(whole, self.validation_fraction)
+        trials = validation.search(recipe, _TRIALS)
+        best = max(trials, key=lambda trial: -math.inf if math.isnan(trial.score) else trial.score)
+        if math.isfinite(best.score):
+            with task("Testing the intervals", 1) as advance, explaining_divergence():
+                winner = recipe.train(replace(validation.kept, advance=advance), best.params)
+                validation.warn_if_narrow(self._sampled(winner, validation.kept), winner)
+        return best.params, trials
 
     def _finish(self, state: NeuralLinearState, data: TrainingData) -> NeuralLinearState:
+        return replace(state, model=self._sampled(state.model, data))
+
+    def _sampled(self, model: Trained, data: Task | TrainingData) -> Trained:
         """Do the slice sampling, if this model has any, on a trained network."""
         if self.method == "map" or not self.slice_sampling:
-            return state
-        model = state.model
+            return model
         if isinstance(model, PointNetwork):
             model = NeuralLinear.from_point(model, data.x, data.y)
-        return replace(state, model=model.with_sampled_priors(data.seed))
+        return model.with_sampled_priors(data.seed)
 
     def _check_options(self) -> None:
         check_choice("method", self.method, RECIPES)
