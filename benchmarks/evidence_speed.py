@@ -23,6 +23,8 @@ from errband.inference.evidence_network import train_on_evidence
 from errband.kernels.network import initial_parameters, layer_matrix
 
 WIDTH, RATE, TURNS, ROWS_A_TURN = 50, 1e-3, 5, 100_000
+# A turn includes setting up, which a real fit spreads over thousands of steps.
+FEWEST_STEPS = 40
 
 
 def first_layers(sizes):
@@ -111,7 +113,8 @@ def constant(rows):
 
 
 def microseconds_a_step(makers, x, y):
-    sizes, steps = np.array([x.shape[1], WIDTH, WIDTH]), max(8, ROWS_A_TURN // len(y))
+    sizes = np.array([x.shape[1], WIDTH, WIDTH])
+    steps = max(FEWEST_STEPS, ROWS_A_TURN // len(y))
     runs = [make(x, y, sizes, steps) for make in makers]
     evidences = [run() / len(y) for run in runs]
     if np.ptp(evidences) > 0.02:
