@@ -5,13 +5,14 @@ python benchmarks/optimizer_share.py [MODEL...]
 
 import sys
 import time
+import warnings
 from collections import Counter
 
 from errband import BayesianOptimizer, make_model
 from errband.bench.uci import read_split
 from errband.inference.neural_linear import NeuralLinear
 
-MODELS = ("map-nl-1", "map-nl-2", "bn-ml-2", "bn-bo-2")
+MODELS = ("map-nl-1", "map-nl-2", "bn-ml-1", "bn-bo-2")
 spent = Counter()
 
 
@@ -34,7 +35,8 @@ def main():
     BayesianOptimizer({"x": (0, 1)}, maximize=True).run(lambda params: params["x"], 11)
     print("| model | tuned fit, s | optimiser, s | slice sampling, s | their share |")
     for name in sys.argv[1:] or MODELS:
-        make_model(name, random_state=0).fit(x[:40], y[:40])  # loads the compiled code
+        with warnings.catch_warnings(action="ignore"):
+            make_model(name, random_state=0).fit(x[:40], y[:40])  # loads the compiled code
         spent.clear()
         started = time.process_time()
         make_model(name, tune=True, random_state=0).fit(x, y)
