@@ -8,14 +8,14 @@ a = C⁻¹y, the derivative of the log evidence is ½ tr((aaᵀ − C⁻¹) ∂C
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
-from scipy.optimize import minimize
+from scipy.linalg import cho_solve, solve_triangular
 
 from errband.core.arrays import Floats, check_shapes
 from errband.core.errors import ErrbandError
+from errband.core.numerics import call_lapack, minimise
 from errband.core.random import stream
 from errband.inference import matern
 
@@ -86,16 +86,10 @@ def fit_gaussian_process(x: Floats, y: Floats, seed: int) -> GaussianProcess:
     stages = [(_SEARCH_ROWS, _SEARCH_STEPS)]
     if len(y) > _SEARCH_ROWS:
         stages.append((len(y), _POLISH_STEPS))
+    bounds = [_LOG_SCALES] * inputs + [_LOG_SIGNAL, _LOG_NOISE]
     for count, steps in stages:
-        logs = minimize(
-            negative_log_posterior,
-            logs,
-            args=(x[:count], y[:count]),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[_LOG_SCALES] * inputs + [_LOG_SIGNAL, _LOG_NOISE],
-            options={"maxiter": steps, "ftol": 1e-6},
-        ).x
+        loss = partial(negative_log_posterior, x=x[:count], y=y[:count])
+        logs = minimise(loss, logs, bounds, maxiter=steps, ftol=1e-6)
     values = np.exp(logs)
     return GaussianProcess(x, y, values[:-2], float(values[-2]), float(values[-1]))
 
@@ -110,7 +104,7 @@ def negative_log_posterior(logs: Floats, x: Floats, y: Floats) -> tuple[float, F
     loss = (y @ weights + offsets @ offsets / _LOG_SCALE_PRIOR_VARIANCE) / 2
     loss += np.log(np.diag(factor)).sum()
 
-    lower = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
+    lower = call_lapack("dpotri", factor, lower=1, overwrite_c=1)
     excess = lower + np.tril(lower, -1).T - np.outer(weights, weights)
     by_scale = -signal * matern.by_log_scale(z, slope, excess)
     by_variance = [signal * np.vdot(excess, correlation) / 2, noise * np.trace(excess) / 2]
@@ -125,7 +119,4 @@ def _typical_log_scale(inputs: int) -> float:
 
 def _noisy_factor(covariance: Floats, noise_variance: float) -> Floats:
     covariance[np.diag_indices(len(covariance))] += noise_variance
-    try:
-        return cholesky(covariance, lower=True, overwrite_a=True, check_finite=False)
-    except np.linalg.LinAlgError as error:
-        raise ErrbandError("The Gaussian process's covariance is singular.") from error
+    return call_lapack("dpotrf", covariance, lower=1, overwrite_a=1)

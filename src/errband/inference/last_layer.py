@@ -14,9 +14,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import solve_triangular
 
 from errband.core.arrays import Array, Floats, check_shapes
+from errband.core.numerics import call_lapack
 
 _CHUNK_ROWS = 1024
 _BLOCK_COLUMNS = 16
@@ -167,4 +168,4 @@ def _solve(
 def _absorb(factor: Floats, block: Floats) -> Floats:
     """The triangular factor of `factor` stacked on `block`. Both arguments are overwritten."""
     columns = min(_BLOCK_COLUMNS, len(factor))
-    return lapack.dtpqrt(0, columns, factor, block, overwrite_a=1, overwrite_b=1)[0]
+    return call_lapack("dtpqrt", 0, columns, factor, block, overwrite_a=1, overwrite_b=1)

@@ -4,11 +4,12 @@ All inputs share one prior variance, which is the one of greatest evidence.
 """
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import solve_triangular
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
 from errband.core.arrays import Floats
+from errband.core.numerics import call_lapack
 from errband.inference.last_layer import Posterior, RowSummary, bayesian_noise_posterior
 
 _LOG_VARIANCES = np.arange(-14.0, 15.0, 2.0)
@@ -35,14 +36,14 @@ def fit_ridge(x: Floats, y: Floats) -> Posterior:
     # The evidence can have two peaks, so a grid finds the higher before it is refined.
     best = min(_LOG_VARIANCES, key=loss)
     found = minimize_scalar(loss, bounds=(best - 2, best + 2), options={"xatol": 1e-3})
-    return posterior(whole, found.x)
+    return posterior(whole, found.x if found.success and found.fun <= loss(best) else best)
 
 
 def extend_ridge(old: Posterior, x: Floats, y: Floats) -> Posterior:
     """The exact posterior after more rows, under the same prior."""
     sd, df = np.sqrt(old.noise_variance), old.df + len(y)
     loadings, residual = old.loadings(x) / sd, (y - old.location(x)) / sd
-    upper = cholesky(np.eye(len(old.mean)) + loadings.T @ loadings)
+    upper = call_lapack("dpotrf", np.eye(len(old.mean)) + loadings.T @ loadings)
     shrink = solve_triangular(upper, np.eye(len(upper)))
     step = shrink @ (shrink.T @ (loadings.T @ residual))
     misfit = np.sum((residual - loadings @ step) ** 2) + step @ step

@@ -11,10 +11,10 @@ priors that leave a table of twenty rows little to choose but the overall size.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import softmax
 
 from errband.core.arrays import Floats, check_shapes
+from errband.core.numerics import minimise
 from errband.inference.default.expert import (
     Opinion,
     likelihood_slopes,
@@ -84,10 +84,9 @@ class Blend:
 def fit_blend(opinions: Opinion, y: Floats, side: Floats) -> Blend:
     """Fit to the experts' out-of-fold opinions, whose arrays are (experts, rows)."""
     objective, count = Objective(opinions, y, side), _PRIOR.shape[1]
-    settings = {"bounds": [(-10, 10)] * count, "options": {"ftol": 1e-6, "maxfun": 100}}
-    best = minimize(objective, np.zeros(count), jac=True, method="L-BFGS-B", **settings)
+    best = minimise(objective, np.zeros(count), [(-10, 10)] * count, ftol=1e-6, maxfun=100)
     usual = float(np.quantile(opinions.variance[-1], 0.95))
-    return replace(objective.blend(best.x), usual_variance=usual)
+    return replace(objective.blend(best), usual_variance=usual)
 
 
 class Objective:

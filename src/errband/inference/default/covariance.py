@@ -8,12 +8,12 @@ twenty rows from being explained by chance.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.optimize import minimize
 
 from errband.core.arrays import Array, Floats, Ints, check_shapes
+from errband.core.numerics import call_lapack, minimise
 from errband.core.parallel import stop_if_abandoned
 from errband.inference import matern
 
@@ -23,7 +23,8 @@ _LEAST_NOISE = 1e-7
 _PRIOR_MEAN = np.array([-0.5, -1.0, -1.5, -0.3])
 _PRIOR_SD = np.array([2.0, 3.0, 2.5, 1.0])
 _RELEVANCE_SD = 1.0
-_EVALUATIONS = 40
+_ROUGH_START = np.array([0.0, 2.0, -2.0, 3.5])  # offsets from the prior's mean
+_STOPPING = {"maxfun": 40, "ftol": 1e-4}
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,13 @@ class Covariance:
         gain = np.where(sd > 1e-6, sd / np.maximum(squashed_sd, 1e-12), 1.0)
         objective = _Objective(np.array([centre, width, gain]), x, y, sources)
         limits = [(-14, 12)] * 3 + [(-5, 4)] * (len(objective.prior_sd) - 3)
-        options = {"maxfun": _EVALUATIONS, "ftol": 1e-4}
-        start = np.zeros(len(limits))
-        best = minimize(
-            objective, start, jac=True, method="L-BFGS-B", bounds=limits, options=options
-        )
-        return objective.covariance(best.x)
+        descend = partial(minimise, objective, bounds=limits, steepness=len(y), **_STOPPING)
+        best = descend(np.zeros(len(limits)))
+        # Rows in batches, such as patients, give the evidence a second peak at short lengths.
+        rough = np.r_[_ROUGH_START, np.zeros(len(limits) - len(_ROUGH_START))]
+        if objective(rough)[0] < objective(best)[0]:
+            best = descend(rough)
+        return objective.covariance(best)
 
     def embed(self, x: Array) -> Floats:
         """Return w s(x) and w x, stacked: (2, rows, inputs)."""
@@ -97,12 +99,12 @@ class _Objective:
         matrix = curved + (k.linear * v) @ v.T + 1
         diagonal = np.einsum("ii->i", matrix)
         diagonal += k.noise_variance + JITTER * diagonal.max()
-        factor = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)[0]
-        solved = lapack.dpotrs(factor, self.y, lower=1)[0]
+        factor = call_lapack("dpotrf", matrix.T, lower=1, overwrite_a=1)
+        solved = call_lapack("dpotrs", factor, self.y, lower=1)
         loss = self.y @ solved / 2 + np.log(factor.diagonal()).sum()
 
         # d log evidence = Σ pull ∘ dK / 2, with pull = K⁻¹y yᵀK⁻¹ - K⁻¹.
-        inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
+        inverse = call_lapack("dpotri", factor, lower=1, overwrite_c=1)
         pull = np.outer(solved, solved) - inverse - inverse.T
         np.einsum("ii->i", pull)[:] += inverse.diagonal()
         by_curve = k.curved * matern.by_log_scale(u, slope, pull)

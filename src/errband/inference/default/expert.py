@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, cho_solve, cholesky
+from scipy.linalg import blas, cho_solve
 
 from errband.core.arrays import Bools, Floats, Ints, Singles
+from errband.core.numerics import call_lapack
 from errband.distributions import student
 from errband.inference.last_layer import Posterior
 
@@ -122,7 +123,7 @@ def conditioned(
     precision = sign * (loadings.T @ loadings)
     # The jitter follows the size of the rounding errors.
     precision += (1 + 1e-10 + 1e-14 * np.abs(precision).max()) * np.eye(len(precision))
-    factor = cholesky(precision)
+    factor = call_lapack("dpotrf", precision)
     shift = cho_solve((factor, False), loadings.T @ ((y - posterior.location(features)) / sd))
     root = np.ascontiguousarray(blas.dtrsm(1.0, factor, posterior.root, side=1))
     return replace(posterior, mean=posterior.mean + sign * posterior.root @ shift, root=root)

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 
 from errband.core.arrays import Floats, check_shapes
+from errband.core.numerics import minimise
 from errband.core.parallel import stop_if_abandoned
 from errband.inference.default.expert import likelihood_slopes, log_likelihood
 
@@ -86,8 +86,7 @@ class Modes:
             total, gradient = self._with(flat).score(parts, y, side)
             return float(flat @ flat / 2 - total) / len(y), (flat - gradient.ravel()) / len(y)
 
-        start, options = self.coefficients.ravel(), {"maxfun": 80, "ftol": 1e-5}
-        return self._with(minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)
+        return self._with(minimise(loss, self.coefficients.ravel(), maxfun=80, ftol=1e-5))
 
     def _with(self, flat: Floats) -> Self:
         return replace(self, coefficients=flat.reshape(self.coefficients.shape))

@@ -10,9 +10,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import blas, cholesky, lapack
+from scipy.linalg import blas
 
 from errband.core.arrays import Array, Floats, Ints, check_shapes
+from errband.core.numerics import call_lapack
 from errband.core.parallel import stop_if_abandoned
 from errband.inference.default.covariance import JITTER, Covariance
 from errband.inference.default.expert import Opinion, Task, conditioned, thinned
@@ -112,7 +113,8 @@ def fit_process(
     centres = covariance.embed(np.unique(task.x[thinned(everything, CENTRES)], axis=0))
     matrix = covariance.between(centres, centres)
     matrix += JITTER * matrix.diagonal().max() * np.eye(len(matrix))
-    whitening = np.ascontiguousarray(lapack.dtrtri(cholesky(matrix, lower=True), lower=1)[0])
+    factor = call_lapack("dpotrf", matrix, lower=1)
+    whitening = np.ascontiguousarray(call_lapack("dtrtri", factor, lower=1))
 
     rows = thinned(everything, _MOST_ROWS)
     features, missed = _features(covariance, centres, whitening, task.x[rows])
