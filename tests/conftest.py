@@ -23,6 +23,12 @@ def pytest_make_parametrize_id(val, argname):
 
 
 @pytest.fixture(scope="session")
+def cases():
+    """The folder of small made-up files, each in a form that real files have."""
+    return Path(__file__).with_name("cases")
+
+
+@pytest.fixture(scope="session")
 def shared():
     """The folder of public data sets, which are not part of the repository."""
     folder = Path(os.environ.get("ERRBAND_SHARED", Path(__file__).parents[2] / "shared"))

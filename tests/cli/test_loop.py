@@ -12,8 +12,6 @@ import pandas as pd
 import pytest
 
 from errband import load
-from errband.cli.main import main
-from errband.estimators import updating
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -27,21 +25,12 @@ def results(rows, seed):
 
 
 @pytest.fixture
-def errband(tmp_path, monkeypatch, capsys):
+def errband(command):
     """Run a command in a folder that holds old.csv, new.csv and a model of the first."""
-
-    def run(line, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(shlex.split(line))
-        said = capsys.readouterr()
-        assert stop.value.code == status, said.err
-        return said
-
-    monkeypatch.chdir(tmp_path)
     results(40, 0).to_csv("old.csv", index=False)
     results(10, 1).to_csv("new.csv", index=False, sep=";", decimal=",")
-    run("fit old.csv --target y --model ridge --bounds 0: --seed 3 -o m")
-    return run
+    command("fit old.csv --target y --model ridge --bounds 0: --seed 3 -o m")
+    return command
 
 
 def test_check_ends_with_its_verdict_and_gives_the_same_as_json(errband):
@@ -108,11 +97,6 @@ def test_a_model_without_its_rows_takes_only_quick_updates_and_stays_without(err
     errband("update bare new.csv --quick -o later")
     assert (load("bare").setup_.rows, load("later").setup_.rows) == (40, 50)
     assert load("later").training_rows_ is None
-
-
-def test_an_update_does_not_undo_one_that_finished_meanwhile(errband, monkeypatch):
-    monkeypatch.setattr(updating, "apply_addition", lambda model, _: model.save("m"))
-    assert "changed meanwhile" in errband("update m new.csv", 2).err
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")

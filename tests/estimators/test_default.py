@@ -96,9 +96,8 @@ def test_one_seed_gives_one_answer_in_another_process_on_one_core(model, new, tm
     assert output.strip() == str(model.predict(new).tolist())
 
 
-@pytest.mark.parametrize("include_data", [True, False])
-def test_a_loaded_model_predicts_identically(model, new, tmp_path, include_data):
-    model.save(tmp_path / "model", include_data=include_data)
+def test_a_loaded_model_predicts_identically(model, new, tmp_path):
+    model.save(tmp_path / "model")
     loaded = load(tmp_path / "model")
     np.testing.assert_array_equal(
         loaded.predict_dist(new).interval(), model.predict_dist(new).interval()
@@ -107,8 +106,6 @@ def test_a_loaded_model_predicts_identically(model, new, tmp_path, include_data)
     assert all(
         name.endswith((".npy", ".json")) for name in zipfile.ZipFile(tmp_path / "model").namelist()
     )
-    targets = experiments(60, 0)[1].to_numpy().tobytes()
-    assert (targets in (tmp_path / "model").read_bytes()) == include_data
 
 
 def test_joint_draws_have_the_model_variance_and_link_near_rows(model, new):

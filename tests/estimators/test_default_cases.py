@@ -36,12 +36,23 @@ def test_pure_noise_is_covered():
     assert 0.85 <= np.mean(shares) <= 0.95
 
 
-@pytest.mark.parametrize(("factor", "shift"), [(1e6, 0), (1e-6, 0), (1, 1e9)])
-def test_the_targets_units_do_not_matter(reference, factor, shift):
+def departures(dist, expected, factor=1, shift=0):
+    """The typical change of a mean, in sds, and of an sd's logarithm."""
+    means = ((dist.mean() - shift) / factor - expected.mean()) / expected.std()
+    return np.sqrt(
+        np.mean(np.square([means, np.log(dist.std() / factor / expected.std())]), axis=1)
+    )
+
+
+def test_the_targets_units_matter_less_than_the_seed(reference):
+    # A last digit can switch a ReLU on, after which that network's training takes another path.
     x, y, new, expected = reference
-    dist = fit(x, y * factor + shift).predict_dist(new)
-    assert np.max(np.abs((dist.mean() - shift) / factor - expected.mean()) / expected.std()) < 0.1
-    np.testing.assert_allclose(dist.std() / factor, expected.std(), rtol=0.1)
+    others = (ErrbandRegressor(random_state=seed).fit(x, y) for seed in range(1, 4))
+    spread = np.max([departures(model.predict_dist(new), expected) for model in others], axis=0)
+    assert spread.max() < 0.3
+    for factor, shift in [(1e6, 0), (1e-6, 0), (1, 1e9)]:
+        dist = fit(x, y * factor + shift).predict_dist(new)
+        assert (departures(dist, expected, factor, shift) < spread).all()
 
 
 def test_a_constant_target_and_two_rows_are_refused():
@@ -102,8 +113,8 @@ def test_one_wild_target_is_named_and_moves_little(reference, factor):
 def test_a_wrong_target_inside_the_range_is_named():
     x, y = wavy(150, 3, noise=0.03)
     row = np.argmin(y)
-    y[row] = y.max()
-    with pytest.warns(ErrbandWarning, match=f"worth checking|row {row + 1} "):
+    y[row] = y.max() - 0.1
+    with pytest.warns(ErrbandWarning, match=f"row {row + 1} .*worth checking"):
         assert fit(x, y).state_.diagnostics.suspect[0] == row
 
 
@@ -228,8 +239,8 @@ def test_slips_are_named_before_they_can_spoil_a_model():
     x, y = wavy(40, 12)
     with pytest.raises(ErrbandError, match="target in row 40"):
         fit(x, np.r_[y[1:], 9.9e37])
-    with pytest.warns(ErrbandWarning, match="99999 in row 40"):
-        model = fit(np.r_[x[:-1], [[0, 0, 99999]]], y)
+    with pytest.warns(ErrbandWarning, match="12345 in row 40"):
+        model = fit(np.r_[x[:-1], [[0, 0, 12345]]], y)
     with pytest.raises(ErrbandError, match="face value"):
         model.update(x[:1] + 0.01, 100 * y[:1], quick=True)
 
@@ -258,3 +269,36 @@ def test_a_quick_update_with_expected_zeros_does_not_make_them_less_likely():
     before = model.predict_dist(deep).location.mean()
     after = model.update(deep, np.zeros(60), quick=True).predict_dist(deep).location.mean()
     assert after < before + 0.02
+
+
+def test_new_patients_are_covered(cases):
+    table = pd.read_csv(cases / "patients.csv")
+    old, new = (table[table.test == part].drop(columns="test") for part in (0, 1))
+    assert fit(old, "y").predict_dist(new).covers(new.y).mean() >= 0.8
+
+
+def test_a_mistyped_input_neither_stretches_the_range_nor_hides_the_input():
+    x, y = wavy(400, 13)
+    x[0, 0] = 3000
+    model, slips = fit(x[:100], y[:100]), np.array([[3000, 0, 0], [20, 0, 0], [1, 0, 0]])
+    assert model.flags(slips).tolist() == ["out_of_range:x0"] * 2 + [""]
+    assert (model.predict_dist(slips).std()[:2] > 1).all()
+    assert np.std(model.predict(x[100:]) - y[100:]) < 0.3
+
+
+def test_the_middle_of_a_very_wide_gap_is_flagged_but_not_between_a_designs_levels():
+    x, y = wavy(60, 14)
+    x[:, 0] += 50 * (np.arange(60) % 2)
+    x[:, 1] = np.resize([0, 1, 10], 60)
+    assert fit(x, y).flags([[25, 5, 0], [3, 5, 0]]).tolist() == ["in_gap:x0", ""]
+
+
+def test_copied_rows_add_no_evidence():
+    x, y = wavy(315, 15)
+    once, rows = fit(x[:15], y[:15]), np.tile(np.arange(15), 20)
+    with pytest.warns(ErrbandWarning, match="285 of the 300 rows .* --allow-repeats"):
+        copied = fit(x[rows], y[rows])
+    assert departures(copied.predict_dist(x[15:]), once.predict_dist(x[15:])).max() < 0.1
+    assert fit(x[rows], y[rows], allow_repeats=True).state_.diagnostics.rows == 300
+    with pytest.raises(ErrbandError, match="copies of only 2"):
+        fit(x[rows % 2], y[rows % 2])

@@ -27,7 +27,7 @@ def same(first, second, rows=OTHER):
 
 def test_a_refit_equals_a_fresh_fit_though_the_roles_of_columns_change():
     old = OLD.assign(fixed=1.0, later=np.nan, Run=np.arange(30))
-    new = table(30, 1).assign(fixed=2.0, later=np.arange(30) / 7, Run=np.arange(30), kind="w")
+    new = table(30, 1).assign(fixed=2.0, later=np.arange(30) / 7, Run=np.arange(30, 60), kind="w")
     both = pd.concat([old, new])
     with pytest.warns(ErrbandWarning, match="no target"):
         updated = fitted(frame=old).update(pd.concat([new, new[:1].assign(y=np.nan)]).iloc[:, ::-1])
@@ -103,11 +103,6 @@ def test_of_a_log_that_has_grown_only_the_new_rows_are_added():
             assert fitted().update(NEW).update(log).setup_.rows == 48
 
 
-def test_a_replicate_with_an_equal_result_is_kept():
-    with pytest.warns(ErrbandWarning, match="as row 11 .* of the table"):
-        assert fitted().update(pd.concat([NEW, OLD[:1]])).setup_.rows == 41
-
-
 @pytest.mark.parametrize(
     ("name", "new", "options", "message"),
     [
@@ -115,7 +110,7 @@ def test_a_replicate_with_an_equal_result_is_kept():
         ("ridge", NEW.drop(columns="y"), {}, "no column 'y'"),
         ("ridge", NEW.assign(y=np.nan), {}, "blank"),
         ("ridge", NEW[:0], {}, "no rows"),
-        ("ridge", NEW.assign(y=-9), {}, "outside the bounds"),
+        ("ridge", NEW.assign(y=-7), {}, "outside the bounds"),
         ("ridge", NEW, {"groups": np.arange(10)}, "without groups"),
         ("ridge", NEW.assign(kind="w"), {"quick": True}, "Refit"),
         ("constant", NEW, {"quick": True}, "no quick update"),
@@ -158,7 +153,7 @@ def test_new_targets_are_converted_to_the_stored_unit(quick, tmp_path):
     ("unit", "new", "message"),
     [
         ("g", with_unit(NEW, "mL"), "in 'mL', but the model's are in 'g'"),
-        ("%", NEW.assign(y=NEW.y + 2), "had percent signs"),
+        ("%", NEW.assign(y=[2.0] + [0.02] * 9), "had percent signs"),
     ],
 )
 def test_new_targets_in_an_unrelated_unit_are_refused(unit, new, message):

@@ -1,3 +1,5 @@
+from copy import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,7 +80,9 @@ def test_a_best_at_the_bound_cannot_be_beaten_but_can_be_matched():
 
 
 def test_a_model_without_its_rows_says_what_it_cannot_know(model, tmp_path):
-    model.save(tmp_path / "m.errband", include_data=False)
+    model = copy(model)
+    model.training_rows_ = None
+    model.save(tmp_path / "m.errband")
     with pytest.warns(ErrbandWarning, match="best so far is not known"):
         chosen = suggest(load(tmp_path / "m.errband"), GRID, 2, goal="maximize")
     assert chosen.p_best is None

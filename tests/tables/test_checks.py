@@ -4,12 +4,13 @@ from tables.samples import listening
 
 from errband import read_table
 from errband.estimators.inputs import gather_rows, measured_rows, read_columns
+from errband.estimators.screening import screened
 from errband.tables.table import as_table
 
 
 def warnings_for(columns, y):
     with listening() as notices:
-        read_columns(gather_rows(as_table(columns), y), None)
+        read_columns(screened(gather_rows(as_table(columns), y), None), None)
     return "\n".join(notices)
 
 
@@ -41,25 +42,6 @@ def test_parts_and_labels_of_the_target_are_leaks(trial):
     assert "'grade' gives" in warnings_for(columns | {"grade": np.array([*"wxyz"])[grades]}, grades)
 
 
-@pytest.mark.parametrize("summary", [np.sum, np.mean])
-def test_a_totals_row_is_found_by_its_arithmetic(trial, summary):
-    columns, y = trial
-    columns = {name: np.append(values, summary(values)) for name, values in columns.items()}
-    assert "Row 41 " in warnings_for(columns, np.append(y, summary(y)))
-
-
-def test_a_totals_row_is_found_by_its_label(trial):
-    columns, y = trial
-    assert "Row 40 " in warnings_for(columns | {"site": [*"pqr" * 13, "Total:"]}, y)
-
-
-@pytest.mark.parametrize("code", [-999, 9999, -1, -99.9])
-def test_a_missing_value_code_is_pointed_out(trial, code):
-    columns, y = trial
-    columns["a"][:4] = code
-    assert f"--missing={code}." in warnings_for(columns, y)
-
-
 @pytest.mark.parametrize(
     ("file", "target", "rows", "ignored"),
     [
@@ -81,7 +63,9 @@ def test_a_missing_value_code_is_pointed_out(trial, code):
 def test_published_tables_are_read_without_false_alarms(shared, file, target, rows, ignored):
     with listening() as notices:
         table = read_table(shared / "data/tables" / file, target=target)
-        measured, schema = read_columns(measured_rows(gather_rows(table, target)), None)
+        measured, schema = read_columns(
+            measured_rows(screened(gather_rows(table, target), None)), None
+        )
     assert len(measured.y) == rows
     assert {name for name, role, _ in schema.describe() if role == "ignored"} == ignored
     assert all("no target" in text for text in notices)

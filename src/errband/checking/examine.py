@@ -14,6 +14,7 @@ from errband.checking.result import Findings
 from errband.checking.summary import summarise
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
+from errband.core.pairing import check_same_order
 from errband.core.progress import Muted, notice, reporting, task
 from errband.core.random import stream
 from errband.estimators.base import BaseRegressor
@@ -26,6 +27,8 @@ from errband.estimators.inputs import (
     read_bounds,
     read_columns,
 )
+from errband.estimators.screening import screened
+from errband.estimators.setup import check_fits_in_memory
 from errband.tables.column import DATE, NUMBER
 from errband.tables.interpret import retype
 from errband.tables.schema import Schema
@@ -41,11 +44,15 @@ def examine(
     """Refit `model` and the two baselines on each split. `explain` adds the inputs' influence."""
     if (groups is not None) + (time is not None) + gaps > 1:
         raise ErrbandError("Give only one of --group, --time and --gaps: each is its own test.")
+    check_same_order(X, time, "time")
     ours = isinstance(model, BaseRegressor)
     shared = {"bounds": model.bounds, "roles": model.roles} if ours else {}
-    rows, times = _usable_rows(gather_rows(X, y, groups), time)
+    rows, times = _usable_rows(screened(gather_rows(X, y, groups), shared.get("roles")), time)
     check_within(rows, read_bounds(shared.get("bounds")))
     typed, schema = read_columns(rows, shared.get("roles"))
+    linear = BaselineRegressor("ridge", **shared)
+    for each in (model, linear) if ours else (linear,):
+        check_fits_in_memory(schema, len(rows.y), each._fit_bytes)
     twins = Twins.find(typed, schema)
     if times is not None:
         plan = holdouts.forward_folds(times, time if isinstance(time, str) else "time", twins)
@@ -59,7 +66,7 @@ def examine(
         plan = holdouts.random_folds(twins, stream(seed, "check"))
 
     models = {"model": model, "mean": BaselineRegressor("constant", **shared)}
-    models["linear"] = BaselineRegressor("ridge", **shared)
+    models["linear"] = linear
     found, shuffled = _test(models, rows, plan, used_columns(schema) if explain else [], seed)
     numbers = np.array([rows.table.origin.row(at) for at in range(len(rows.y))])
     result = summarise(plan, found, rows.y, numbers, twins.replicates)

@@ -6,6 +6,7 @@ import click
 
 from errband.cli.completion import FILE
 from errband.cli.model_options import FitRequest, fit_options
+from errband.cli.overwrites import force_option, protect_from_output
 
 
 @click.command("check")
@@ -14,9 +15,16 @@ from errband.cli.model_options import FitRequest, fit_options
 @click.option("--gaps", is_flag=True, help="Hold out the middle third along each input in turn.")
 @click.option("--report", type=FILE, metavar="OUT.html", help="Also write a page with plots.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@force_option
 @fit_options
 def command(
-    table: str, time: str | None, gaps: bool, report: str | None, as_json: bool, request: FitRequest
+    table: str,
+    time: str | None,
+    gaps: bool,
+    report: str | None,
+    as_json: bool,
+    force: bool,
+    request: FitRequest,
 ) -> None:
     """Test the predictions and their intervals on rows that were held out.
 
@@ -27,6 +35,8 @@ def command(
 
     if report is not None:
         check_writable(report, [table])
+    if not force:
+        protect_from_output(report)
     from errband.core.progress import status
     from errband.report.check import check
     from errband.report.check_tables import check_text

@@ -3,6 +3,7 @@
 import click
 
 from errband.cli.completion import FILE
+from errband.cli.overwrites import force_option, protect_from_output
 
 _TRAINING_ROWS, _ROWS_SHOWN = 342, 8
 
@@ -11,7 +12,8 @@ _TRAINING_ROWS, _ROWS_SHOWN = 342, 8
 @click.option(
     "-o", "--output", type=FILE, metavar="PNG", default="errband-demo.png", show_default=True
 )
-def command(output: str) -> None:
+@force_option
+def command(output: str, force: bool) -> None:
     """Fit a bundled table, test on held-out rows, and draw it."""
     import numpy as np
     from sklearn.datasets import load_diabetes
@@ -26,6 +28,8 @@ def command(output: str) -> None:
     from errband.report.demo import draw_demo
 
     check_writable(output)
+    if not force:
+        protect_from_output(output)
     x, y = load_diabetes(return_X_y=True, scaled=False)
     train, test = np.split(stream(0, "demo").permutation(len(y)), [_TRAINING_ROWS])
     click.echo(

@@ -7,6 +7,8 @@ import click
 from errband.cli.completion import FILE
 from errband.cli.console import plain
 from errband.cli.model_options import FitRequest, fit_options
+from errband.cli.overwrites import force_option, model_lock, protect_model
+from errband.core.progress import Muted, reporting
 
 
 @click.command("fit")
@@ -14,20 +16,29 @@ from errband.cli.model_options import FitRequest, fit_options
 @click.option(
     "-o", "--output", type=FILE, metavar="MODEL", help="Default: TABLE's name, with .errband."
 )
-@click.option("--no-data", is_flag=True, help="Save no table of training rows; see the manual.")
+@click.option("--no-data", is_flag=True, help="Save no training row, at some cost in error.")
+@force_option
 @fit_options
-def command(table: str, output: str | None, no_data: bool, request: FitRequest) -> None:
+def command(
+    table: str, output: str | None, no_data: bool, force: bool, request: FitRequest
+) -> None:
     """Learn to predict a column of TABLE, and save the model.
 
     TABLE is a CSV, TSV, text, Excel, ODS or Parquet file, or - for standard input.
     """
-    from errband.cli.summary import summarise
+    from errband.cli.summary import describe_file, summarise
     from errband.core.files import check_writable
+    from errband.estimators.inputs import gather_rows
 
     output = output or f"{'model' if table == '-' else Path(table).stem}.errband"
     check_writable(output, [table])
     rows = request.read(table)
     model = request.make_model().fit(rows, request.target, groups=request.group)
-    model.save(output, include_data=not no_data)
+    model = model._without_rows() if no_data else model
+    with model_lock(output):
+        if not force:
+            with reporting(Muted()):
+                protect_model(output, gather_rows(rows, request.target))
+        model.save(output)
     click.echo(summarise(model))
-    click.echo(f"\nSaved to {plain(output)}.")
+    click.echo(f"\n{describe_file(model)}\nSaved to {plain(output)}.")

@@ -1,6 +1,7 @@
 """The `errband` command. Nothing heavy is imported until a subcommand runs."""
 
 import os
+import signal
 import sys
 import threading
 from contextlib import suppress
@@ -15,7 +16,7 @@ from errband.core.progress import reporting
 from errband.core.version import __version__
 
 _COMMANDS = ("demo", "fit", "predict", "show", "check", "suggest", "update", "bench")
-_USER_MISTAKE, _INTERRUPTED = 2, 130
+_USER_MISTAKE, _INTERRUPTED, _TERMINATED = 2, 130, 143
 
 
 class _Commands(click.Group):
@@ -68,6 +69,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
                 errors="backslashreplace"
             )  # a column's name may not fit the terminal
     usual_hook, sys.unraisablehook = sys.unraisablehook, _stop_if_interrupted
+    usual_handler = signal.signal(signal.SIGTERM, _terminate)
     try:
         status: Any = cli.main(arguments, prog_name="errband", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -79,19 +81,29 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         status = _fail(str(error))
     except MemoryError:
         status = _fail("Out of memory. Use fewer rows or columns, or a larger machine.")
-    except (click.Abort, KeyboardInterrupt):
-        status = _INTERRUPTED
+    except (click.Abort, KeyboardInterrupt) as error:
+        status = _stopped_status(error.__cause__ or error)
         if any(thread.name.startswith("errband") for thread in threading.enumerate()):
             os._exit(status)  # Python would wait for them, and a compiling one cannot be stopped
     finally:
         sys.unraisablehook = usual_hook
+        signal.signal(signal.SIGTERM, usual_handler)
     sys.exit(status or 0)
+
+
+def _terminate(_signal: int, _frame: Any) -> None:
+    """Unwind as for Ctrl-C, which removes temporary files and locks."""
+    raise KeyboardInterrupt(_TERMINATED)
+
+
+def _stopped_status(error: BaseException) -> int:
+    return _TERMINATED if error.args == (_TERMINATED,) else _INTERRUPTED
 
 
 def _stop_if_interrupted(unraisable: Any) -> None:
     """Python drops a Ctrl-C that lands in a callback from C, and the compiler makes many."""
     if issubclass(unraisable.exc_type, KeyboardInterrupt):
-        os._exit(_INTERRUPTED)
+        os._exit(_stopped_status(unraisable.exc_value))
     sys.__unraisablehook__(unraisable)
 
 

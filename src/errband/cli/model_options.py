@@ -24,6 +24,7 @@ class FitRequest:
     tune: bool
     bounds: tuple[float | None, float | None] | None
     group: str | None
+    allow_repeats: bool
     seed: int
     roles: dict[str, str]
     merge_case: bool
@@ -33,7 +34,12 @@ class FitRequest:
         """Return the unfitted model."""
         from errband.estimators.names import make_model
 
-        return make_model(self.model, tune=self.tune, bounds=self.bounds, random_state=self.seed)
+        model = make_model(self.model, tune=self.tune, bounds=self.bounds, random_state=self.seed)
+        if (
+            self.allow_repeats and "allow_repeats" in model.get_params()
+        ):  # the others count all rows
+            model.set_params(allow_repeats=True)
+        return model
 
     def read(self, source: str) -> "Table":
         """Read the table to fit."""
@@ -74,6 +80,7 @@ _OPTIONS = [
         help="Limits that the target cannot pass. Either may be left out.",
     ),
     click.option("--group", metavar="COL", help="Calibrate for new values of COL. Not an input."),
+    click.option("--allow-repeats", is_flag=True, help="Count even rows that look like copies."),
     click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="Default: 0."),
 ]
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from errband.cli.completion import FILE
+from errband.cli.overwrites import force_option, protect_results
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
 from errband.core.progress import notice, task
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 @click.option("--level", default=0.9, show_default=True, help="The share that intervals hold.")
 @click.option("--above", type=float, metavar="X", help="Add the chance of a value above X.")
 @click.option("--below", type=float, metavar="X", help="Add the chance of a value below X.")
+@force_option
 @reading_options
 def command(
     model_file: str,
@@ -37,6 +39,7 @@ def command(
     level: float,
     above: float | None,
     below: float | None,
+    force: bool,
     reading: dict[str, Any],
 ) -> None:
     """Predict each row of TABLE, with an interval.
@@ -57,6 +60,8 @@ def command(
     added += ["p_between"] * (above is not None and below is not None and above < below)
     flagged = 0
     with read_chunks(table, model.schema_, **reading) as stream:
+        if not force:
+            protect_results(output, model, stream.headers, stream.rows, stream.cells)
 
         def chunks() -> Iterator[list[Any]]:
             nonlocal flagged
@@ -76,6 +81,7 @@ def command(
             rows=stream.rows,
             preview=stream.cells,
             decimal_comma=stream.decimal_comma,
+            roles=model.schema_.roles_of(stream.headers),
         )
     if flagged:
         notice(

@@ -9,10 +9,9 @@ from errband.cli.completion import FILE
 @click.argument("model_file", type=FILE, metavar="MODEL")
 def command(model_file: str) -> None:
     """Describe a saved model: its columns and its accuracy."""
-    from errband.cli.summary import summarise
+    from errband.cli.summary import describe_file, summarise
     from errband.estimators.names import load
 
     model = load(model_file)
     click.echo(summarise(model))
-    kept = "holds" if model.training_rows_ is not None else "does not hold"
-    click.echo(f"\nThe file {kept} the table of training rows, which `errband update` refits on.")
+    click.echo(f"\n{describe_file(model)}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from errband.cli.completion import FILE
+from errband.cli.overwrites import force_option, protect_results
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
 
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 )
 @click.option("--level", default=0.9, show_default=True, help="The share that intervals hold.")
 @click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="Default: 0.")
+@force_option
 @reading_options
 def command(
     model_file: str,
@@ -57,6 +59,7 @@ def command(
     output: str | None,
     level: float,
     seed: int,
+    force: bool,
     reading: dict[str, Any],
     **goals: bool,
 ) -> None:
@@ -95,14 +98,18 @@ def command(
         for index, name in enumerate(chosen.rows.names):
             if (field := schema.fields[schema.names.index(name)]).unit == "%":
                 cells[index] = [write_value(field, value) for value in cells[index]]
-        _write(output, list(chosen.rows.names), cells, chosen, False)
-        return
-    with read_chunks(candidates, schema, **reading) as stream:
-        check_candidate_count(stream.rows)
-        chosen = suggest(model, _join([chunk.table for chunk in stream.chunks]), count, **options)
-        assert chosen.positions is not None
-        cells = _own_cells(stream, chosen.positions.tolist())
-    _write(output, stream.headers, cells, chosen, stream.decimal_comma)
+        headers, comma = list(chosen.rows.names), False
+    else:
+        with read_chunks(candidates, schema, **reading) as stream:
+            check_candidate_count(stream.rows)
+            table = _join([chunk.table for chunk in stream.chunks])
+            chosen = suggest(model, table, count, **options)
+            assert chosen.positions is not None
+            cells = _own_cells(stream, chosen.positions.tolist())
+        headers, comma = stream.headers, stream.decimal_comma
+    if not force:
+        protect_results(output, model, headers, len(chosen), lambda: iter([cells]))
+    _write(output, headers, cells, chosen, comma, schema)
 
 
 def _read_pending(
@@ -111,7 +118,7 @@ def _read_pending(
     from errband.tables.reading import read_table
 
     # A pending file is usually our own output, so the layout of the candidates' file is not its.
-    kept = reading if alone else {key: reading[key] for key in ("missing", "censored")}
+    kept = reading if alone else {key: reading[key] for key in ("missing", "censored", "percent")}
     tables = [schema.align(read_table(file, schema=schema, **kept)) for file in files]
     return _join(tables) if tables else None
 
@@ -140,7 +147,12 @@ def _own_cells(stream: "Stream", positions: list[int]) -> list[Any]:
 
 
 def _write(
-    output: str | None, headers: list[str], cells: list[Any], chosen: "Suggestions", comma: bool
+    output: str | None,
+    headers: list[str],
+    cells: list[Any],
+    chosen: "Suggestions",
+    comma: bool,
+    schema: "Schema",
 ) -> None:
     from errband.core.progress import notice, status
     from errband.tables.writing import output_names, write_table
@@ -154,6 +166,7 @@ def _write(
         rows=len(chosen),
         preview=lambda: [cells],
         decimal_comma=comma,
+        roles=schema.roles_of(headers),
     )
     if flagged := sum(map(bool, chosen.flags)):
         notice(

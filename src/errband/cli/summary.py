@@ -20,10 +20,22 @@ def summarise(model: BaseRegressor) -> str:
         f"Predicts {setup.target_name or 'y'!r} from {setup.rows:,} rows "
         f"(model {model_name(model)}{tuned}, seed {setup.seed})."
     ]
+    if setup.target_unit:
+        unit = {"h": "hours", "%": "fractions, so 45% is 0.45"}.get(setup.target_unit)
+        lines.append(f"Predictions are in {unit or setup.target_unit}.")
     if any(map(math.isfinite, setup.bounds)):
         lines.append(f"The target is bounded, from {setup.bounds[0]:g} to {setup.bounds[1]:g}.")
     lines += ["", *_columns(model), "", *_accuracy(model)]
     return "\n".join(map(plain, lines))
+
+
+def describe_file(model: BaseRegressor) -> str:
+    """Say in one line what the model's file gives away."""
+    if model.training_rows_ is not None:
+        return "The file holds the training rows, for `errband update`. --no-data leaves them out."
+    if model.setup_.anonymous:
+        return "The file does not hold the training rows."
+    return "The file does not hold the table of training rows, but values from it can be read."
 
 
 def figure(value: float) -> str:
@@ -62,7 +74,9 @@ def _accuracy(model: BaseRegressor) -> Iterator[str]:
     if found.rmse > 0.95 * found.baseline_rmse:
         yield "  The inputs tell little about the target."
     if len(found.wild):
-        yield f"  Targets left out as far beyond all the others: {len(found.wild)}."
+        yield f"  Extreme targets, kept but not counted in these figures: {len(found.wild)}."
+    if found.copies:
+        yield f"  Copied rows, which add no evidence: {found.copies:,}."
     if model.state_.warp.bend:
         yield "  The target is skewed, so it is modelled on a logarithmic scale."
     yield "These rows also set the intervals' width. `errband check` is an independent test."

@@ -35,6 +35,10 @@ _READING: dict[str, dict[str, Any]] = {
         "type": click.Choice(["limit", "blank"]),
         "help": "Read a value such as <0.01 as its limit, or as a blank.",
     },
+    "percent": {
+        "type": click.Choice(["fraction", "points"]),
+        "help": "Among percentages, read a bare 0.8 as 80%, or as 0.8%.",
+    },
 }
 _ROLES = {
     "drop": ("ignored", "Leave a column out. Repeatable."),

@@ -1,12 +1,12 @@
 """`errband update`: add new results to a saved model."""
 
-import os
 from typing import Any
 
 import click
 
 from errband.cli.completion import FILE
 from errband.cli.console import plain
+from errband.cli.overwrites import force_option, model_lock, protect_model
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
 
@@ -18,6 +18,10 @@ from errband.core.errors import ErrbandError
 @click.option("--quick", is_flag=True, help="Update the last layer only, with no refit.")
 @click.option("--allow-repeats", is_flag=True, help="Add even the results that the model has.")
 @click.option("--target", metavar="COL", help="The target's name in TABLE, if it differs.")
+@click.option(
+    "--number", "numbers", metavar="COL", multiple=True, help="Take COL's values at face value."
+)
+@force_option
 @reading_options
 def command(
     model_file: str,
@@ -26,6 +30,8 @@ def command(
     quick: bool,
     allow_repeats: bool,
     target: str | None,
+    numbers: tuple[str, ...],
+    force: bool,
     reading: dict[str, Any],
 ) -> None:
     """Add the results in TABLE to MODEL.
@@ -33,7 +39,7 @@ def command(
     First it says how many of them the model predicted well. Then it refits on the old and the new
     rows together. The old model stays whole until the new one is written.
     """
-    from errband.core.files import check_writable
+    from errband.core.files import check_writable, is_same_file
 
     output = output or model_file
     check_writable(output, [table])
@@ -41,26 +47,21 @@ def command(
     from errband.estimators.updating import apply_addition, prepare_addition
     from errband.tables.reading import read_table
 
-    version = _version(output)
-    model = load(model_file)
-    setup, old = model.setup_, model.training_rows_
-    if (target := target or setup.target_name) is None:
-        raise ErrbandError(f"{model_file} does not know its target's name. Give it with --target.")
-    roles = {setup.group_name: "category"} if setup.group_name and old else {}
-    rows = read_table(table, target=target, roles=roles, schema=model.schema_, **reading)
-    addition = prepare_addition(model, rows, target, None, quick, allow_repeats)
-    click.echo(addition.describe())
-    apply_addition(model, addition)
-    if _version(output) != version:
-        raise ErrbandError(f"{output} changed meanwhile, and is left so. Run the update again.")
-    model.save(output)
+    with model_lock(output):
+        model = load(model_file)
+        setup, old = model.setup_, model.training_rows_
+        if (target := target or setup.target_name) is None:
+            raise ErrbandError(
+                f"{model_file} does not know its target's name. Give it with --target."
+            )
+        roles = dict.fromkeys(numbers, "number")
+        roles |= {setup.group_name: "category"} if setup.group_name and old else {}
+        rows = read_table(table, target=target, roles=roles, schema=model.schema_, **reading)
+        addition = prepare_addition(model, rows, target, None, quick, allow_repeats)
+        click.echo(addition.describe())
+        apply_addition(model, addition)
+        if not force and not is_same_file(output, model_file):
+            protect_model(output, model.training_rows_)
+        model.save(output)
     done = "Updated the model to" if quick else "Refitted on"
     click.echo(f"{done} {model.setup_.rows:,} rows. Saved to {plain(output)}.")
-
-
-def _version(path: str) -> tuple[int, int] | None:
-    """Identify a file's content cheaply, so that one update cannot silently undo another."""
-    if not os.path.isfile(path):
-        return None
-    found = os.stat(path)
-    return found.st_ino, found.st_mtime_ns

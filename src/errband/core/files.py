@@ -17,7 +17,7 @@ def check_writable(
     """Refuse, before any long work, a path that cannot be written or would replace an input."""
     target = Path(path)
     for source in inputs:
-        if _is_same_file(path, source):
+        if is_same_file(path, source):
             raise ErrbandError(f"The output {path} is also an input. Choose another name.")
     if target.is_dir():
         raise ErrbandError(f"Cannot write {path}: it is a folder. Give a file name.")
@@ -25,7 +25,8 @@ def check_writable(
         raise ErrbandError(f"Cannot write {path}: the folder {target.parent} does not exist.")
 
 
-def _is_same_file(path: str | os.PathLike[str], source: str | os.PathLike[str]) -> bool:
+def is_same_file(path: str | os.PathLike[str], source: str | os.PathLike[str]) -> bool:
+    """Say whether `path` is the file `source`, which may be "-" for standard input."""
     try:
         read = os.fstat(0) if source == "-" else os.stat(os.path.expanduser(source))
         return os.path.isfile(path) and os.path.samestat(os.stat(path), read)
@@ -51,12 +52,27 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise ErrbandError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
+def hidden_beside(path: str | os.PathLike[str], ending: str) -> Path:
+    """Name a hidden file in the folder of `path`, or of the file that it links to."""
+    target = Path(path).resolve()
+    return target.with_name(f".{target.name[:60]}.{ending}")
+
+
+def _copy_owner(source: Path, copy: Path) -> None:
+    """Only root may give a file away, but anyone may give it to a group of their own."""
+    old = source.stat()
+    for owner in (-1, old.st_uid) if hasattr(os, "chown") else ():
+        with suppress(OSError):
+            os.chown(copy, owner, old.st_gid)
+
+
 @contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
-    temporary = target.with_name(f".{target.name[:60]}.{secrets.token_hex(4)}.tmp")
+    temporary = hidden_beside(target, f"{secrets.token_hex(4)}.tmp")
     try:
         with open(temporary, "xb") as file:
             if target.exists():
+                _copy_owner(target, temporary)
                 shutil.copymode(target, temporary)
             yield file
             file.flush()

@@ -12,6 +12,19 @@ _MOST_POINTS = 2000
 _SHARE, _CLOSE, _RADIUS = 0.4, 0.04, 0.1
 
 
+def number_settings(x: Floats, rng: np.random.Generator) -> Ints:
+    """Give equal rows one number, from 0. A random projection of a row stands for it."""
+    return np.unique(np.einsum("ij,j->i", x, rng.normal(size=x.shape[1])), return_inverse=True)[1]
+
+
+def occurrence(numbers: Ints) -> Ints:
+    """Count, for each entry, the equal ones before it."""
+    order = np.argsort(numbers, kind="stable")
+    earlier = np.empty_like(numbers)
+    earlier[order] = np.arange(len(numbers)) - np.searchsorted(numbers[order], numbers[order])
+    return earlier
+
+
 def merge_near_twins(x: Floats, points: Ints) -> Ints:
     """Renumber `points`, which marks the equal rows of `x`, so that near twins share a number.
 

@@ -1,5 +1,6 @@
 """Standardising: z = (x - centre) / scale, column by column."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,12 +23,14 @@ class Scaling:
             raise ErrbandError("A column's values are too large to be standardised.")
 
     @classmethod
-    def fit(cls, x: Floats) -> Self:
+    def fit(cls, x: Floats, ends: Floats | None = None) -> Self:
         """Measure the means and standard deviations of `x`, (rows, columns) or (rows,).
 
-        A constant column keeps scale 1.
+        A constant column keeps scale 1. Values past `ends`, (2, columns), count as lying there.
         """
-        columns = x.reshape(len(x), -1).T
+        columns: Iterable[Floats] = x.reshape(len(x), -1).T
+        if ends is not None:
+            columns = map(np.clip, columns, *ends)
         centre, scale = np.array([_moments(column) for column in columns]).reshape(-1, 2).T
         return cls(centre.copy(), scale.copy())
 

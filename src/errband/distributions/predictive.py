@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from errband.core.arrays import Bools, Floats
 from errband.core.errors import ErrbandError
+from errband.core.pairing import unmasked
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions import student
 from errband.distributions.mixture import Mixture, sinh_rule
@@ -122,6 +123,8 @@ class Predictive:
     def ppf(self, probability: ArrayLike) -> Floats:
         """Return the quantile: the smallest value whose `cdf` reaches `probability`."""
         q = np.asarray(probability, np.float64)
+        if q.shape[-1:] == (1,):  # a column of levels is a leading axis, whatever its length
+            q = q * np.ones(len(self))
         if not ((q >= 0) & (q <= 1)).all():
             raise ErrbandError("A probability must be between 0 and 1.")
 
@@ -156,7 +159,7 @@ class Predictive:
 
     def pit(self, y: ArrayLike, random_state: RandomState = 0) -> Floats:
         """Return `cdf(y)`, spread at random over the mass at a bound: uniform if calibrated."""
-        y = _numbers(y)
+        y = self._per_row(y)
         upto = self.cdf(y)
         at_bound = (y == self.bounds[0]) | (y == self.bounds[1])
         if not at_bound.any():
@@ -211,11 +214,16 @@ class Predictive:
         size = max(1, _CHUNK // (max(cost, 1) * len(self.df)))
         return [slice(start, start + size) for start in range(0, len(self), size)]
 
+    def _per_row(self, values: ArrayLike) -> Floats:
+        """A column with a value for each row is no axis to broadcast over."""
+        array = _numbers(values)
+        return array[:, 0] if len(self) > 1 and array.shape == (len(self), 1) else array
+
     def _by_chunk(
         self, compute: Callable[[Mixture, Floats], Floats], values: ArrayLike, cost: int = 1
     ) -> Floats:
         """Broadcast `values` against the rows, along its last axis, and work through them."""
-        values = _numbers(values)
+        values = self._per_row(values)
         if values.ndim and len(self) != 1 and values.shape[-1] not in (1, len(self)):
             raise ErrbandError(f"Expected one value or {len(self)}, not {values.shape[-1]}.")
         shape = np.broadcast_shapes(values.shape, (len(self),))
@@ -251,6 +259,9 @@ def _check_level(level: Any) -> None:
 
 
 def _numbers(values: ArrayLike) -> Floats:
-    """A frame of one column holds a value for each row, and is no axis to broadcast over."""
-    array = np.asarray(values, np.float64)
+    """Read values as `fit` reads a target: a duration in hours, and a masked entry as NaN."""
+    array = np.asarray(unmasked(values))
+    if array.dtype.kind == "m":
+        array = array / np.timedelta64(1, "h")
+    array = np.asarray(array, np.float64)
     return array[:, 0] if hasattr(values, "columns") and array.shape[1:] == (1,) else array

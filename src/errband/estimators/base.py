@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -10,16 +10,26 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from errband.core.arrays import Array, Bools, Floats
+from errband.core.arrays import Array, Bools, Floats, Ints
 from errband.core.errors import ErrbandError
+from errband.core.pairing import check_same_order, unmasked
 from errband.core.parallel import single_threaded_blas, thread_map
-from errband.core.progress import status
+from errband.core.progress import notice, status
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.core.version import __version__
 from errband.distributions.predictive import Predictive
-from errband.estimators.inputs import Rows, gather_rows, has_names, measured_rows, read_bounds
+from errband.estimators.inputs import (
+    Rows,
+    gather_rows,
+    has_names,
+    measured_rows,
+    read_bounds,
+    target_column,
+)
 from errband.estimators.joint import widen_draws
 from errband.estimators.matching import cell_keys
+from errband.estimators.retention import retained
+from errband.estimators.screening import screened
 from errband.estimators.setup import Setup, prepare
 from errband.estimators.unknown import predict_with_unknowns
 from errband.inference.training_data import TrainingData
@@ -27,7 +37,7 @@ from errband.storage.archive import Archive, write_archive
 from errband.tables.schema import Schema
 from errband.tables.table import Table
 
-_CHUNK_ROWS = 2048
+_CHUNK_ROWS, _CHUNK_CELLS, _CHUNKS_AT_ONCE = 2048, 400_000, 8
 _MOST_COPIED = 10**7  # cells
 
 
@@ -41,6 +51,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     revision: ClassVar[int] = 1  # raise it when the same rows and seed give other predictions
     _state_type: ClassVar[Any]
     _uses_groups: ClassVar[bool] = False
+    _scales_robustly: ClassVar[bool] = False
     _fewest_rows: ClassVar[int] = 3
     # With metadata routing on, a Pipeline then passes `return_std` through.
     __metadata_request__predict: ClassVar[dict[str, bool]] = {"return_std": True}
@@ -68,13 +79,37 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _comment(self, rows: Rows) -> None:
         """Give any notices about the fit that has just been made."""
 
+    def _extreme_rows(self) -> Ints:
+        """Return the training rows whose targets move only the predictions near them."""
+        return np.zeros(0, np.int64)
+
+    def _fit_bytes(self, rows: int, inputs: int) -> float:
+        """Estimate the memory of a fit: the matrix, and a working copy or two."""
+        return 20.0 * rows * inputs
+
+    def _anonymous(self) -> Self:
+        """Return a copy whose state holds no row. Weights learnt from many rows are none."""
+        return copy(self)
+
+    def _check_rows_outnumber(self, weights: int) -> None:
+        """A last layer's covariance spans its rows' features, so it shows each of too few rows."""
+        if self.setup_.rows <= weights:
+            raise ErrbandError(
+                f"{self._called} has {weights:,} weights in its last layer, from which its "
+                f"{self.setup_.rows:,} rows can be worked out, so it cannot be saved without them. "
+                "Use the default model."
+            )
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn `y` from `X`: an array, a pandas or polars frame, or what `read_table` returns.
 
         `y` is the values, or the name of a column of `X`. So is `groups`: with it, the intervals
         are calibrated for rows of new groups. Rows whose target is blank are left out.
         """
-        return self._fit_rows(gather_rows(X, y, groups), has_names(X))
+        rows = screened(gather_rows(X, y, groups), self.roles)
+        if rows.target_unit == "h":
+            notice("The target is a duration or a time, so it is predicted as a number of hours.")
+        return self._fit_rows(rows, has_names(X))
 
     def update(
         self,
@@ -106,6 +141,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self.state_ = (fit or self._fit)(data)
         # The table may be a view of the caller's array. Only one too large to double is left so.
         small = data.x.size <= _MOST_COPIED
+        rows = retained(rows, setup.schema)
         self.setup_, self.training_rows_ = setup, deepcopy(rows) if small else rows
         self._comment(rows)
         return self
@@ -121,7 +157,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 f"there are {len(rows.y)} (n_samples={len(rows.y)})."
             )
         bounds, seed = read_bounds(self.bounds), resolve_seed(self.random_state)
-        return prepare(rows, by_name, bounds, self.roles, seed)
+        return prepare(
+            rows, by_name, bounds, self.roles, seed, self._scales_robustly, self._fit_bytes
+        )
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """Return each row's mean, and with `return_std` its standard deviation, noise included."""
@@ -135,7 +173,13 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def flags(self, X: Any) -> Array:
         """Name what is unusual in each row: a new level, a new blank, a value out of range."""
-        return np.asarray(self.schema_.encode(self._table(X)).flags(), dtype=object)
+        blocks = self.schema_.encode_blocks(self._table(X), self._chunk_rows * _CHUNKS_AT_ONCE)
+        return np.array([flag for block in blocks for flag in block.flags()], dtype=object)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R² of the means, as scikit-learn's regressors do."""
+        check_same_order(X, y)
+        return super().score(X, target_column(np.ravel(unmasked(y))).numbers, sample_weight)
 
     def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
         """Draw the underlying function, without noise, jointly over the rows: (size, rows)."""
@@ -155,19 +199,39 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
         """Write the model file. It holds the training rows, unless `include_data` is False."""
         check_is_fitted(self)
+        if not include_data:
+            self._without_rows().save(path)
+            return
         parameters = self.get_params(deep=False) | {"random_state": self.setup_.seed}
         if self.bounds is not None:  # they may have come as any kind of pair
             parameters["bounds"] = [end if np.isfinite(end) else None for end in self.setup_.bounds]
-        rows = self.training_rows_ if include_data else None
         parts = {"written_by": __version__, "model": type(self).__name__, "parameters": parameters}
-        write_archive(path, parts | {"setup": self.setup_, "state": self.state_, "rows": rows})
+        write_archive(
+            path, parts | {"setup": self.setup_, "state": self.state_, "rows": self.training_rows_}
+        )
+
+    def _without_rows(self) -> Self:
+        """Return the model that `save` writes if `include_data` is False."""
+        if self.setup_.anonymous:
+            return self
+        model = self._anonymous()
+        model.setup_ = replace(
+            model.setup_,
+            schema=model.schema_.anonymous(),
+            anonymous=True,
+            batches=self.setup_.batches,
+            batch_sizes=self.setup_.batch_sizes,
+        )
+        model.training_rows_ = None
+        return model
 
     @classmethod
     def _from_archive(cls, archive: Archive) -> Self:
         model = cls(**archive.read("parameters", dict[str, Any]))
         model.setup_ = archive.read("setup", Setup)
         model.state_ = archive.read("state", cls._state_type)
-        model.training_rows_ = archive.read("rows", Rows | None)
+        rows = archive.read("rows", Rows | None)
+        model.training_rows_ = rows and retained(rows, model.schema_)
         # Parts that are each sound may still not fit together.
         model._predict(np.zeros((1, len(model.schema_.sources))))
         return model
@@ -208,16 +272,18 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.setup_.table(X, type(self).__name__)
 
+    @property
+    def _chunk_rows(self) -> int:
+        return int(np.clip(_CHUNK_CELLS // len(self.schema_.sources), 16, _CHUNK_ROWS))
+
     def _predict_chunks(self, table: Table) -> Iterator[Predictive]:
-        matrix, unknown = self.setup_.encode(table)
-        starts = range(0, max(len(table), 1), _CHUNK_ROWS)
-
-        def predict(start: int) -> Predictive:
-            rows = slice(start, start + _CHUNK_ROWS)
-            return self._predict_encoded(matrix[rows], unknown[rows])
-
-        for first in range(0, len(starts), 16):
-            yield from thread_map(predict, starts[first : first + 16], getattr(self, "n_jobs", 1))
+        size = self._chunk_rows
+        for block in self.schema_.encode_blocks(table, size * _CHUNKS_AT_ONCE):
+            matrix, unknown = self.setup_.with_unknown(block)
+            starts = range(0, max(len(matrix), 1), size)
+            chunks = [(matrix[at : at + size], unknown[at : at + size]) for at in starts]
+            n_jobs = getattr(self, "n_jobs", 1)
+            yield from thread_map(lambda chunk: self._predict_encoded(*chunk), chunks, n_jobs)
 
     def _predict_encoded(self, matrix: Floats, unknown: Bools) -> Predictive:
         setup = self.setup_

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from errband.core.arrays import Floats
+from errband.core.errors import ErrbandError
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
@@ -55,6 +57,20 @@ class BaselineRegressor(BaseRegressor):
         if self.method == "gp":
             return BaselineState(process=fit_gaussian_process(data.x, data.y, data.seed))
         return BaselineState()
+
+    def _fit_bytes(self, rows: int, inputs: int) -> float:
+        squares = 56.0 * inputs**2 if self.method == "ridge" else 0
+        return super()._fit_bytes(rows, inputs) + squares
+
+    def _anonymous(self) -> Self:
+        if self.state_.process:
+            raise ErrbandError(
+                "The model 'gp' is nothing but its training rows, so it cannot be saved without "
+                "them. Use the default model."
+            )
+        if self.state_.ridge:
+            self._check_rows_outnumber(len(self.state_.ridge.mean))
+        return super()._anonymous()
 
     def _predict(self, x: Floats) -> Predictive:
         mean, model_variance, noise_variance, df = np.zeros(len(x)), np.zeros(len(x)), 1.0, np.inf

@@ -1,26 +1,28 @@
 """The default model as a scikit-learn estimator."""
 
-import os
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Floats
+from errband.core.arrays import Floats, Ints
+from errband.core.errors import ErrbandError
 from errband.core.parallel import count_workers
-from errband.core.progress import notice
+from errband.core.progress import Muted, notice, reporting
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Bounds, Rows
+from errband.estimators.inputs import Bounds, Rows, check_flag
+from errband.estimators.retention import without_rare_levels
+from errband.estimators.updating import WILD
 from errband.inference.default.fitting import fit_default
 from errband.inference.default.model import DefaultModel
-from errband.inference.default.process import CENTRES
-from errband.inference.default.target import find_wild
 from errband.inference.training_data import TrainingData
-from errband.tables.column import NUMBER
 
 _FEW_ROWS, _FEW_GROUPS = 15, 8
-_MOST_SCREENED = 100_000  # rows
 
 
 class ErrbandRegressor(BaseRegressor):
@@ -32,15 +34,18 @@ class ErrbandRegressor(BaseRegressor):
         Limits that the target cannot pass; either may be None. Values can pile up at a bound.
     roles : dict, optional
         Overrides how a column is used: "number", "category", "date" or "ignored".
+    allow_repeats : bool, optional
+        Count every row, even those that look like copies of others.
     n_jobs : int, optional
         Threads to use. None and -1 mean every core. The result does not depend on it.
     random_state : int, optional
         The seed.
     """
 
-    revision = 3
+    revision = 4
     _state_type = DefaultModel
     _uses_groups = True
+    _scales_robustly = True
     state_: DefaultModel
 
     def __init__(
@@ -48,16 +53,19 @@ class ErrbandRegressor(BaseRegressor):
         *,
         bounds: Bounds = None,
         roles: Mapping[str, str] | None = None,
+        allow_repeats: bool = False,
         n_jobs: int | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.bounds = bounds
         self.roles = roles
+        self.allow_repeats = allow_repeats
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _fit(self, data: TrainingData) -> DefaultModel:
-        return fit_default(data, count_workers(self.n_jobs))
+        check_flag("allow_repeats", self.allow_repeats)
+        return fit_default(data, count_workers(self.n_jobs), self.allow_repeats)
 
     def _predict(self, x: Floats) -> Predictive:
         return self.state_.predict(x)
@@ -66,24 +74,62 @@ class ErrbandRegressor(BaseRegressor):
         return self.state_.draw(x, count, rng)
 
     def _update(self, x: Floats, y: Floats) -> DefaultModel:
+        if self.state_.extremes:
+            ordinary = replace(self.state_.predict_ordinary(x), bounds=self.setup_.standard_bounds)
+            if (np.abs(y - ordinary.mean()) > WILD * ordinary.std()).any():
+                raise ErrbandError(
+                    "A quick update cannot learn a result as extreme as the outliers among the "
+                    "training rows. Refit instead."
+                )
         return self.state_.updated(x, y, self.setup_.standard_bounds)
 
-    def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
-        """Write the model file. Even without the table of rows, it is not anonymous."""
-        super().save(path, include_data)
-        if not include_data:
-            notice(
-                "The table of training rows is left out, but the file is not anonymous: the inputs "
-                f"of up to {CENTRES} rows, and many targets, can be worked out from it."
+    def _extreme_rows(self) -> Ints:
+        return self.state_.diagnostics.wild
+
+    def _fit_bytes(self, rows: int, inputs: int) -> float:
+        return (16.0 * rows + 24 * min(rows, 20_000) + 40_000) * inputs
+
+    def _anonymous(self) -> Self:
+        """Fit afresh from summaries, since the process's centres and the trees' leaves are rows."""
+        if (rows := self.training_rows_) is None:
+            raise ErrbandError(
+                "Parts of this model are training rows, and it lacks the table from which they "
+                "could be summarised. Fit it afresh."
             )
+        before, model = (
+            self.state_.diagnostics,
+            copy(self).set_params(random_state=self.setup_.seed),
+        )
+        rows = without_rare_levels(rows.take(np.delete(np.arange(len(rows.y)), before.wild)))
+        fit = partial(
+            fit_default,
+            n_jobs=count_workers(self.n_jobs),
+            allow_repeats=self.allow_repeats,
+            pooled=True,
+        )
+        with reporting(Muted()):
+            model._fit_rows(rows, self.setup_.by_name, fit)
+        now, was = (m.state_.diagnostics.rmse * m.setup_.target.scale[0] for m in (model, self))
+        extremes = f" It knows nothing of {len(before.wild)} extreme rows." * bool(len(before.wild))
+        notice(
+            "The saved model is fitted afresh, and keeps only summaries of five rows or more. Its "
+            f"out-of-fold error is {now:.3g}, against {was:.3g} with the rows.{extremes}"
+        )
+        return model
 
     def _comment(self, rows: Rows) -> None:
         found, groups = self.state_.diagnostics, rows.group_codes()
         low_end = self.setup_.target.invert(np.array([found.low_end]))[0]
-        used = {self.schema_.names[source] for source in self.schema_.sources}
-        if len(rows.y) < _FEW_ROWS:
+        count = len(rows.y) - found.copies
+        if found.copies:
             notice(
-                f"There are only {len(rows.y)} rows to learn from. The intervals are wide, and "
+                f"{found.copies:,} of the {len(rows.y):,} rows repeat the inputs and the target of "
+                "another too exactly for chance, so they add no evidence. If each is a measurement "
+                "of its own, give --allow-repeats or, in Python, allow_repeats=True."
+            )
+        if count < _FEW_ROWS:
+            notice(
+                f"There are only {count} rows to learn from. The intervals are wide, and "
                 "even their width is a rough guess."
             )
         elif groups is not None and groups.max() + 1 < _FEW_GROUPS:
@@ -95,19 +141,16 @@ class ErrbandRegressor(BaseRegressor):
             )
         if len(found.wild):
             notice(
-                f"Left out, as far beyond all other targets: {rows.cite(found.wild)}. "
-                "Check for a slip in the units or the decimal point."
+                f"Far beyond all other targets: {rows.cite(found.wild)}. Such a row is kept, but "
+                "moves only the predictions near it. Check for a slip in the units."
             )
-        for column in rows.table.columns if len(rows.y) <= _MOST_SCREENED else ():
-            if column.kind == NUMBER and column.name in used:
-                filled = np.flatnonzero(~column.blank)
-                wild = filled[find_wild(column.numbers[filled], only_gross=True)]
-                if len(wild):
-                    notice(
-                        f"{column.name!r} is {column.numbers[wild[0]]:g} in row "
-                        f"{rows.table.origin.row(wild[0])}, far beyond its other values. If that "
-                        "is a slip, correct it: new values up to it will pass for familiar."
-                    )
+        for field, column in zip(self.schema_.fields, rows.table.columns, strict=True):
+            if field.outliers:
+                at = int(np.argmax(field.outside(column.numbers)))
+                notice(
+                    f"{field.name!r} is {column.cell(at)} in row {rows.table.origin.row(at)}, far "
+                    "beyond its other values. Check for a slip."
+                )
         if len(found.suspect):
             notice(
                 f"Far from what the other rows predict: {rows.cite(found.suspect)}. "

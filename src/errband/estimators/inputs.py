@@ -1,7 +1,8 @@
 """Checking what the user passes to `fit` and `predict`: arrays, frames, targets and options."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -11,11 +12,12 @@ from sklearn.utils import check_array, column_or_1d
 
 from errband.core.arrays import Bools, Floats, Ints, check_shapes
 from errband.core.errors import ErrbandError, nearest_hint
+from errband.core.pairing import check_same_order, unmasked
 from errband.core.progress import Muted, notice, reporting
 from errband.tables.checks import warn_about
 from errband.tables.column import NUMBER, Column
 from errband.tables.schema import Schema, infer_schema
-from errband.tables.table import Table, as_table, read_labels, read_target
+from errband.tables.table import Table, as_table, digest_labels, read_labels, read_target
 from errband.tables.units import PERCENT
 
 Bounds: TypeAlias = tuple[float | None, float | None] | None
@@ -24,31 +26,48 @@ _CITED = 5
 
 @dataclass(frozen=True)
 class Rows:
-    """Inputs with their targets. `groups` is a table of one column, whose values are labels."""
+    """Inputs with their targets.
+
+    `groups` holds a digest of each row's label, and `digests` those of the identifiers. `withheld`
+    names the columns that have been blanked, with the reason. `added` marks what `update` brought.
+    """
 
     table: Table
     y: Floats
-    groups: Table | None = None
+    groups: Ints | Table | None = None
     target_name: str | None = None
     group_name: str | None = None
     target_unit: str = ""
+    withheld: dict[str, str] = field(default_factory=dict)
+    digests: dict[str, Ints] = field(default_factory=dict)
+    added: Bools | None = None
 
     def __post_init__(self) -> None:
-        check_shapes(y=(self.y, (len(self.table),)))
+        if isinstance(self.groups, Table):
+            object.__setattr__(self, "groups", digest_labels(self.groups, self.groups.names[0]))
+        for part in (self.y, self.added, *self.digests.values()):
+            if part is not None:
+                check_shapes(rows=(part, (len(self.table),)))
         if self.groups is not None and len(self.groups) != len(self.y):
             raise ErrbandError(f"There are {len(self.y)} rows but {len(self.groups)} groups.")
 
     def take(self, rows: Ints) -> "Rows":
         """Select rows by position."""
-        groups = None if self.groups is None else self.groups.take(rows)
-        return replace(self, table=self.table.take(rows), y=self.y[rows], groups=groups)
+        groups = None if self.groups is None else self.groups[rows]
+        added = None if self.added is None else self.added[rows]
+        digests = {name: part[rows] for name, part in self.digests.items()}
+        table = self.table.take(rows)
+        return replace(
+            self, table=table, y=self.y[rows], groups=groups, digests=digests, added=added
+        )
 
     def group_codes(self) -> Ints | None:
         """Number the groups from 0."""
-        if self.groups is None:
-            return None
-        labels = read_labels(self.groups, self.groups.names[0]).positions
-        return np.unique(labels, return_inverse=True)[1].astype(np.int64)
+        return (
+            None
+            if self.groups is None
+            else np.unique(np.asarray(self.groups), return_inverse=True)[1]
+        )
 
     def cite(self, rows: Ints | Bools) -> str:
         """Name the first few of some rows, with their targets."""
@@ -68,7 +87,8 @@ def has_names(X: Any) -> bool:
 
 def to_table(X: Any) -> Table:
     """Accept a table, a frame, or anything that scikit-learn takes for a dense matrix."""
-    if has_names(X):
+    X = unmasked(X)
+    if has_names(X) or _holds_more_than_numbers(X):
         return as_table(X)
     if type(X) is dict or hasattr(X, "collect"):
         raise ErrbandError(f"X must be an array or a data frame, not a {type(X).__name__}.")
@@ -83,17 +103,33 @@ def to_table(X: Any) -> Table:
     return as_table(matrix)
 
 
+def _holds_more_than_numbers(X: Any) -> bool:
+    """Say whether a conversion to floats would lose the types of categories, dates or durations."""
+    if frames.is_pandas_dataframe(X):
+        return any(dtype.kind not in "biufc" for dtype in X.dtypes)
+    if isinstance(X, list | tuple):
+        X = np.array(X, dtype=object)
+    if not isinstance(X, np.ndarray):
+        return False
+    kinds = set(map(type, X.ravel())) if X.dtype == object else {X.dtype.type}
+    return any(
+        issubclass(kind, date | timedelta | np.datetime64 | np.timedelta64) for kind in kinds
+    )
+
+
 def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
     """Pair the inputs with their targets. `y` and `groups` may be the names of columns of `X`."""
     table = to_table(X)
     if y is None:
         raise ErrbandError("Fitting requires y to be passed, but the target y is None.")
+    check_same_order(X, y)
+    check_same_order(X, groups, "groups")
     target_name = y if isinstance(y, str) else getattr(y, "name", None)
     if isinstance(y, str):
         target_name = table.column(y).name
         target, table = read_target(table, y), table.drop([y])
     else:
-        target = _target_column(y)
+        target = target_column(y)
     if len(target) != len(table):
         raise ErrbandError(f"X has {len(table)} rows, but y has {len(target)}.")
     group_name, labels = (groups if isinstance(groups, str) else None), None
@@ -102,18 +138,17 @@ def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
     elif groups is not None:
         if np.ndim(groups) != 1:
             raise ErrbandError("groups must be the name of a column, or one label for each row.")
-        labels = as_table(np.asarray(groups, dtype=object)[:, None])
+        labels = as_table(np.asarray(unmasked(groups), dtype=object)[:, None])
     if labels is not None and (blanks := read_labels(labels, labels.names[0]).blank.sum()):
         notice(f"{blanks:,} rows have no group. They count as one group together.")
     names = (str(target_name) if target_name else None, group_name)
     return Rows(table, target.numbers, labels, *names, target.unit)
 
 
-def _target_column(y: Any) -> Column:
-    if np.ma.isMaskedArray(y):
-        y = np.ma.filled(y.astype(np.float64), np.nan)
+def target_column(y: Any) -> Column:
+    """Read the values of a target as numbers, with NaN for a blank."""
     try:
-        values = column_or_1d(y, warn=True)
+        values = column_or_1d(unmasked(y), warn=True)
     except ValueError as error:
         raise ErrbandError(f"y must be a column's name as text, or its values: {error}") from None
     if values.dtype.kind not in "biuf":
@@ -161,12 +196,24 @@ def check_size(rows: Rows) -> None:
         )
 
 
-def read_columns(rows: Rows, roles: Mapping[str, str] | None) -> tuple[Rows, Schema]:
-    """Decide how to use the columns of measured rows, and return the rows read in that way."""
+def chosen_roles(rows: Rows, roles: Mapping[str, str] | None) -> dict[str, str]:
+    """Return the overrides of the reader and of the model, under the table's own names."""
     if not isinstance(roles, Mapping | None):
         raise ErrbandError(f"roles must be a dict such as {{'batch': 'category'}}, not {roles!r}.")
-    chosen = {str(name): role for name, role in (roles or {}).items() if name != rows.group_name}
-    schema = infer_schema(rows.table, chosen)
+    chosen = dict(rows.table.roles)
+    for name, role in (roles or {}).items():
+        if name == (rows.target_name or "y") and name not in rows.table.names and role == NUMBER:
+            chosen[name] = role
+        elif name != rows.group_name:
+            chosen[rows.table.column(str(name)).name] = role
+    return chosen
+
+
+def read_columns(rows: Rows, roles: Mapping[str, str] | None) -> tuple[Rows, Schema]:
+    """Decide how to use the columns of measured rows, and return the rows read in that way."""
+    names = set(rows.table.names)
+    chosen = {name: role for name, role in chosen_roles(rows, roles).items() if name in names}
+    schema = infer_schema(rows.table, chosen, rows.withheld)
     with reporting(Muted()):  # the same cells again, so the same notices
         table = schema.align(rows.table)
     warn_about(table, schema, rows.y)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from errband.core.arrays import Array, Floats
 from errband.core.errors import ErrbandError
+from errband.core.pairing import check_same_order, unmasked
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions.predictive import Predictive
 from errband.estimators.inputs import check_count
@@ -66,8 +67,9 @@ class BayesianLastLayer(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Learn more rows. Any chunks in any order give the model of one `fit` on them all."""
         variances = [self._variance(name) for name in ("prior_variance", "noise_variance")]
+        check_same_order(X, y)
         first = not hasattr(self, "state_")
-        features, target = self._validate(X, y=y, reset=first, y_numeric=True)
+        features, target = self._validate(X, y=unmasked(y), reset=first, y_numeric=True)
         if features.shape[1] > _MOST_FEATURES:
             raise ErrbandError(
                 f"There are {features.shape[1]:,} features, and the limit is {_MOST_FEATURES:,}. "
@@ -129,7 +131,9 @@ class BayesianLastLayer(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _validate(self, X: Any, **options: Any) -> Any:
         try:
             dtypes = [np.float64, np.float32]
-            return validate_data(self, X, dtype=dtypes, ensure_all_finite=False, **options)
+            return validate_data(
+                self, unmasked(X), dtype=dtypes, ensure_all_finite=False, **options
+            )
         except ValueError as error:
             raise ErrbandError(str(error)) from None
 

@@ -6,13 +6,17 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.progress import Muted, reporting
-from errband.tables.column import TEXT, Column
+from errband.core.replicates import occurrence
+from errband.estimators.inputs import Rows
+from errband.tables.column import DATE, NUMBER, TEXT, Column
 from errband.tables.fields import Field
 from errband.tables.options import IGNORED
 from errband.tables.schema import Schema
-from errband.tables.table import Table
+from errband.tables.table import Table, digest_text
 
 _BLURRED_BITS = 10  # about 12 digits stay, so that 0.1 + 0.2 is 0.3
+_SINGLE, _SECOND = 1e-7, 1 / 86_400  # the rounding of a single-precision number, and of a time
+_MOST_ROUNDED = 0.05  # of a column's standard deviation
 
 
 def aligned(schema: Schema, table: Table) -> Table:
@@ -48,6 +52,44 @@ def number_rows(*keys: Ints) -> list[Ints]:
     return np.split(numbers, np.cumsum([len(part) for part in keys[:-1]], dtype=np.int64))
 
 
+def paired_keys(schema: Schema, old: Rows, new: Rows) -> tuple[Ints, Ints]:
+    """Return both sides' `cell_keys` and a last key for the target, equal but for any rounding."""
+    parts = (old, new)
+    before, now = (
+        np.c_[cell_keys(schema, part.table), np.zeros(len(part.y), int)] for part in parts
+    )
+    pairs = zip(
+        schema.fields, *(aligned(schema, part.table).columns for part in parts), strict=True
+    )
+    for at, (field, first, second) in enumerate(pairs):
+        if field.role in (NUMBER, DATE):
+            before[:, at], now[:, at] = _keys_but_for_rounding(
+                first.numbers, second.numbers, field.kind
+            )
+    before[:, -1], now[:, -1] = _keys_but_for_rounding(old.y, new.y, NUMBER)
+    return before, now
+
+
+def pair_up(before: Ints, now: Ints) -> Ints:
+    """Give each row of keys in `now` the position of an equal one of its own in `before`, or -1."""
+    old, new = (
+        part * (len(before) + len(now)) + occurrence(part) for part in number_rows(before, now)
+    )
+    order = np.argsort(old)
+    found = order[np.searchsorted(old, new, sorter=order).clip(max=len(old) - 1)]
+    return np.where(old[found] == new, found, -1)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def last_digits(values: Floats) -> Floats:
+    """Return the place of each value's last digit, such as 0.01 for 2.35, but at most 1."""
+    places = np.zeros(len(values))
+    for decimals in range(15, -1, -1):
+        exact = np.abs(np.round(values, decimals) - values) <= 1e-15 * np.abs(values)
+        places[exact] = 10.0**-decimals
+    return places
+
+
 def digest_targets(y: Floats) -> str:
     """Return a short digest by which a batch of results is known again, in any order."""
     return hashlib.blake2b(
@@ -57,14 +99,28 @@ def digest_targets(y: Floats) -> str:
 
 def _column_keys(field: Field, column: Column) -> Ints:
     if field.kind == TEXT:
-        keys = column.spread([_text_key(label) for label in column.labels], 0)
-        constant = _text_key(field.levels[0])
+        keys = column.spread([digest_text(label) for label in column.labels], 0)
+        constant = digest_text(field.levels[0])
     else:
         keys, constant = number_keys(column.numbers), number_keys(np.array([field.low]))[0]
     # A column that never varied in training may be left out, and then has its usual value.
     return np.where(column.blank, constant, keys) if field.role == IGNORED else keys
 
 
-def _text_key(text: str) -> int:
-    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+def _snapped(values: Floats, others: Floats, least: float) -> Floats:
+    """Move each value onto the nearest of `others`, if that could be a rounding of it."""
+    marks = np.unique(others[~np.isnan(others)])
+    if not len(marks):
+        return values
+    nearest = np.searchsorted(marks[:-1] / 2 + marks[1:] / 2, values)
+    reach = np.maximum(last_digits(marks) / 2 * (1 + 1e-6), least or _SINGLE * np.abs(marks))
+    # In a column of a few round settings, 20 is no rounding of 20.4.
+    reach = np.minimum(reach, _MOST_ROUNDED * np.nanstd(np.r_[values, others]))
+    return np.where(np.abs(values - marks[nearest]) <= reach[nearest], marks[nearest], values)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _keys_but_for_rounding(first: Floats, second: Floats, kind: str) -> tuple[Ints, Ints]:
+    least = _SECOND if kind == DATE else 0.0
+    first = _snapped(first, second, least)
+    return number_keys(first), number_keys(_snapped(second, first, least))

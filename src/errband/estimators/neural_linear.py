@@ -155,6 +155,11 @@ class NeuralLinearRegressor(BaseRegressor):
         self._check_options()
         return self._fit_rows(gather_rows(X, y), has_names(X), partial(self._finish, stage.state_))
 
+    def _anonymous(self) -> Self:
+        if isinstance(self.state_.model, NeuralLinear):
+            self._check_rows_outnumber(self.state_.model.summary.width + 1)
+        return super()._anonymous()
+
     def _predict(self, x: Floats) -> Predictive:
         return self.state_.model.predict(x)
 

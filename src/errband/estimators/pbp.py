@@ -20,6 +20,7 @@ from errband.estimators.inputs import (
     measured_rows,
 )
 from errband.estimators.layers import checked_sizes
+from errband.estimators.screening import screened
 from errband.estimators.setup import Setup
 from errband.inference import pbp
 from errband.inference.training_data import TrainingData
@@ -72,13 +73,14 @@ class PBPRegressor(BaseRegressor):
         rows = gather_rows(X, y)
         if self.__sklearn_is_fitted__():
             rows = replace(rows, table=self._table(rows.table if isinstance(y, str) else X))
+            rows = self.setup_.later_rows(rows, None, self.roles)
             if np.isnan(rows.y).all():
                 notice(f"Learnt nothing from {len(rows.y):,} rows, which have no target.")
                 return self
             inputs, targets = _standardise(self.setup_, measured_rows(rows))
             setup, belief = replace(self.setup_, rows=self.setup_.rows + len(targets)), self.state_
         else:
-            _, setup, data = self._prepare(rows, has_names(X))
+            _, setup, data = self._prepare(screened(rows, self.roles), has_names(X))
             inputs, targets, belief = data.x, data.y, self._start(data)
             if len(targets) < _ENOUGH_ROWS:
                 notice(
@@ -113,7 +115,6 @@ class PBPRegressor(BaseRegressor):
 
 def _standardise(setup: Setup, rows: Rows) -> tuple[Floats, Floats]:
     """Read later rows as the first were read, and say where that fits them badly."""
-    rows = setup.later_targets(rows)
     matrix, unknown = setup.encode(rows.table)
     for column in np.flatnonzero(unknown.any(axis=0)):
         notice(

@@ -1,6 +1,6 @@
 """How a table becomes the standardised matrix of one fitted model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats, check_shapes
 from errband.core.errors import ErrbandError
+from errband.core.memory import check_memory
 from errband.core.progress import notice
 from errband.core.scaling import Scaling
 from errband.estimators.inputs import (
@@ -19,8 +20,12 @@ from errband.estimators.inputs import (
     to_table,
 )
 from errband.estimators.matching import digest_targets
+from errband.estimators.screening import screened
 from errband.inference.training_data import TrainingData
 from errband.tables import units
+from errband.tables.column import NUMBER
+from errband.tables.encoded import Encoded
+from errband.tables.percentages import POINTS, likelier_reading
 from errband.tables.schema import Schema
 from errband.tables.table import Table
 
@@ -43,6 +48,8 @@ class Setup:
     group_name: str | None
     batches: tuple[str, ...]  # digests of the results learnt, to know them again without the rows
     target_unit: str = ""
+    batch_sizes: tuple[int, ...] = ()
+    anonymous: bool = False  # nothing in the model is one row's
 
     def __post_init__(self) -> None:
         check_shapes(inputs=(self.inputs.scale, (len(self.schema.sources),)))
@@ -77,7 +84,11 @@ class Setup:
 
     def encode(self, table: Table) -> tuple[Floats, Bools]:
         """Return the matrix, and mark the cells of the table that it cannot express."""
-        encoded, unused = self.schema.encode(table), np.ones(len(self.schema.fields), bool)
+        return self.with_unknown(self.schema.encode(table))
+
+    def with_unknown(self, encoded: Encoded) -> tuple[Floats, Bools]:
+        """Return `encode`'s answer for rows that the schema has encoded."""
+        unused = np.ones(len(self.schema.fields), bool)
         unused[self.schema.sources] = False  # such a column is out of range if it was a constant
         return encoded.matrix, encoded.unknown | (encoded.outside & unused)
 
@@ -85,8 +96,24 @@ class Setup:
         """Standardise encoded rows."""
         return np.clip(self.inputs.apply(matrix), -_FARTHEST, _FARTHEST)
 
-    def later_targets(self, rows: Rows) -> Rows:
-        """Bring the targets of rows that come after training to its unit, and check them."""
+    def later_rows(self, rows: Rows, old: Rows | None, roles: Mapping[str, str] | None) -> Rows:
+        """Read new rows as the training rows were read. `old` holds those, if they were kept."""
+        spread = self.target.centre + self.target.scale * np.linspace(-2, 2, 15)
+        targets = spread if old is None else old.y
+        earlier = {f.name: np.r_[f.low, f.quantiles, f.high] for f in self.schema.fields}
+        earlier[rows.target_name or "y"] = targets
+        settled = {f.name: f.role for f in self.schema.fields if f.role != NUMBER or f.reason}
+        settled = (old.table.roles if old else {}) | settled | rows.table.roles
+        table = replace(self.schema.align(rows.table), roles=settled)
+        roles = {name: role for name, role in (roles or {}).items() if name in earlier}
+        rows = screened(replace(rows, table=table), roles, earlier)
+        if rows.table.missing != table.missing:
+            rows = replace(rows, table=self.schema.align(rows.table))
+        rows = self._in_target_unit(rows, float(targets.min()), float(targets.max()))
+        check_within(rows, self.bounds)
+        return rows
+
+    def _in_target_unit(self, rows: Rows, low: float, high: float) -> Rows:
         unit, wanted = rows.target_unit, self.target_unit
         if unit and wanted and unit != wanted:
             if (factor := units.factor(unit, wanted)) is None:
@@ -96,17 +123,31 @@ class Setup:
                 )
             notice(f"The new targets are converted from {unit!r} to the model's {wanted!r}.")
             rows = replace(rows, y=rows.y * factor, target_unit=wanted)
-        elif wanted == units.PERCENT and not unit and np.median(np.abs(rows.y)) > self._reach():
-            raise ErrbandError(
-                "The model's targets had percent signs, so 45% is 0.45 to it, but the new ones "
-                "have none. Write the signs, or divide by 100."
-            )
-        check_within(rows, self.bounds)
+        elif {unit, wanted} == {units.PERCENT, ""}:
+            points = rows.y * 100 if unit else rows.y / 100
+            reading = rows.table.percent or likelier_reading(rows.y, points, low, high)
+            if reading is None:
+                signed, bare = ("new ones", "model's") if unit else ("model's", "new ones")
+                raise ErrbandError(
+                    f"Of the targets, the {signed} had percent signs and the {bare} had none, and "
+                    "their sizes do not say whether a bare 0.8 is 80% or 0.8%. Write them as in "
+                    "training, or give --percent fraction or --percent points."
+                )
+            if reading == POINTS:
+                notice("Among the targets, a bare 45 and 45% are taken to be the same.")
+                rows = replace(rows, y=points)
+            rows = replace(rows, target_unit=wanted)
         return rows
 
-    def _reach(self) -> float:
-        """A size that a fraction like training's would not have, though a percentage might."""
-        return max(1.0, float(abs(self.target.centre[0]) + 5 * self.target.scale[0]))
+
+def check_fits_in_memory(schema: Schema, rows: int, fit_bytes: Callable[[int, int], float]) -> None:
+    """Refuse a table whose encoded matrix, with a method's work on it, is too large."""
+    width = len(schema.sources)
+    check_memory(
+        fit_bytes(rows, width),
+        f"Fitting {rows:,} rows of {width:,} inputs",
+        "A category takes up to 48 inputs. Leave columns out with --drop, or use fewer rows.",
+    )
 
 
 def prepare(
@@ -115,13 +156,20 @@ def prepare(
     bounds: tuple[float, float],
     roles: Mapping[str, str] | None,
     seed: int,
+    robust: bool,
+    fit_bytes: Callable[[int, int], float],
 ) -> tuple[Rows, Setup, TrainingData]:
-    """Decide how to read the columns of measured rows, and standardise them."""
+    """Decide how to read the columns of measured rows, and standardise them.
+
+    With `robust`, the outliers of an input do not count in its scale. `fit_bytes` gives the
+    memory that the method needs for some rows and inputs.
+    """
     check_within(rows, bounds)
     check_size(rows)
     rows, schema = read_columns(rows, roles)
+    check_fits_in_memory(schema, len(rows.y), fit_bytes)
     x = np.require(schema.encode(rows.table).matrix, np.float64, ["C", "W", "O"])
-    inputs, target = Scaling.fit(x), Scaling.fit(rows.y)
+    inputs, target = Scaling.fit(x, schema.familiar if robust else None), Scaling.fit(rows.y)
     x -= inputs.centre  # in place, since the matrix can be most of the memory
     x /= inputs.scale
     setup = Setup(
@@ -133,6 +181,13 @@ def prepare(
         group_name=rows.group_name,
         batches=(digest_targets(rows.y),),
         target_unit=rows.target_unit,
+        batch_sizes=(len(x),),
     )
-    layout = (schema.continuous, schema.sources, rows.group_codes(), setup.standard_bounds)
+    layout = (
+        schema.continuous,
+        schema.sources,
+        inputs.apply(schema.familiar),
+        rows.group_codes(),
+        setup.standard_bounds,
+    )
     return rows, setup, TrainingData(x, target.apply(rows.y), seed, *layout)

@@ -30,16 +30,18 @@ def predict_with_unknowns(
         return plain
     columns = np.flatnonzero(unknown.any(axis=0))
     stand_ins = {c: schema.stand_ins(int(c)) for c in columns if c in schema.sources}
-    tries = np.tile(matrix[rows], (_TRIES, 1, 1))
+    stand_ins = {column: values for column, values in stand_ins.items() if values.size}
     count = np.full(len(rows), _TRIES)
     for column, values in stand_ins.items():
-        if values.size:
-            # Each column has its own fixed order, so that two unknown columns don't move together.
-            order = np.random.default_rng(column).permutation(_TRIES) % len(values)
-            cells = np.ix_(np.arange(_TRIES), unknown[rows, column], schema.sources == column)
-            tries[cells] = values[order, None, :]
-            count = np.where(unknown[rows, column], np.minimum(count, len(values)), count)
-    each = [predict(filled) for filled in tries]
+        count = np.where(unknown[rows, column], np.minimum(count, len(values)), count)
+    # Each column has its own fixed order, so that two unknown columns don't move together.
+    orders = {column: np.random.default_rng(column).permutation(_TRIES) for column in stand_ins}
+    each, filled = [], matrix[rows]
+    for turn in range(_TRIES):
+        for column, values in stand_ins.items():
+            cells = np.ix_(unknown[rows, column], schema.sources == column)
+            filled[cells] = values[orders[column][turn] % len(values)]
+        each.append(predict(filled))
     count = np.maximum(count, 2)[:, None]
 
     def merged(name: str, combine: Callable[..., Floats]) -> Floats:

@@ -6,22 +6,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from errband.core.errors import ErrbandError
+from errband.core.pairing import check_same_order
 from errband.distributions.predictive import Predictive
 
 
 def log_likelihood_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
     """Return the mean log density of `y`. Higher is better."""
-    return float(_distribution(estimator, X).logpdf(np.ravel(y)).mean())
+    return float(_distribution(estimator, X).logpdf(_targets(X, y)).mean())
 
 
 def crps_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
     """Return minus the mean CRPS, so that higher is better, as scikit-learn expects."""
-    return -float(_distribution(estimator, X).crps(np.ravel(y)).mean())
+    return -float(_distribution(estimator, X).crps(_targets(X, y)).mean())
 
 
 def coverage_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
     """Return the share of `y` inside the 90% intervals. Report it, but don't maximise it."""
-    return float(_distribution(estimator, X).covers(np.ravel(y)).mean())
+    return float(_distribution(estimator, X).covers(_targets(X, y)).mean())
+
+
+def _targets(X: Any, y: ArrayLike) -> ArrayLike:
+    check_same_order(X, y)
+    return np.ravel(y)
 
 
 def _distribution(estimator: Any, X: Any) -> Predictive:

@@ -13,6 +13,7 @@ class TrainingData:
 
     `continuous` (d,) is False for indicators and codes of levels. `sources` (d,) numbers the user's
     column behind each input. `groups` (rows,) numbers the groups from 0. `bounds` are in y's units.
+    `familiar` (2, d) holds each input's ends without its outliers, and is infinite if it has none.
     """
 
     x: Floats
@@ -20,5 +21,6 @@ class TrainingData:
     seed: int
     continuous: Bools
     sources: Ints
+    familiar: Floats
     groups: Ints | None = None
     bounds: tuple[float, float] = (-np.inf, np.inf)

@@ -40,6 +40,13 @@ def write_archive(path: str | os.PathLike[str], parts: Mapping[str, Any]) -> Non
                 np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
 
 
+def is_archive(path: str | os.PathLike[str]) -> bool:
+    """Say whether a file starts as a model file does."""
+    with open(path, "rb") as file:
+        start = file.read(100)
+    return start.startswith(b"PK") and f'{_MANIFEST}{{"format": "errband"'.encode() in start
+
+
 class Archive:
     """An open model file."""
 
@@ -87,6 +94,10 @@ def read_archive(path: str | os.PathLike[str]) -> Iterator[Archive]:
             archive = Archive(zipfile.ZipFile(file), os.fstat(file.fileno()).st_size)
             if archive.version <= FORMAT_VERSION:
                 yield archive
+        except MemoryError:
+            raise ErrbandError(
+                f"There is not enough memory to load {path}. Free some, or use a larger machine."
+            ) from None
         # The zip, JSON and NumPy parsers between them raise a dozen kinds of error on bad bytes.
         except Exception as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)

@@ -17,11 +17,12 @@ _CRUMB = 0.02  # of the best row's gain
 
 
 def improve(
-    draws: Floats, best: Floats, pending: int, count: int, places: Floats
+    draws: Floats, best: Floats, pending: int, count: int, places: Floats, forced: bool = False
 ) -> tuple[Ints, Floats]:
     """Pick `count` columns of `draws` (size, rows) to beat `best` (size,), and give their gains.
 
-    The first `pending` columns count as picked. `places` (rows, d) says where the rows lie.
+    The first `pending` columns count as picked, and if `forced`, the next is the first pick.
+    `places` (rows, d) says where the rows lie.
     """
     lead, softness = draws - best[:, None], _SOFTNESS * draws.std() + np.finfo(float).tiny
     # A rounded max(lead, 0), which still ranks the rows that beat the best in no draw.
@@ -37,7 +38,8 @@ def improve(
             # use of an experiment, since the model may be wrong.
             spent = gain[free].max() < _CRUMB * alone.max()
             merit = alone * np.sqrt(distance) if spent else gain
-            pick = int(np.argmax(np.where(free, merit, -np.inf)))
+            if not (forced and step == pending):
+                pick = int(np.argmax(np.where(free, merit, -np.inf)))
             picks.append(pick)
             gains.append(gain[pick])
         reached, free[pick] = np.maximum(reached, worth[:, [pick]]), False

@@ -9,6 +9,7 @@ from errband.core.parallel import single_threaded_blas
 from errband.estimators.base import BaseRegressor
 from errband.estimators.matching import aligned
 from errband.suggesting import batches
+from errband.suggesting.follow_up import follow_up
 from errband.suggesting.shortlist import Outlook, find_cells, places, shortlist
 from errband.tables.table import Table, concat_tables
 
@@ -33,6 +34,9 @@ def choose(
         listed = np.arange(len(candidates))
         if len(candidates) > SHORTLIST:
             listed = _shortlist(model, candidates, sign, rng)
+        lead = follow_up(model, candidates, sign, pending)
+        if lead is not None:
+            listed = np.r_[lead, listed[listed != lead]]
         waiting = 0 if pending is None else len(pending)
         options = _joined(model, pending, candidates.take(listed))
         others = _rivals(model, sign) if sign else candidates.take(_reference(candidates, rng))
@@ -46,7 +50,9 @@ def choose(
             # If those are not known, the mark to beat is an average candidate.
             rivals = sign * (theirs if theirs.size else np.full((DRAWS, 1), own.mean()))
             where = places(model, options)
-            picks, gains = batches.improve(sign * own, rivals.max(axis=1), waiting, count, where)
+            picks, gains = batches.improve(
+                sign * own, rivals.max(axis=1), waiting, count, where, lead is not None
+            )
     order = np.argsort(-gains, kind="stable")
     return listed[picks[order] - waiting], gains[order]
 

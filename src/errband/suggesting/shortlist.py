@@ -30,7 +30,7 @@ class Outlook:
     @classmethod
     def of(cls, model: BaseRegressor, table: Table) -> Self:
         """Predict a chunk at a time, since a mixture can take a hundred numbers a row."""
-        dists = map(model.predict_dist, _chunks(model, table))
+        dists = map(model.predict_dist, chunks(model, table))
         return cls(*np.hstack([[d.mean(), d.model_std(), d.noise_std()] for d in dists]))
 
     def promise(self, sign: int) -> Floats:
@@ -50,7 +50,7 @@ def find_cells(model: BaseRegressor, table: Table, rng: np.random.Generator) -> 
     normals = rng.standard_normal((len(model.schema_.sources), _PLANES[-1]))
 
     def heights() -> Iterator[Floats]:
-        return (places(model, chunk) @ normals for chunk in _chunks(model, table))
+        return (places(model, chunk) @ normals for chunk in chunks(model, table))
 
     ends = np.vstack([(each.min(axis=0), each.max(axis=0)) for each in heights()])
     offsets = rng.uniform(ends.min(axis=0), ends.max(axis=0))
@@ -73,6 +73,7 @@ def shortlist(promise: Floats, cells: Ints, size: int) -> Ints:
     return order[kept]
 
 
-def _chunks(model: BaseRegressor, table: Table) -> Iterator[Table]:
+def chunks(model: BaseRegressor, table: Table) -> Iterator[Table]:
+    """Cut a table into parts whose matrices are small."""
     size = min(_CHUNK_ROWS, 1 + _CHUNK_CELLS // len(model.schema_.sources))
     return (table.take(slice(start, start + size)) for start in range(0, len(table), size))

@@ -6,13 +6,14 @@ category  an indicator a level; with many levels, the rarer ones get a short fix
 """
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints, check_shapes
 from errband.core.errors import ErrbandError
+from errband.core.outliers import bulk_range
 from errband.tables.column import DATE, NUMBER, TEXT, Column, spell
 from errband.tables.names import listing
 from errband.tables.options import CATEGORY, IGNORED, KIND_OF_ROLE, Expected
@@ -20,12 +21,17 @@ from errband.tables.roles import CONSTANT
 
 STAND_INS = 16
 _ALL_INDICATORS, _TOP_INDICATORS, _CODE_WIDTH = 48, 32, 16
+_FEWEST_STEPS, FEWEST_NAMED = 10, 5
+_HIDDEN = "\0"  # which the reader removes from every cell
 _CYCLES = {365.2425: "season", 7.0: "weekday", 1.0: "time of day"}
 
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """One input column. `levels` are in order of frequency, and "" among them is the blank."""
+    """One input column. `levels` are in order of frequency, and "" among them is the blank.
+
+    `low` and `high` leave out the few `outliers`. `voids` are the middles of very wide gaps.
+    """
 
     name: str
     role: str
@@ -41,6 +47,8 @@ class Field:
     levels: tuple[str, ...] = ()
     counts: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     merge_case: bool = False
+    outliers: int = 0
+    voids: tuple[tuple[float, float], ...] = ()
 
     def __post_init__(self) -> None:
         check_shapes(counts=(self.counts, (len(self.levels),)), quantiles=(self.quantiles, ("k",)))
@@ -96,6 +104,8 @@ class Field:
 
     def covers(self, values: Floats) -> bool:
         """Say whether there are values, and all lie in the training range. A blank does not."""
+        if self.voids:
+            return False
         if len(values) == 1:  # NumPy's overhead would be most of the cost of a single row
             return self.low <= values.item() <= self.high
         return bool(len(values) and self.low <= values.min() and values.max() <= self.high)
@@ -104,6 +114,41 @@ class Field:
         """Mark the values past the training range, by more than single precision can blur."""
         slack = 1e-7 * max(abs(self.low), abs(self.high)) if self.kind == NUMBER else 1e-7
         return (values < self.low - slack) | (values > self.high + slack)
+
+    def in_void(self, values: Floats) -> Bools:
+        """Mark the values that lie inside the training range, but far from any training value."""
+        marked = np.zeros(len(values), bool)
+        for start, stop in self.voids:
+            marked |= (values > start) & (values < stop)
+        return marked
+
+    def anonymous(self) -> "Field":
+        """Return the field without any one row's value, and with the same matrix columns.
+
+        Numbers are rounded. The name of a level of under five rows becomes one that no cell has.
+        """
+        if self.role == CATEGORY:
+            pairs = enumerate(zip(self.levels, self.counts.tolist(), strict=True))
+            levels = (
+                f"{_HIDDEN}{at}" if n < FEWEST_NAMED and name else name for at, (name, n) in pairs
+            )
+            return replace(self, levels=tuple(levels))
+        if self.low == self.high:
+            return self
+        lower, upper = np.quantile(self.quantiles, [0.25, 0.75])
+        span = self.high - self.low
+        coarse, fine = (
+            10 ** np.floor(np.log10(size)) for size in (span / 2, (upper - lower or span) / 2)
+        )
+        return replace(
+            self,
+            low=float(np.floor(self.low / coarse) * coarse),
+            high=float(np.ceil(self.high / coarse) * coarse),
+            quantiles=np.round(self.quantiles / fine) * fine,
+            voids=tuple(
+                (round(a / coarse) * coarse, round(b / coarse) * coarse) for a, b in self.voids
+            ),
+        )
 
     def stand_ins(self) -> Floats:
         """Encode ordinary training values: the most frequent levels, or evenly spaced quantiles."""
@@ -121,6 +166,7 @@ class Field:
         if self.role == CATEGORY:
             named = [level for level in self.levels if level]
             short = [level if len(level) <= 20 else level[:17] + "..." for level in named]
+            short = ["(rare)" if level.startswith(_HIDDEN) else level for level in short]
             parts = [f"{len(named):,} level{'s' * (len(named) != 1)}: {listing(short, 3)}"]
         elif self.role == DATE:
             span = f"{spell(self.low, DATE)[:10]} to {spell(self.high, DATE)[:10]}"
@@ -129,6 +175,7 @@ class Field:
             parts = [f"{100 * self.low:.6g}% to {100 * self.high:.6g}%"]
         else:
             parts = [f"{self.low:.6g} to {self.high:.6g} {self.unit}".strip()]
+        parts += [f"{self.outliers} far outside that"] * bool(self.outliers)
         parts += [f"{self.blanks:,} blank"] * bool(self.blanks)
         return "; ".join(filter(None, [*parts, self.reason]))
 
@@ -165,6 +212,8 @@ def fit_field(column: Column, role: str, reason: str, merge_case: bool) -> Field
     values = np.sort(column.numbers[~column.blank]) if blanks < len(column) else np.zeros(1)
     # An odd count puts the median among them.
     shares = (np.arange(STAND_INS - 1) + 0.5) / (STAND_INS - 1)
+    low, high = bulk_range(values)
+    bulk = values[(values >= low) & (values <= high)]
     return Field(
         name,
         role,
@@ -172,11 +221,28 @@ def fit_field(column: Column, role: str, reason: str, merge_case: bool) -> Field
         reason,
         column.unit,
         column.date_order,
-        low=float(values[0]),
-        high=float(values[-1]),
+        low=low,
+        high=high,
         quantiles=values[(shares * len(values)).astype(int)],
         blanks=blanks,
-        cycles=_cycles(values) if role == DATE else (),
+        cycles=_cycles(bulk) if role == DATE else (),
+        outliers=len(values) - len(bulk),
+        voids=_voids(bulk),
+    )
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _voids(values: Floats) -> tuple[tuple[float, float], ...]:
+    """Return the middle half of each gap that takes over a third of the sorted values' range.
+
+    The few levels of a designed experiment have such gaps on purpose, and get none.
+    """
+    widths = np.diff(values)
+    wide = np.flatnonzero(widths > (values[-1] - values[0]) / 3)
+    if np.count_nonzero(widths) < _FEWEST_STEPS:
+        return ()
+    return tuple(
+        (float(values[at] + widths[at] / 4), float(values[at + 1] - widths[at] / 4)) for at in wide
     )
 
 

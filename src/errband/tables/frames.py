@@ -22,6 +22,7 @@ from errband.tables.column import (
 from errband.tables.names import tidy, unique_names
 
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+_DURATIONS = (timedelta, np.timedelta64)
 _LARGEST_EXACT = 2**53
 
 
@@ -87,10 +88,19 @@ def array_column(name: str, cells: Array) -> Column:
         days = (cells.astype("datetime64[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "ms")
         return Column(name, DATE, days / MILLISECONDS_A_DAY)
     if kind == "m":
+        if np.datetime_data(cells.dtype)[0] in "YM":
+            raise ErrbandError(f"Column {name!r} counts months or years, whose lengths vary.")
         return Column(name, NUMBER, cells / np.timedelta64(1, "h"), unit="h")
     if kind == "c":
         raise ErrbandError(f"Complex data not supported: column {name!r} holds complex numbers.")
-    return cell_column(name, cells.tolist())
+    values = list(cells) if kind == "O" else cells.tolist()
+    filled = (cell for cell in values if isinstance(cell, _DURATIONS) or cell_text(cell))
+    if any(isinstance(cell, _DURATIONS) for cell in values[:100]) and all(
+        isinstance(cell, _DURATIONS) for cell in filled
+    ):
+        durations = [cell if isinstance(cell, _DURATIONS) else None for cell in values]
+        return array_column(name, np.array(durations, "timedelta64[us]"))
+    return cell_column(name, values)
 
 
 def cell_column(name: str, cells: Sequence[Any]) -> Column:
@@ -115,6 +125,8 @@ def cell_text(cell: Any) -> str:
         return cell
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
         return ""
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return cell_text(cell.astype(f"{cell.dtype.kind}8[us]").item())
     if isinstance(cell, bool | np.bool_):
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, float):
@@ -133,4 +145,4 @@ def cell_text(cell: Any) -> str:
 def _is_number(cell: Any) -> bool:
     if isinstance(cell, int):
         return not isinstance(cell, bool) and abs(cell) <= _LARGEST_EXACT
-    return isinstance(cell, Real | Decimal)
+    return isinstance(cell, Real | Decimal) and not isinstance(cell, np.timedelta64)

@@ -135,6 +135,7 @@ def retype(
     expected: Sequence[Expected | None],
     origin: Origin,
     missing: tuple[str, ...] = (),
+    percent: str | None = None,
 ) -> list[Column]:
     """Interpret the columns that are raw or not as expected, and clear the declared blanks."""
     result, pending = list(columns), {}
@@ -146,7 +147,7 @@ def retype(
             result[index] = replace(column, values=values)
     if pending:
         known = {columns[index].name: wanted for index, wanted in pending.items() if wanted}
-        interpreter = Interpreter(ReadOptions(missing=missing), known)
+        interpreter = Interpreter(ReadOptions(missing=missing, percent=percent), known)
         raw = [_raw(columns[index], wanted) for index, wanted in pending.items()]
         for index, column in zip(pending, interpreter.read_whole(raw, origin), strict=True):
             if columns[index].kind == column.kind and column.unread is None:

@@ -15,6 +15,7 @@ from errband.tables.kinds import STRAY_SHARE
 from errband.tables.names import tidy
 from errband.tables.number_cells import LIMIT, ROUGH, Reading, parse_number
 from errband.tables.options import DECIMAL_MARKS, Expected, ReadOptions
+from errband.tables.percentages import ADVICE, FRACTION, likelier_reading
 from errband.tables.units import PERCENT, factor
 
 _OTHER = {".": ",", ",": "."}
@@ -64,7 +65,7 @@ class NumberCells:
         for unit, rows in zip(self._units, self.column.label_counts().tolist(), strict=True):
             units[unit] += rows * bool(unit)
         unit = self.expected.unit or max(sorted(+units), key=units.__getitem__, default="")
-        return self._with_scales(NumberSpelling(mark, unit), findings)
+        return self._with_scales(NumberSpelling(mark, unit), options.percent, findings)
 
     def foreign_units(self, spelling: NumberSpelling) -> Bools:
         """Mark the cells in a unit that cannot be converted into the column's."""
@@ -169,25 +170,34 @@ class NumberCells:
         )
 
     @np.errstate(over="ignore")
-    def _with_scales(self, spelling: NumberSpelling, findings: Findings) -> NumberSpelling:
+    def _with_scales(
+        self, spelling: NumberSpelling, told: str | None, findings: Findings
+    ) -> NumberSpelling:
         """Decide whether a bare 45 beside percentages is 45%, from the values around it."""
         if spelling.unit != PERCENT:
             return spelling
         name, values = self.column.name, self._values(spelling.mark)
         signed = self.column.spread([unit == PERCENT for unit in self._units], False)
-        percents, bare = values[signed], values[~signed]
-        known, finite = self.expected, percents[np.isfinite(percents)]
+        known, finite = self.expected, values[signed & np.isfinite(values)]
         if known.unit is None and len(finite):
             findings.column(name, "percentages are read as fractions, so 45% is 0.45")
             known = replace(known, low=finite.min(), high=finite.max())
+        # A model that was trained on bare numbers must find out what they meant.
+        doubtful = signed if known.unit == "" else ~signed
+        fractions = values[doubtful]
+        points = fractions * 100 if known.unit == "" else fractions / 100
+        reading = told or likelier_reading(fractions, points, known.low, known.high)
+        if reading is None:
+            problem = "fits the column both as a fraction and in percentage points."
+            cells = doubtful & (np.abs(values) > 0)
+            raise self.origin.error(self.column, cells, f"{problem} {ADVICE}")
+        if reading == FRACTION:
+            return spelling
         if known.unit == "":
-            if _distance(percents * 100, known) < _distance(percents, known):
-                findings.column(name, "45% is read as 45, which fits the training range")
-                return replace(spelling, percent_scale=100.0)
-        elif _distance(bare / 100, known) < _distance(bare, known):
-            findings.column(name, "a bare 45 is read as 45%, which fits the other values")
-            return replace(spelling, bare_scale=0.01)
-        return spelling
+            findings.column(name, "45% is read as 45, which fits the training range")
+            return replace(spelling, percent_scale=100.0)
+        findings.column(name, "a bare 45 is read as 45%, which fits the other values")
+        return replace(spelling, bare_scale=0.01)
 
 
 def refuse_unread_target(column: Column, origin: Origin) -> None:

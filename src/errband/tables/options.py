@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from errband.core.errors import ErrbandError
 from errband.tables.column import DATE, NUMBER, TEXT
 from errband.tables.limits import MAX_ROWS
+from errband.tables.percentages import FRACTION, POINTS
 
 CATEGORY, IGNORED = "category", "ignored"
 KIND_OF_ROLE = {NUMBER: NUMBER, CATEGORY: TEXT, DATE: DATE, IGNORED: TEXT}
@@ -27,11 +28,13 @@ class ReadOptions:
     date_order: str | None = None
     missing: tuple[str, ...] = ()
     censored: str | None = None
+    percent: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, DECIMAL_MARKS)
         check_choice("date_order", self.date_order, DATE_ORDERS)
         check_choice("censored", self.censored, CENSORED)
+        check_choice("percent", self.percent, (FRACTION, POINTS))
         if self.header_row is not None and not 0 <= self.header_row <= MAX_ROWS:
             raise ErrbandError(
                 f"The header row is counted from 1 to {MAX_ROWS:,}, and 0 means that there is none."

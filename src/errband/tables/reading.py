@@ -32,6 +32,7 @@ def read_table(
     date_order: str | None = None,
     missing: str | float | Iterable[str | float] = (),
     censored: str | None = None,
+    percent: str | None = None,
 ) -> Table:
     """Read a CSV, TSV, Excel, ODS or Parquet file, packed or not, into typed columns.
 
@@ -53,10 +54,11 @@ def read_table(
     date_order : "dmy", "mdy" or "ymd".
     missing : values that mean a blank, such as -999, or "COLUMN=VALUE" for one column.
     censored : "limit" reads `<0.01` as 0.01, and "blank" as a blank.
+    percent : in a column of percentages, a bare 0.8 is 80% if "fraction", and 0.8% if "points".
     """
     declared = declared_missing(missing, schema.missing if schema else ())
     options = ReadOptions(
-        sheet, separator, encoding, header_row, decimal, date_order, declared, censored
+        sheet, separator, encoding, header_row, decimal, date_order, declared, censored, percent
     )
     asked = expected_of_roles(roles or {})
     if target is not None:
@@ -89,6 +91,6 @@ def read_table(
     typed = iter(Interpreter(options, expected, grid.separator).read_whole(raw, origin))
     columns = [next(typed) if column.kind == RAW else column for column in columns]
     if not grid.separator:
-        columns = retype(columns, [expected.get(name) for name in names], origin, declared)
+        columns = retype(columns, [expected.get(name) for name in names], origin, declared, percent)
     chosen = {names[find_name(name, names, grid.source)]: r for name, r in (roles or {}).items()}
-    return Table(tuple(columns), origin, grid.named, declared, chosen, merge_case)
+    return Table(tuple(columns), origin, grid.named, declared, chosen, merge_case, percent)

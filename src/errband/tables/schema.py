@@ -1,6 +1,6 @@
 """The decisions about a table's columns, made once in training and applied to every new row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -43,6 +43,19 @@ class Schema:
         """For each matrix column, false if it is an indicator or part of a level's code."""
         return np.array([flag for field in self.fields for flag in field.continuous], dtype=bool)
 
+    @property
+    def familiar(self) -> Floats:
+        """(2, matrix columns): an input's ends without its outliers, or infinity if it has none."""
+        ends = np.full((2, len(self.sources)), np.inf) * [[-1], [1]]
+        for index, field in enumerate(self.fields):
+            if field.outliers and field.continuous:
+                ends[:, np.searchsorted(self.sources, index)] = field.low, field.high
+        return ends
+
+    def anonymous(self) -> "Schema":
+        """Return the schema without any one row's value."""
+        return replace(self, fields=tuple(field.anonymous() for field in self.fields))
+
     def stand_ins(self, source: int) -> Floats:
         """Encode up to 16 ordinary training values of one input column."""
         return self.fields[source].stand_ins()
@@ -50,6 +63,12 @@ class Schema:
     def describe(self) -> list[tuple[str, str, str]]:
         """Return each column's name, its role, and a few words on what it held."""
         return [(field.name, field.role, field.describe()) for field in self.fields]
+
+    def roles_of(self, names: Sequence[str]) -> list[str | None]:
+        """Return the role of each of a table's columns, or None for one that training lacked."""
+        return [
+            None if at is None else self.fields[at].role for at in match_names(names, self.names)
+        ]
 
     def locate(self, names: Sequence[str], named: bool, source: str) -> list[int | None]:
         """Find each field among a table's columns. Only an ignored one may be absent."""
@@ -90,10 +109,25 @@ class Schema:
 
     def encode(self, table: Table) -> Encoded:
         """Turn rows into the matrix that a model takes."""
-        matrix = np.empty((len(table), len(self.sources)))
-        unseen, blank, outside, unread = np.zeros((4, len(table), len(self.fields)), dtype=bool)
+        return self._encode(self._typed(table), len(table), table.origin)
+
+    def encode_blocks(self, table: Table, size: int) -> Iterator[Encoded]:
+        """Encode `size` rows at a time. How each column is spelled is still settled only once."""
+        typed, source = self._typed(table), table.origin.source
+        if len(table) <= size:
+            yield self._encode(typed, len(table), table.origin)
+            return
+        numbers = np.arange(1, len(table) + 1) if table.origin.rows is None else table.origin.rows
+        for start in range(0, len(table), size):
+            rows = slice(start, start + size)
+            block = [None if column is None else column.take(rows) for column in typed]
+            yield self._encode(block, len(numbers[rows]), Origin(source, numbers[rows]))
+
+    def _encode(self, typed: list[Column | None], rows: int, origin: Origin) -> Encoded:
+        matrix = np.empty((rows, len(self.sources)))
+        unseen, blank, outside, void, unread = np.zeros((5, rows, len(self.fields)), dtype=bool)
         start = 0
-        for index, (field, column) in enumerate(zip(self.fields, self._typed(table), strict=True)):
+        for index, (field, column) in enumerate(zip(self.fields, typed, strict=True)):
             block = matrix[:, start : start + len(field.continuous)]
             start += block.shape[1]
             if column is None:
@@ -113,12 +147,12 @@ class Schema:
             if block.shape[1] == 1 and field.covers(values):
                 block[:, 0] = values
                 continue
-            refuse_infinite(column, table.origin)
-            outside[:, index] = field.outside(values)
+            refuse_infinite(column, origin)
+            outside[:, index], void[:, index] = field.outside(values), field.in_void(values)
             if field.role != IGNORED:
                 field.encode_values(values, block)
                 blank[:, index] = np.isnan(values) & (not field.blanks)
-        return Encoded(matrix, self.names, unseen, blank, outside, unread)
+        return Encoded(matrix, self.names, unseen, blank, outside, void, unread)
 
     def _typed(self, table: Table, every: bool = False) -> list[Column | None]:
         """Return each field's column as training read it, or None if it is absent or not wanted."""
@@ -129,7 +163,13 @@ class Schema:
             if index is not None and (every or self.fields[place].watched)
         }
         expected = [self.fields[place].expected for place in present]
-        typed = retype(list(present.values()), expected, table.origin, self.missing + table.missing)
+        typed = retype(
+            list(present.values()),
+            expected,
+            table.origin,
+            self.missing + table.missing,
+            table.percent,
+        )
         columns: list[Column | None] = [None] * len(self.fields)
         for place, column in zip(present, typed, strict=True):
             field = self.fields[place]
@@ -146,8 +186,13 @@ def _known_levels(column: Column, field: Field) -> Column:
     return replace(column, kind=TEXT) if known else column
 
 
-def infer_schema(table: Table, roles: Mapping[str, str] | None = None) -> Schema:
-    """Decide each column's role. `roles` overrides: number, category, date or ignored."""
+def infer_schema(
+    table: Table, roles: Mapping[str, str] | None = None, withheld: Mapping[str, str] | None = None
+) -> Schema:
+    """Decide each column's role. `roles` overrides: number, category, date or ignored.
+
+    `withheld` names the columns that an earlier fit ignored and blanked, with its reasons.
+    """
     if not len(table) or not table.columns:
         raise ErrbandError(
             f"There are no {'input columns' if len(table) else 'rows'} to learn from."
@@ -156,11 +201,13 @@ def infer_schema(table: Table, roles: Mapping[str, str] | None = None) -> Schema
     chosen |= {table.column(name).name: role for name, role in (roles or {}).items()}
     expected = expected_of_roles(chosen)
     wanted = [expected.get(name) for name in table.names]
-    columns = retype(table.columns, wanted, table.origin, table.missing)
+    columns = retype(table.columns, wanted, table.origin, table.missing, table.percent)
     plain = not table.named and all(column.kind == NUMBER for column in columns)
     fields = []
     for column in columns:
-        if column.name in chosen:
+        if withheld and column.name in withheld:
+            role, reason = IGNORED, withheld[column.name]
+        elif column.name in chosen:
             role, reason = chosen[column.name], "as asked"
         else:
             role, reason = (NUMBER, "") if plain else choose_role(column)

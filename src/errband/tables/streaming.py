@@ -5,6 +5,7 @@ a row near the end can settle how a row near the start is read, and so that any 
 before the first row is written.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -128,7 +129,9 @@ class _Sample:
         if self._kind not in (NUMBER, DATE) or column.kind == DATE:
             return
         typed = np.flatnonzero(~np.isnan(column.numbers))[: max(0, _KEPT - len(self._values))]
-        for position in [*typed, *np.flatnonzero(np.isinf(column.numbers))[:1]]:
+        firsts = np.unique(np.frexp(column.numbers)[1], return_index=True)[1]
+        sizes = [at for at in firsts if self._is_new_size(column.numbers[at])]  # a 51 among 0.5s
+        for position in [*typed, *sizes, *np.flatnonzero(np.isinf(column.numbers))[:1]]:
             self._values.setdefault(float(column.numbers[position]), origin.row(position))
         if self._kind == DATE and iso_days(column.labels) is not None:
             return
@@ -148,6 +151,10 @@ class _Sample:
     def origin(self, source: str) -> Origin:
         return Origin(source, np.array([*self._labels.values(), *self._values.values()], np.int64))
 
+    def _is_new_size(self, value: float) -> bool:
+        self._seen[size := math.frexp(value)[1]] += 1
+        return self._seen[size] == 1 and math.isfinite(value)
+
     def _spelling(self, label: str) -> Hashable:
         if self._kind == DATE:
             dates = parse_date(label)
@@ -156,4 +163,5 @@ class _Sample:
         if reading is None:
             return None
         hundreds, infinite = 100 <= abs(reading.point) < 1000, abs(reading.point) == np.inf
-        return reading.needs, reading.likely, reading.unit == "%", hundreds, infinite
+        size = math.frexp(reading.value("."))[1] // 2
+        return reading.needs, reading.likely, reading.unit == "%", hundreds, infinite, size

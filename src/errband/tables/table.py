@@ -1,5 +1,6 @@
 """The table: named columns of equal length, and where they came from."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from errband.core.arrays import Array
+from errband.core.arrays import Array, Ints
 from errband.core.errors import ErrbandError
+from errband.core.pairing import unmasked
 from errband.tables.column import NUMBER, TEXT, Column, join_columns
 from errband.tables.findings import Origin
 from errband.tables.frames import array_column, array_names, frame_columns
@@ -23,7 +25,8 @@ class Table:
     """Columns of numbers, dates and text, as `read_table` returns them.
 
     `named` is false where the names were made up, for an array or a file without a header.
-    `missing`, `roles` and `merge_case` are what the user declared, for a model to take over.
+    `missing`, `roles`, `merge_case` and `percent` are what the user declared, for a model.
+    `screened` says that its totals and codes for a blank are settled, for any part of it too.
     """
 
     columns: tuple[Column, ...]
@@ -32,6 +35,8 @@ class Table:
     missing: tuple[str, ...] = ()
     roles: dict[str, str] = field(default_factory=dict)
     merge_case: bool = False
+    percent: str | None = None
+    screened: bool = False
 
     def __post_init__(self) -> None:
         lengths = {len(column) for column in self.columns}
@@ -139,7 +144,7 @@ def as_table(data: Any) -> Table:
 def read_target(table: Table, name: str) -> Column:
     """Return a column as finite numbers, with NaN where it is blank."""
     expected = Expected(NUMBER, is_target=True)
-    (column,) = retype([table.column(name)], [expected], table.origin, table.missing)
+    (column,) = retype([table.column(name)], [expected], table.origin, table.missing, table.percent)
     refuse_unread_target(column, table.origin)
     refuse_infinite(column, table.origin)
     return column
@@ -148,6 +153,20 @@ def read_target(table: Table, name: str) -> Column:
 def read_labels(table: Table, name: str) -> Column:
     """Return a column as text, such as the names of groups. A blank has the code -1."""
     return retype([table.column(name)], [Expected(TEXT)], table.origin, table.missing)[0]
+
+
+def digest_labels(table: Table, name: str) -> Ints:
+    """Return a digest of each cell, by which it is known again though not read. A blank is 0."""
+    column = read_labels(table, name)
+    # A workbook drops the zeros of `007`.
+    texts = (label.lstrip("0") if label.isdigit() else label for label in column.labels)
+    return column.spread([digest_text(text) for text in texts], 0)
+
+
+def digest_text(text: str) -> int:
+    """Return a 64-bit hash that is the same in every process."""
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
 
 
 def refuse_infinite(column: Column, origin: Origin) -> None:
@@ -167,7 +186,7 @@ def concat_tables(first: Table, second: Table) -> Table:
 
 def _as_array(data: Any) -> Array:
     try:
-        array = np.asarray(data)
+        array = np.asarray(data := unmasked(data))
     except ValueError as error:
         raise ErrbandError("The rows have different lengths.") from error
     # NumPy would turn the numbers in a mixed list into text.

@@ -4,20 +4,24 @@ import io
 import math
 import re
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from errband.core.errors import ErrbandError
+from errband.tables.column import NUMBER, spell
 from errband.tables.frames import cell_text
 from errband.tables.names import unique_names
+from errband.tables.options import CATEGORY
 from errband.tables.parquet import arrow_values, import_arrow
 
+Typer: TypeAlias = Callable[[Any], Any]
+_MOST_LABELS = 10_000  # a column of more different numbers holds measurements
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 # Neither `007` nor a code of twenty digits.
 _WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})")
@@ -37,6 +41,33 @@ def python_cells(cells: Any) -> list[Any]:
     return arrow_values(cells) if hasattr(cells, "to_pylist") else list(cells)
 
 
+def text_columns(chunks: Iterable[Sequence[Any]], roles: Sequence[str | None]) -> set[int]:
+    """Find the columns that numbers would spoil.
+
+    A category is one if a level is not a number's shortest spelling. Any other column but an input
+    of numbers is one if two spellings, such as `1.1` and `1.10`, would become one number.
+    """
+    texts: set[int] = set()
+    spellings: list[dict[float, str]] = [{} for _ in roles]
+    for chunk in chunks:
+        for at, (role, seen) in enumerate(zip(roles, spellings, strict=True)):
+            if role == NUMBER or at in texts or (len(seen) > _MOST_LABELS and role != CATEGORY):
+                continue
+            for cell in {cell for cell in python_cells(chunk[at]) if isinstance(cell, str)}:
+                if _DECIMAL.fullmatch(cell):
+                    value = float(cell)
+                    if cell != (spell(value) if role == CATEGORY else seen.setdefault(value, cell)):
+                        texts.add(at)
+    return texts
+
+
+def cell_typer(as_text: bool, decimal_comma: bool) -> Typer:
+    """Return what turns one column's cells into the values to store."""
+    return lambda cell: (
+        (cell or None) if as_text and isinstance(cell, str) else _typed(cell, decimal_comma)
+    )
+
+
 def check_sheet_size(rows: int, columns: int, name: str) -> None:
     """Refuse a table that a sheet cannot hold."""
     if rows >= _SHEET_ROWS or columns > _SHEET_COLUMNS:
@@ -47,7 +78,10 @@ def check_sheet_size(rows: int, columns: int, name: str) -> None:
 
 
 def write_xlsx(
-    file: IO[bytes], headers: Sequence[str], chunks: Iterable[Sequence[Any]], decimal_comma: bool
+    file: IO[bytes],
+    headers: Sequence[str],
+    chunks: Iterable[Sequence[Any]],
+    typers: Sequence[Typer],
 ) -> None:
     """Write one sheet, a row at a time."""
     import xlsxwriter
@@ -58,7 +92,7 @@ def write_xlsx(
         settings = {"constant_memory": True, "tmpdir": folder, "remove_timezone": True}
         try:
             with xlsxwriter.Workbook(packed, settings | {"use_zip64": True}) as book:
-                _fill_sheet(book, headers, chunks, decimal_comma)
+                _fill_sheet(book, headers, chunks, typers)
         except xlsxwriter.exceptions.FileCreateError as error:
             (cause,) = error.args
             traceback.clear_frames(cause.__traceback__)  # closes that zip while it still can
@@ -67,7 +101,7 @@ def write_xlsx(
 
 
 def _fill_sheet(
-    book: Any, headers: Sequence[str], chunks: Iterable[Sequence[Any]], decimal_comma: bool
+    book: Any, headers: Sequence[str], chunks: Iterable[Sequence[Any]], typers: Sequence[Typer]
 ) -> None:
     sheet = book.add_worksheet()
     formats = {kind: book.add_format({"num_format": f}) for kind, f in _TIME_FORMATS.items()}
@@ -81,7 +115,7 @@ def _fill_sheet(
             number += 1
             check_sheet_size(number, len(headers), "the workbook")
             for at, cell in enumerate(row):
-                _write_cell(sheet, number, at, _typed(cell, decimal_comma), formats)
+                _write_cell(sheet, number, at, typers[at](cell), formats)
 
 
 def write_parquet(
@@ -89,18 +123,18 @@ def write_parquet(
     headers: Sequence[str],
     chunks: Iterable[Sequence[Any]],
     preview: Iterable[Sequence[Any]],
-    decimal_comma: bool,
+    typers: Sequence[Typer],
 ) -> None:
     """Write a row group a chunk. `preview` shows all the cells that a column's type must suit."""
     arrow = import_arrow()
     kinds: list[set[type]] = [set() for _ in headers]
 
     def look(chunk: Sequence[Any]) -> None:
-        for found, cells in zip(kinds, chunk, strict=False):
+        for found, cells, typed in zip(kinds, chunk, typers, strict=False):
             if isinstance(cells, list) and str not in found:
-                found.update(type(_typed(cell, decimal_comma)) for cell in cells)
+                found.update(type(typed(cell)) for cell in cells)
 
-    def convert(cells: Any, found: set[type]) -> Any:
+    def convert(cells: Any, found: set[type], typed: Typer) -> Any:
         if not isinstance(cells, list):
             return arrow.array(cells, from_pandas=True) if isinstance(cells, np.ndarray) else cells
         found = found - {type(None)}
@@ -112,7 +146,7 @@ def write_parquet(
         ]
         for allowed, kind in choices:
             if found and found <= allowed:
-                return arrow.array([_typed(cell, decimal_comma) for cell in cells], kind)
+                return arrow.array([typed(cell) for cell in cells], kind)
         texts = arrow.array([cell_text(cell) or None for cell in cells], arrow.string())
         return texts.cast(arrow.timestamp("us")) if found and found <= {date, datetime} else texts
 
@@ -123,7 +157,9 @@ def write_parquet(
         for chunk in chunks:
             if writer is None:
                 look(chunk)
-            table = arrow.table(list(map(convert, chunk, kinds)), names=list(unique_names(headers)))
+            table = arrow.table(
+                list(map(convert, chunk, kinds, typers)), names=list(unique_names(headers))
+            )
             writer = writer or stack.enter_context(arrow.parquet.ParquetWriter(file, table.schema))
             writer.write_table(table.cast(writer.schema))
 

@@ -19,7 +19,14 @@ from errband.tables.frames import cell_text
 from errband.tables.names import fold, tidy
 from errband.tables.number_cells import parse_number
 from errband.tables.parquet import import_arrow
-from errband.tables.typed_output import check_sheet_size, python_cells, write_parquet, write_xlsx
+from errband.tables.typed_output import (
+    cell_typer,
+    check_sheet_size,
+    python_cells,
+    text_columns,
+    write_parquet,
+    write_xlsx,
+)
 
 Destination: TypeAlias = str | os.PathLike[str] | None
 Columns: TypeAlias = Sequence[Any]
@@ -54,11 +61,13 @@ def write_table(
     rows: int = 0,
     preview: Callable[[], Iterable[Columns]] | None = None,
     decimal_comma: bool = False,
+    roles: Sequence[str | None] = (),
 ) -> None:
     """Write chunks, each a sequence of cells for every column, to a path or to standard output.
 
     `preview()` yields the leading columns ahead of time, for a format that needs their types.
     `decimal_comma` says that text such as `1.200` must not be stored as the number it looks like.
+    `roles` are those of the leading columns, since a level `1.10` is not the number 1.1.
     """
     if path is None or path == "-":
         sys.stdout.flush()
@@ -68,11 +77,14 @@ def write_table(
     suffix = _suffix(path)
     if suffix == ".xlsx":
         check_sheet_size(rows, len(headers), str(path))
+    if suffix in (".xlsx", ".parquet"):
+        texts = text_columns(preview() if preview else (), roles)
+        typers = [cell_typer(at in texts, decimal_comma) for at in range(len(headers))]
     with atomic_write(path) as file:
         if suffix == ".xlsx":
-            write_xlsx(file, headers, chunks, decimal_comma)
+            write_xlsx(file, headers, chunks, typers)
         elif suffix == ".parquet":
-            write_parquet(file, headers, chunks, preview() if preview else (), decimal_comma)
+            write_parquet(file, headers, chunks, preview() if preview else (), typers)
         elif str(path).lower().endswith(".gz"):
             with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
                 _write_text(packed, _SEPARATORS[suffix], headers, chunks)

@@ -18,8 +18,8 @@ TASK = Task(X, Y, np.zeros(60), np.arange(60) % 5, np.ones(60, bool), 0)
 def test_the_stored_trees_predict_as_scikit_learns_own_did(monkeypatch):
     each, fit = [], ExtraTreeRegressor.fit
 
-    def spy(self, x, y):
-        each.append(fit(self, x, y).predict(NEW))
+    def spy(self, x, y, sizes):
+        each.append(fit(self, x, y, sizes).predict(NEW))
         return self
 
     monkeypatch.setattr(ExtraTreeRegressor, "fit", spy)
@@ -34,7 +34,7 @@ def test_the_stored_trees_predict_as_scikit_learns_own_did(monkeypatch):
 def test_an_update_makes_each_leaf_the_mean_of_all_its_rows():
     member, own = fit_forest(TASK, 0), TASK.held_out(0)
     updated = member.updated(X[own], Y[own], np.ones(len(own)))
-    for leaves in updated._leaves(X):
+    for leaves in updated.find_leaves(X):
         assert_allclose(updated.values[leaves], [Y[leaves == k].mean() for k in leaves], atol=1e-6)
 
 

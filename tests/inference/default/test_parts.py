@@ -209,11 +209,3 @@ def test_candidate_warps_standardise_and_invert(rng):
         t = warp.to_latent(y)
         np.testing.assert_allclose([t.mean(), t.std()], [0, 1], atol=1e-9)
         np.testing.assert_allclose(warp.to_target(warp.to_latent(y * 9 + 5)), y * 9 + 5)
-
-
-def test_a_long_tail_or_a_value_inside_declared_bounds_is_not_wild(rng):
-    free = (-np.inf, np.inf)
-    assert not any(target.find_wild(np.exp(rng.normal(size=50)), free).any() for _ in range(200))
-    y = np.r_[rng.uniform(0, 2, 20), 95]
-    assert np.flatnonzero(target.find_wild(y, free)).tolist() == [20]
-    assert not target.find_wild(y, (0, 100)).any()

@@ -8,7 +8,6 @@ twenty rows from being explained by chance.
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from errband.core.arrays import Array, Floats, Ints, check_shapes
 from errband.core.numerics import call_lapack, minimise
 from errband.core.parallel import stop_if_abandoned
 from errband.inference import matern
+from errband.inference.default.pooling import pool_columns
 
 JITTER = 1e-11  # of the largest variance
 _LEAST_NOISE = 1e-7
@@ -24,7 +24,7 @@ _PRIOR_MEAN = np.array([-0.5, -1.0, -1.5, -0.3])
 _PRIOR_SD = np.array([2.0, 3.0, 2.5, 1.0])
 _RELEVANCE_SD = 1.0
 _ROUGH_START = np.array([0.0, 2.0, -2.0, 3.5])  # offsets from the prior's mean
-_STOPPING = {"maxfun": 40, "ftol": 1e-4}
+_EVALUATIONS = 40
 
 
 @dataclass(frozen=True)
@@ -41,17 +41,21 @@ class Covariance:
         check_shapes(squash=(self.squash, (3, "d")), relevance=(self.relevance, ("d",)))
 
     @classmethod
-    def fit(cls, x: Array, y: Floats, sources: Ints) -> "Covariance":
-        """Maximise the evidence of these rows, times the prior."""
+    def fit(cls, x: Array, y: Floats, sources: Ints, pooled: bool = False) -> "Covariance":
+        """Maximise the evidence of these rows, times the prior. `pooled` keeps no row's value."""
         x = x.astype(np.float64)
-        lower, centre, upper = np.quantile(x, [0.25, 0.5, 0.75], axis=0)
+        margins = pool_columns(x, np.ones(x.shape[1], bool)) if pooled else x
+        lower, centre, upper = np.quantile(margins, [0.25, 0.5, 0.75], axis=0)
         sd = x.std(axis=0)
         width = np.where(sd > 1e-6, np.maximum(upper - lower, sd / 2), 1.0)
         squashed_sd = np.arcsinh((x - centre) / width).std(axis=0)
         gain = np.where(sd > 1e-6, sd / np.maximum(squashed_sd, 1e-12), 1.0)
         objective = _Objective(np.array([centre, width, gain]), x, y, sources)
         limits = [(-14, 12)] * 3 + [(-5, 4)] * (len(objective.prior_sd) - 3)
-        descend = partial(minimise, objective, bounds=limits, steepness=len(y), **_STOPPING)
+
+        def descend(start: Floats) -> Floats:
+            return minimise(objective, start, limits, len(y), maxfun=_EVALUATIONS, ftol=1e-4)
+
         best = descend(np.zeros(len(limits)))
         # Rows in batches, such as patients, give the evidence a second peak at short lengths.
         rough = np.r_[_ROUGH_START, np.zeros(len(limits) - len(_ROUGH_START))]

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, cho_solve
 
-from errband.core.arrays import Bools, Floats, Ints, Singles
+from errband.core.arrays import Array, Bools, Floats, Ints, Singles
 from errband.core.numerics import call_lapack
 from errband.distributions import student
+from errband.inference.default.pooling import POOL, pool_means
 from errband.inference.last_layer import Posterior
 
 _BORROW_FROM, _BORROWED = 250, 6  # beyond 250 lone rows, one row in six
@@ -19,7 +20,8 @@ _BORROW_FROM, _BORROWED = 250, 6  # beyond 250 lone rows, one row in six
 class Task:
     """Inputs (rows, d) and latent targets. `side` is -1 or 1 for a target at a bound, else 0.
 
-    `alone` marks the rows that have no replicate and no other row in their group.
+    `alone` marks the rows that have no replicate and no other row in their group. If the model
+    must hold no row, `pools` numbers the sets of rows whose means stand for them, or is -1.
     """
 
     x: Singles
@@ -28,11 +30,29 @@ class Task:
     folds: Ints
     alone: Bools
     seed: int
+    pools: Ints | None = None
 
     @property
     def fold_count(self) -> int:
         """The number of members that each expert has."""
         return int(self.folds.max()) + 1
+
+    def summarised(self, rows: Ints, *arrays: Array) -> tuple[list[Array], Ints]:
+        """Return `arrays`, which describe `rows`, as their pools' means, and the pools' sizes.
+
+        Without pools, each row stands for itself.
+        """
+        if self.pools is None:
+            return list(arrays), np.ones(len(rows), np.int64)
+        means, sizes = zip(*(pool_means(array, self.pools[rows]) for array in arrays), strict=True)
+        return list(means), sizes[0]
+
+    def sample(self, rows: Ints, most: int) -> Ints:
+        """Thin `rows` to at most `most`, or to about that many in whole pools."""
+        if self.pools is None:
+            return thinned(rows, most)
+        pools = np.unique(self.pools[rows])
+        return rows[np.isin(self.pools[rows], thinned(pools[pools >= 0], most // POOL))]
 
     def held_out(self, fold: int) -> Ints:
         """Return the rows that one member is blind to."""

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import erfcx
 
 from errband.core import progress
-from errband.core.arrays import Array, Bools, Floats, Ints
+from errband.core.arrays import Array, Floats, Ints
 from errband.core.parallel import thread_map
-from errband.inference.default.expert import Opinion, Task, join, thinned
+from errband.inference.default.expert import Opinion, Task, join
 from errband.inference.default.forest import ForestMember, fit_forest
 from errband.inference.default.inputs import Ramps
 from errband.inference.default.networks import NetworkMember, choose_members, train
@@ -69,10 +69,9 @@ def paired_locations(experts: Experts, task: Task) -> tuple[Ints, Floats]:
 
 
 def train_experts(
-    task: Task, continuous: Bools, sources: Ints, n_jobs: int | None
+    task: Task, ramps: Ramps, sources: Ints, n_jobs: int | None
 ) -> tuple[Experts, Opinion]:
     """Return the experts, and their opinions of the held-out rows, fold after fold."""
-    ramps = Ramps.stepped(task.x[thinned(np.arange(len(task.y)), 50_000)], continuous)
     plain, folds = Ramps.plain(ramps.inputs), range(task.fold_count)
 
     def other_jobs(task: Task) -> list[list[Any]]:

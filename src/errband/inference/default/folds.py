@@ -4,24 +4,26 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
 from errband.core.progress import notice
-from errband.core.replicates import FEWEST_SETTINGS, deal_folds, merge_near_twins
+from errband.core.replicates import FEWEST_SETTINGS, deal_folds, merge_near_twins, number_settings
 
 _FOLDS = 5
 _LARGE = 4000
 _MOST_HELD_OUT = 10_000
 
 
-def assign_folds(x: Floats, groups: Ints | None, rng: np.random.Generator) -> tuple[Ints, Bools]:
+def assign_folds(
+    x: Floats, groups: Ints | None, rng: np.random.Generator, fewest: int = 1
+) -> tuple[Ints, Bools]:
     """Return each row's fold (-1 if every member trains on it), and whether it was dealt alone.
 
     Groups stay whole. So do replicates, whose twins would flatter the calibration,
     unless the design has so few points that holding one out would test only extrapolation.
+    A small table gets fewer folds if each should have `fewest` rows.
     """
-    rows = len(x)
+    rows, count = len(x), min(_FOLDS, len(x) // fewest)
     if groups is not None:
-        return _deal(groups, min(_FOLDS, groups.max() + 1), rng)
-    fingerprint = np.einsum("ij,j->i", x, rng.normal(size=x.shape[1]))
-    points = merge_near_twins(x, np.unique(fingerprint, return_inverse=True)[1])
+        return _deal(groups, min(count, groups.max() + 1), rng)
+    points = merge_near_twins(x, number_settings(x, rng))
     if points.max() + 1 < FEWEST_SETTINGS or np.bincount(points).max() > rows / 2:
         if points.max() + 1 < 0.8 * rows:
             notice(
@@ -30,7 +32,7 @@ def assign_folds(x: Floats, groups: Ints | None, rng: np.random.Generator) -> tu
             )
         points = np.arange(rows)
     if rows < _LARGE or points.max() < _LARGE // 4:
-        return _deal(points, min(_FOLDS, rows), rng)
+        return _deal(points, count, rng)
     # Here three small folds are ample to calibrate on, and each member sees more rows.
     folds, alone = _deal(points, max(10, rows // _MOST_HELD_OUT), rng)
     return np.where(folds < 3, folds, -1), alone

@@ -12,7 +12,7 @@ from errband.core.arrays import Array, Floats, Ints, Singles, SmallInts, check_s
 from errband.core.errors import ErrbandError
 from errband.core.parallel import stop_if_abandoned
 from errband.core.random import stream
-from errband.inference.default.expert import Opinion, Task, thinned
+from errband.inference.default.expert import Opinion, Task
 from errband.kernels.trees import find_leaves
 
 TREES = 16
@@ -37,7 +37,7 @@ class ForestMember:
     def __post_init__(self) -> None:
         names = ("columns", "values", "right", "counts")
         shapes = {name: (getattr(self, name), ("nodes",)) for name in names}
-        nodes = check_shapes(roots=(self.roots, (TREES,)), **shapes)["nodes"]
+        nodes = check_shapes(roots=(self.roots, ("trees",)), **shapes)["nodes"]
         # Every step must lead further on, so that every walk ends.
         onward = (self.right == 0) | (self.right > np.arange(nodes))
         limits = ((self.roots, nodes), (self.right, nodes), (self.columns, self.inputs))
@@ -47,61 +47,91 @@ class ForestMember:
     def opinion(self, x: Array) -> Opinion:
         """Predict rows. A forest has no view of the noise."""
         each = self._each(x)
-        mean = each.sum(axis=0) / TREES  # `mean` and `var` cost more than the trees, for one row
-        return Opinion(mean, ((each - mean) ** 2).sum(axis=0) / TREES, np.zeros(len(x)))
+        mean = each.sum(axis=0) / len(
+            each
+        )  # `mean` and `var` cost more than the trees, for one row
+        return Opinion(mean, ((each - mean) ** 2).sum(axis=0) / len(each), np.zeros(len(x)))
 
     def draw(self, x: Array, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint departures, with the covariance of the trees."""
         each = self._each(x)
-        return rng.standard_normal((count, TREES)) @ (each - each.mean(axis=0)) / np.sqrt(TREES)
+        return (
+            rng.standard_normal((count, len(each)))
+            @ (each - each.mean(axis=0))
+            / np.sqrt(len(each))
+        )
 
     def updated(self, x: Array, y: Floats, noise_variance: Floats) -> Self:
         """Add rows to the means of their leaves."""
-        leaves, nodes = self._leaves(x).ravel(), len(self.values)
+        leaves, nodes = self.find_leaves(x).ravel(), len(self.values)
         counts = self.counts + np.bincount(leaves, minlength=nodes)
-        shifts = np.bincount(leaves, np.tile(y, TREES) - self.values[leaves], nodes) / counts
+        shifts = (
+            np.bincount(leaves, np.tile(y, len(self.roots)) - self.values[leaves], nodes) / counts
+        )
         values = (self.values + shifts).astype(np.float32)
         return replace(self, values=values, counts=counts.astype(np.int32))
 
     def _each(self, x: Array) -> Floats:
-        return self.values[self._leaves(x)].astype(np.float64)
+        return self.values[self.find_leaves(x)].astype(np.float64)
 
-    def _leaves(self, x: Array) -> Ints:
+    def find_leaves(self, x: Array) -> Ints:
+        """Return the node at which each row ends, (trees, rows)."""
         check_shapes(inputs=(x, ("rows", self.inputs)))
-        x, leaves = np.array(x, np.float32, order="C"), np.empty((TREES, len(x)), np.int64)
+        x, leaves = (
+            np.array(x, np.float32, order="C"),
+            np.empty((len(self.roots), len(x)), np.int64),
+        )
         find_leaves(x, self.roots, self.columns, self.values, self.right, leaves)
         return leaves
 
 
 def fit_forest(task: Task, fold: int) -> ForestMember:
     """Grow one member, blind to its fold. A split is the best of a few inputs' random cuts."""
+    inputs = task.x.shape[1]
+    rows = task.sample(task.training(fold), min(_MOST_ROWS, _MOST_CELLS // inputs))
+    (x, y), sizes = task.summarised(rows, task.x[rows], task.y[rows])
+    smallest = 3 + len(rows) // _ROWS_PER_LEAF_SIZE
+    return grow_trees(
+        x,
+        y,
+        TREES,
+        stream(task.seed, "forest", fold),
+        sizes,
+        min_samples_split=max(2, smallest // int(sizes.min())),
+        max_features=inputs // 3 + 1,
+    )
+
+
+def grow_trees(
+    x: Array,
+    y: Array,
+    count: int,
+    rng: np.random.Generator,
+    sizes: Ints | None = None,
+    **options: int,
+) -> ForestMember:
+    """Grow `count` trees, with scikit-learn's `options`. A row stands for `sizes` rows."""
     from sklearn.tree import ExtraTreeRegressor  # slow to import, and not needed to predict
 
-    inputs = task.x.shape[1]
-    rows = thinned(task.training(fold), min(_MOST_ROWS, _MOST_CELLS // inputs))
     # Rounded, so that a change of the target's units does not break ties in another way.
-    x, y = np.asfortranarray(task.x[rows]), task.y[rows].astype(np.float32)
-    learner = ExtraTreeRegressor(
-        min_samples_split=3 + len(rows) // _ROWS_PER_LEAF_SIZE,
-        max_features=inputs // 3 + 1,
-        random_state=np.random.RandomState(stream(task.seed, "forest", fold).bit_generator),
-    )
+    x, y = np.asfortranarray(x, np.float32), y.astype(np.float32)
+    learner = ExtraTreeRegressor(random_state=np.random.RandomState(rng.bit_generator), **options)
     trees = []
-    for _ in range(TREES):
+    for _ in range(count):
         stop_if_abandoned()
-        trees.append(learner.fit(x, y).tree_)
+        trees.append(learner.fit(x, y, sizes).tree_)
 
     def joined(name: str) -> Array:
         return np.concatenate([getattr(tree, name).ravel() for tree in trees])
 
-    sizes = [tree.node_count for tree in trees]
-    roots, right = np.cumsum([0, *sizes[:-1]]), joined("children_right")
+    nodes = [tree.node_count for tree in trees]
+    roots, right = np.cumsum([0, *nodes[:-1]]), joined("children_right")
     leaf = right < 0
     return ForestMember(
         roots=roots,
         columns=np.where(leaf, 0, joined("feature")).astype(np.int32),
         values=np.where(leaf, joined("value"), joined("threshold")).astype(np.float32),
-        right=np.where(leaf, 0, right + np.repeat(roots, sizes)).astype(np.int32),
-        counts=joined("n_node_samples").astype(np.int32),
-        inputs=inputs,
+        right=np.where(leaf, 0, right + np.repeat(roots, nodes)).astype(np.int32),
+        counts=joined("weighted_n_node_samples").astype(np.int32),
+        inputs=x.shape[1],
     )

@@ -32,12 +32,16 @@ _PROBES = 6000
 
 @dataclass(frozen=True)
 class Gaps:
-    """`edges` is (inputs, gaps, 2), in order and padded with infinity. `bridge` is c."""
+    """`edges` is (inputs, gaps, 2), in order and padded with infinity. `bridge` is c.
+
+    The inputs `long_tailed` had outliers in training, so distances past them count as their arsinh.
+    """
 
     edges: Floats
     usual: Floats
     slopes: Floats
     bridge: float
+    long_tailed: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         check_shapes(
@@ -54,8 +58,12 @@ class Gaps:
         function: Callable[[Floats], Floats],
         roughness: float,
         rng: np.random.Generator,
+        lone: int = 1,
     ) -> Self:
-        """Find the gaps in the rows `x`, and measure the slopes of the fitted `function`."""
+        """Find the gaps in the rows `x`, and measure the slopes of the fitted `function`.
+
+        A value that up to `lone` rows have would vanish if one were held out.
+        """
         inputs = x.shape[1]
         edges, (usual, slopes) = np.full((inputs, _GAPS, 2), np.inf), np.zeros((2, inputs))
         columns = np.flatnonzero(continuous)
@@ -63,7 +71,9 @@ class Gaps:
             values, counts = np.unique(x[:, column], return_counts=True)
             widths = np.diff(values)
             # The bridge that each value would sit on, if it were held out.
-            own = np.r_[0, 1 / (1 / widths[1:] + 1 / widths[:-1]), 0][: len(values)] * (counts == 1)
+            own = np.r_[0, 1 / (1 / widths[1:] + 1 / widths[:-1]), 0][: len(values)] * (
+                counts <= lone
+            )
             usual[column] = np.quantile(np.repeat(own, counts), 0.9)
             wide = np.sort(np.argsort(-widths)[:_GAPS])
             wide = wide[widths[wide] > max(_NARROWEST, 4 * usual[column])]
@@ -113,6 +123,8 @@ class Gaps:
         distance = np.where(below, known.low - x, np.where(above, x - known.high, 0))
         # A constant input has no scale of its own, so any change to it counts as one unit.
         distance = np.where(known.gain == 0, distance > 0, distance)
+        tailed = list(self.long_tailed)
+        distance[:, tailed] = np.arcsinh(distance[:, tailed])
         terms += distance * (LINEAR + QUADRATIC * distance)
         smooth = self.slopes > 0
         far = FAR * np.clip(distance - _FAR_FROM, 0, _FAR_SPAN) ** 2

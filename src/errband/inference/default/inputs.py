@@ -12,6 +12,7 @@ from errband.kernels.member_training import fill_ramps
 
 _INDICATOR_STEP = 1.5
 _MOST_STEPS = 192
+_BLOCK_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,13 @@ class InputRange:
             reach = np.maximum(self.high - self.low, 1) / 2
             inside += reach * np.arcsinh(beyond / reach)
         return inside * self.gain
+
+    def apply_to_many(self, x: Floats) -> Singles:
+        """Return `apply(x)` in single precision, without a copy of `x` in double."""
+        shown, step = np.empty(x.shape, np.float32), 1 + _BLOCK_CELLS // x.shape[1]
+        for start in range(0, len(x), step):
+            shown[start : start + step] = self.apply(x[start : start + step])
+        return shown
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from errband.distributions.warp import Warp
 from errband.inference.default.calibration import Calibration, sides
 from errband.inference.default.expert import misses
 from errband.inference.default.experts import Experts
+from errband.inference.default.extremes import Extremes
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.inputs import InputRange
 
@@ -21,7 +22,8 @@ SPREAD, _USUAL_SPREAD = 3.0, 0.5
 class Diagnostics:
     """What the out-of-fold predictions showed. Errors are in standardised units of the target.
 
-    `wild` and `suspect` are positions of rows: those left out, and those far from their prediction.
+    `wild` and `suspect` are positions of rows: those far beyond all other targets, and those far
+    from their prediction. `copies` counts the rows that were no evidence.
     """
 
     rows: int
@@ -32,6 +34,7 @@ class Diagnostics:
     low_end: float  # one interval in twenty reaches below this
     wild: Ints
     suspect: Ints
+    copies: int = 0
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,15 @@ class DefaultModel:
     calibration: Calibration
     gaps: Gaps
     diagnostics: Diagnostics
+    extremes: Extremes | None = None
 
     def predict(self, x: Floats) -> Predictive:
         """Predict standardised rows."""
+        dist = self.predict_ordinary(x)
+        return self.extremes.mixed(dist, x) if self.extremes else dist
+
+    def predict_ordinary(self, x: Floats) -> Predictive:
+        """Predict by the experts alone, which have seen no extreme target."""
         opinions, members = self.experts.ask(self.known.apply(x))
         location, noise, model = self.calibration.blend.apply(opinions)
         model += self._excess_spread(members, noise + model)[0]
@@ -72,6 +81,11 @@ class DefaultModel:
         df = self.calibration.df
         draws *= np.sqrt(self.calibration.widening * df / (df - 2))
         dist = self.calibration.predictive(location, noise, model, self.warp)
+        if self.extremes:
+            ordinary = self.predict_ordinary(x)
+            dist = self.extremes.mixed(ordinary, x)
+            before, after = (replace(d, warp=Warp()).model_std() ** 2 for d in (ordinary, dist))
+            draws += np.sqrt(np.maximum(after - before, 0)) * self.extremes.draw(x, count, rng)
         return draws + (dist.weights * dist.location).sum(axis=1)
 
     def updated(self, x: Floats, y: Floats, bounds: tuple[float, float]) -> Self:

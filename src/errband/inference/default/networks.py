@@ -158,13 +158,15 @@ def _rescaled_scores(residual: Floats, log_scale: Floats, side: Floats) -> Float
 def _with_last_layer(
     task: Task, ramps: Ramps, network: Network, fold: int, noise_factor: float
 ) -> NetworkMember:
-    rows = thinned(task.training(fold), _LAST_LAYER_ROWS)
+    rows = task.sample(task.training(fold), _LAST_LAYER_ROWS)
     features, location, log_scale = _outputs(network, ramps.apply(task.x[rows]))
     residual = misses(task.y[rows], location, task.side[rows])
     noise = (noise_factor * np.exp(log_scale)) ** 2
     weights = (DF + 1) / (DF * noise + residual**2)  # Student-t: a wild row counts for little
     prior = float(np.mean(layer_matrix(network.parameters, network.sizes, 1)[:-1] ** 2)) + 1e-6
-    posterior = known_noise_posterior(RowSummary.of(features, residual, weights), prior, 1.0, 1.0)
+    (features, residual, weights), sizes = task.summarised(rows, features, residual, weights)
+    summary = RowSummary.of(features, residual, weights * sizes)
+    posterior = known_noise_posterior(summary, prior, 1.0, 1.0)
     return NetworkMember(network, posterior)
 
 

@@ -17,6 +17,7 @@ from errband.core.numerics import call_lapack
 from errband.core.parallel import stop_if_abandoned
 from errband.inference.default.covariance import JITTER, Covariance
 from errband.inference.default.expert import Opinion, Task, conditioned, thinned
+from errband.inference.default.pooling import POOL
 from errband.inference.last_layer import Posterior, RowSummary, known_noise_posterior
 
 CENTRES = 400
@@ -99,8 +100,11 @@ def fold_sets(task: Task, sources: Ints) -> list[list[int]]:
 
 
 def kept_members(task: Task, members: Sequence[ProcessMember]) -> tuple[ProcessMember, ...]:
-    """Keep every tuning of a small table. On a larger one, each is too costly to predict with."""
-    return tuple(members if len(task.y) <= _FEW_ROWS else members[:1])
+    """Keep every tuning of a small table. On a larger one, each is too costly to predict with.
+
+    With pools, five posteriors would be as many equations for the targets as there are rows.
+    """
+    return tuple(members if len(task.y) <= _FEW_ROWS and task.pools is None else members[:1])
 
 
 def fit_process(
@@ -109,8 +113,9 @@ def fit_process(
     """Fit a member on all rows, and return it with its opinion of each fold when blind to it."""
     everything = np.arange(len(task.y))
     tuning = thinned(task.training(folds[0]) if len(folds) == 1 else everything, _TUNING_ROWS)
-    covariance = Covariance.fit(task.x[tuning], task.y[tuning], sources)
-    centres = covariance.embed(np.unique(task.x[thinned(everything, CENTRES)], axis=0))
+    covariance = Covariance.fit(task.x[tuning], task.y[tuning], sources, task.pools is not None)
+    rows = task.sample(everything, CENTRES if task.pools is None else CENTRES * POOL)
+    centres = covariance.embed(np.unique(task.summarised(rows, task.x[rows])[0][0], axis=0))
     matrix = covariance.between(centres, centres)
     matrix += JITTER * matrix.diagonal().max() * np.eye(len(matrix))
     factor = call_lapack("dpotrf", matrix, lower=1)

@@ -1,11 +1,11 @@
-"""Preparing the target: leaving out wild values, and choosing the scale to model it on."""
+"""What a quick Gaussian process says of the target: the scale to model it on, and its records."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.stats import skew
 
-from errband.core.arrays import Bools, Floats, Ints
+from errband.core.arrays import Floats, Ints, Singles
 from errband.distributions.warp import Warp
 from errband.inference.default.expert import Task, join, log_likelihood
 from errband.inference.default.process import fit_process
@@ -13,27 +13,8 @@ from errband.inference.default.process import fit_process
 _SKEWED = 0.5
 _SHIFTS = (1.0, 0.15)  # of the distance from the short tail's end to the mean
 PILOT_ROWS = 160
-
-
-def find_wild(
-    y: Floats, bounds: tuple[float, float] = (-np.inf, np.inf), only_gross: bool = False
-) -> Bools:
-    """Mark the few values that lie far beyond all the others, on a side with no declared bound.
-
-    Far is 20 times the others' range, or unless `only_gross` 1.5 times if 30 others show no tail.
-    """
-    wild = np.zeros(len(y), bool)
-    for sign, bound in zip((-1, 1), bounds, strict=True):
-        values = np.sort(sign * y)
-        for count in range(min(1 + len(y) // 100, 5), 0, -1) if np.isinf(bound) else ():
-            others = values[:-count]
-            if len(np.unique(others)) >= 8:
-                tailless = not only_gross and len(others) >= 30
-                far = 1.5 if tailless and skew(_standardised(others)) < _SKEWED else 20
-                if values[-count] - others[-1] > far * np.ptp(others):
-                    wild |= sign * y >= values[-count]
-                    break
-    return wild
+_FEWEST_JUDGES, _CLEAR = 12, 0.15  # a record clears the next value by this share of the range
+_SURPRISING, _TIMES_WORST = 5.0, 2.0
 
 
 def candidate_warps(y: Floats) -> list[Warp]:
@@ -71,6 +52,29 @@ def best_warp(warps: list[Warp], scores: list[Floats]) -> Warp:
     """Take the warp that gains most over the first, after a standard error is taken off."""
     gains = np.array(scores) - scores[0]
     return warps[np.argmax(gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1]))]
+
+
+def lone_records(y: Floats) -> Ints:
+    """Return the positions of the lowest and the highest value, where they stand clear."""
+    order = np.argsort(y)
+    if len(y) <= _FEWEST_JUDGES or (span := y[order[-2]] - y[order[1]]) == 0:
+        return order[:0]
+    ends = order[[0, -1]]
+    return ends[np.abs(y[ends] - y[order[[1, -2]]]) > _CLEAR * span]
+
+
+def is_unexplained(x: Singles, y: Floats, sources: Ints) -> bool:
+    """Say whether the others predict the last row far worse than they predict any of their own."""
+    others = len(y) - 1
+    if np.ptp(y[:-1]) == 0:
+        return False
+    t, folds = candidate_warps(y[:-1])[-1].to_latent(y), np.arange(others) % 5
+    task = Task(x[:-1], t[:-1], np.zeros(others), folds, np.ones(others, bool), 0)
+    member, opinions = fit_process(task, sources, range(5))
+    opinion = join([*opinions, member.opinion(x[-1:])])
+    residual = t[np.r_[np.argsort(folds, kind="stable"), others]] - opinion.location
+    z = np.abs(residual) / np.sqrt(opinion.variance + np.exp(2 * opinion.log_noise))
+    return bool(z[-1] > max(_SURPRISING * (1 + 10 / others), _TIMES_WORST * z[:-1].max()))
 
 
 def _standardised(values: Floats) -> Floats:

@@ -1,0 +1,104 @@
+"""Refusing to write over work that exists nowhere else, unless `--force` is given."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import click
+
+from errband.core.errors import ErrbandError
+from errband.core.progress import Muted, reporting, status
+
+if TYPE_CHECKING:
+    from errband.estimators.base import BaseRegressor
+    from errband.estimators.inputs import Rows
+
+Cells: TypeAlias = Callable[[], Iterator[list[Any]]]
+force_option = click.option(
+    "--force", is_flag=True, help="Replace the output even if work would be lost."
+)
+_YEAR = 365 * 86_400.0
+
+
+@contextmanager
+def model_lock(path: str) -> Iterator[None]:
+    """Take turns with other commands that replace this model, so that none undoes another."""
+    import portalocker
+
+    from errband.core.files import hidden_beside
+
+    if os.path.exists(path) and not os.path.isfile(path):
+        yield  # a device or a pipe
+        return
+    lock = portalocker.TemporaryFileLock(str(hidden_beside(path, "lock")))
+    try:
+        try:
+            lock.acquire()
+        except portalocker.AlreadyLocked:
+            status(f"Waiting for another command to finish with {path}...")
+            lock.acquire(timeout=_YEAR, fail_when_locked=False)
+    except (OSError, portalocker.LockException) as error:
+        raise ErrbandError(
+            f"Cannot write {path}: {getattr(error, 'strerror', '') or error}."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def protect_model(path: str, rows: "Rows | None") -> None:
+    """Refuse to save a model of `rows` over another kind of file, or over results they lack."""
+    from errband.estimators.names import load
+    from errband.estimators.updating import count_unrecorded
+
+    if not _has_content(path):
+        return
+    with reporting(Muted()):
+        try:
+            old = load(path)
+        except ErrbandError:
+            raise _refusal(f"{path} exists, and is no model that errband can open") from None
+        if lacking := count_unrecorded(old, rows):
+            raise _refusal(
+                f"{path} holds {lacking:,} row{'s' * (lacking > 1)} from `errband update` that the "
+                "new model would lack"
+            )
+
+
+def protect_from_output(path: str | None) -> None:
+    """Refuse to write a table, a page or a picture over a model."""
+    from errband.storage.archive import is_archive
+
+    if path is not None and _has_content(path) and is_archive(path):
+        raise _refusal(f"{path} is a model file")
+
+
+def protect_results(
+    path: str | None, model: "BaseRegressor", headers: list[str], rows: int, cells: Cells
+) -> None:
+    """Refuse to replace an earlier output into which results have been typed.
+
+    The new output has `rows` rows, and starts with the columns `headers`, which hold `cells()`.
+    """
+    from errband.tables.typed_results import Rewrite, find_typed_column
+
+    if path is None or not _has_content(path):
+        return
+    protect_from_output(path)
+    learnt = () if model.training_rows_ is None else model.training_rows_.y
+    rewrite = Rewrite(headers, rows, cells, model.schema_.names, model.setup_.target_name, learnt)
+    typed = None
+    with reporting(Muted()), suppress(ErrbandError):  # what is no table holds no typed results
+        typed = find_typed_column(path, rewrite)
+    if typed is not None:
+        raise _refusal(f"{path} has entries in its column {typed!r} that the new output would lack")
+
+
+def _has_content(path: str) -> bool:
+    return path != "-" and os.path.isfile(path) and os.path.getsize(path) > 0
+
+
+def _refusal(reason: str) -> ErrbandError:
+    return ErrbandError(f"{reason}. Choose another name, or give --force to replace it.")
