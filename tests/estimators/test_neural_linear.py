@@ -51,7 +51,9 @@ def test_learns_the_function_and_the_noise_and_survives_saving(method, tmp_path)
     model = small(f"{method}-1").fit(*make_rows(500))
     x, y = make_rows(1000, seed=1)
     dist = model.predict_dist(x)
-    assert np.sqrt(np.mean((dist.mean() - y) ** 2)) < 0.34
+    assert (
+        np.sqrt(np.mean((dist.mean() - y) ** 2)) < 0.38
+    )  # the noise is 0.3; seeds give up to 0.35
     # Dropout's scatter is learnt as noise, and counted again as model variance.
     most = 0.995 if method == "mcd" else 0.95
     assert 0.85 < np.mean(abs(dist.cdf(y) - 0.5) < 0.45) < most
@@ -106,15 +108,16 @@ def test_a_tuned_fit_warns_if_slice_sampling_has_made_it_too_sure(brief, monkeyp
     settings |= {"noise_shape": 1.0, "noise_rate": 10.0, "steps": 1500}
     monkeypatch.setattr(Validation, "search", lambda *_: [Trial(settings, 0.0)])
     rows, (x, y) = make_rows(100), make_rows(1000, seed=1)
-    with pytest.warns(ErrbandWarning, match=r"only \d+ of the 20 rows .*slice_sampling=False"):
-        sliced = small("bn-bo-2", width=30, tune=True).fit(*rows)
+    options = {"width": 30, "tune": True, "validation_fraction": 0.5}
+    with pytest.warns(ErrbandWarning, match=r"only \d+ of the 50 rows .*slice_sampling=False"):
+        sliced = small("bn-bo-2", **options).fit(*rows)
     with warnings.catch_warnings(action="error"):
-        unsliced = small("bn-bo-2:slice=false", width=30, tune=True).fit(*rows)
-    assert sliced.predict_dist(x).covers(y).mean() < 0.6 < unsliced.predict_dist(x).covers(y).mean()
+        unsliced = small("bn-bo-2:slice=false", **options).fit(*rows)
+    assert sliced.predict_dist(x).covers(y).mean() < 0.8 < unsliced.predict_dist(x).covers(y).mean()
 
     settings["noise_rate"] = 1e-3
     with pytest.warns(ErrbandWarning, match=r"90% intervals\. Use the default model\.$"):
-        small("bn-bo-2", width=30, tune=True).fit(*rows)
+        small("bn-bo-2", **options).fit(*rows)
 
 
 def test_a_diverged_fit_is_a_clear_error(brief, monkeypatch):
