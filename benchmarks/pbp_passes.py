@@ -12,7 +12,7 @@ import numpy as np
 from errband.bench.uci import read_split
 from errband.core.errors import ErrbandWarning
 from errband.estimators.pbp import PBPRegressor
-from errband.evaluation.scores import score_predictions
+from errband.evaluation.metrics import score_predictions
 
 LINES = {
     "boston": ["shuffled stream", 10, 40, 400],

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from errband.bench.estimates import measured_costs
+from errband.bench.report.outline import as_markdown, outline
+from errband.bench.report.scoreboard import Scoreboard
 from errband.bench.results import Outcome, Result, Slot
 from errband.core.files import atomic_write
-from errband.report.grid import as_csv
-from errband.report.outline import as_markdown, outline
-from errband.report.scoreboard import Scoreboard
+from errband.report.tabular import as_csv
 
 ROOT = Path(__file__).parents[1]
 SCORES = ROOT / "benchmarks" / "scores.csv"

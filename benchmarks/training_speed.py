@@ -22,7 +22,7 @@ from errband.core.parallel import count_workers, thread_map
 from errband.core.scaling import Scaling
 from errband.inference.default import networks
 from errband.inference.default.expert import Task
-from errband.inference.default.inputs import Ramps
+from errband.inference.default.input_range import Ramps
 from errband.kernels.member_training import DF
 from errband.kernels.network import RELU, SILU
 

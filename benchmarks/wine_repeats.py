@@ -6,7 +6,7 @@ import numpy as np
 
 from errband import ErrbandRegressor
 from errband.bench.uci import read_split
-from errband.evaluation.scores import score_predictions
+from errband.evaluation.metrics import score_predictions
 
 warnings.simplefilter("ignore")
 results = []

@@ -17,7 +17,7 @@ _HOMES = {
     "PBPRegressor": "estimators.pbp",
     "Predictive": "distributions.predictive",
     "VariationalRegressor": "estimators.variational",
-    "check": "report.check",
+    "check": "checking.check",
     "coverage_scorer": "evaluation.scorers",
     "crps_scorer": "evaluation.scorers",
     "load": "estimators.names",
@@ -48,6 +48,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from errband.checking.check import check
     from errband.core.errors import ErrbandError, ErrbandWarning
     from errband.distributions.predictive import Predictive
     from errband.estimators.backprop import BackpropRegressor
@@ -58,7 +59,6 @@ if TYPE_CHECKING:
     from errband.estimators.pbp import PBPRegressor
     from errband.estimators.variational import VariationalRegressor
     from errband.evaluation.scorers import coverage_scorer, crps_scorer, log_likelihood_scorer
-    from errband.report.check import check
     from errband.suggesting.suggest import suggest
     from errband.tables.reading import read_table
     from errband.tuning.optimizer import BayesianOptimizer

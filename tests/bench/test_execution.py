@@ -17,7 +17,7 @@ from errband.bench.jobs import Batch, make_batches
 from errband.bench.stopwatch import Stopwatch
 from errband.core.errors import ErrbandError
 from errband.estimators.neural_linear import NeuralLinearRegressor
-from errband.evaluation.scores import score_predictions
+from errband.evaluation.metrics import score_predictions
 
 
 def outcomes(jobs):

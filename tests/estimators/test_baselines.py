@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn.utils.estimator_checks import check_estimator
 
 from errband import load, make_model
-from errband.evaluation.scores import score_predictions
+from errband.evaluation.metrics import score_predictions
 
 METHODS = ["constant", "ridge", "gp"]
 

@@ -20,11 +20,11 @@ from tables import typed_files
 
 from errband import ErrbandError, read_table
 from errband.tables import limits
-from errband.tables.checks import warn_about
-from errband.tables.schema import infer_schema
+from errband.tables.columns.leaks import warn_about
+from errband.tables.columns.schema import infer_schema
+from errband.tables.output.writing import write_table
 from errband.tables.streaming import read_chunks
 from errband.tables.table import read_target
-from errband.tables.writing import write_table
 
 FAMILIES = [
     family.split("|")

@@ -11,10 +11,11 @@ import pytest
 from tables.samples import contents, listening, one_column, read
 
 from errband.core.errors import ErrbandError
-from errband.tables import sources, streaming
-from errband.tables.schema import infer_schema
+from errband.tables import streaming
+from errband.tables.columns.schema import infer_schema
+from errband.tables.files import sources
+from errband.tables.output.writing import output_names, write_table
 from errband.tables.streaming import read_chunks
-from errband.tables.writing import output_names, write_table
 
 RISKY = ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =A1"]
 HARMLESS = ["-5", "+1.5e3", "-", "+/-", "-5 °C", "-1,5", "007", 'a "b", c', "x\ry", "<r>a</r>"]

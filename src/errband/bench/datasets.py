@@ -11,7 +11,7 @@ from errband.bench.hashing import digest
 from errband.core.arrays import Floats, Ints
 from errband.estimators.base import BaseRegressor
 from errband.evaluation.splits import random_test_rows
-from errband.tables.schema import infer_schema
+from errband.tables.columns.schema import infer_schema
 from errband.tables.table import Table
 
 STANDARD_SPLITS = 20

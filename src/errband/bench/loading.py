@@ -15,8 +15,8 @@ from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.progress import Muted, notice, reporting
 from errband.evaluation.splits import gap_test_rows
 from errband.tables.column import DATE, NUMBER
+from errband.tables.columns.schema import infer_schema
 from errband.tables.reading import read_table
-from errband.tables.schema import infer_schema
 from errband.tables.table import Table, read_target
 
 FEWEST_ROWS = 10

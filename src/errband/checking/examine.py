@@ -29,9 +29,9 @@ from errband.estimators.inputs import (
 )
 from errband.estimators.screening import screened
 from errband.estimators.setup import check_fits_in_memory
+from errband.tables.cells.interpret import retype
 from errband.tables.column import DATE, NUMBER
-from errband.tables.interpret import retype
-from errband.tables.schema import Schema
+from errband.tables.columns.schema import Schema
 from errband.tables.table import Table, as_table, refuse_infinite
 
 _FEWEST_ROWS = 4

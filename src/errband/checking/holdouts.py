@@ -12,7 +12,7 @@ from errband.estimators.inputs import Rows
 from errband.estimators.matching import aligned, cell_keys, number_keys, number_rows
 from errband.evaluation.splits import gap_test_rows, other_rows
 from errband.tables.column import DATE, NUMBER
-from errband.tables.schema import Schema
+from errband.tables.columns.schema import Schema
 
 _FOLDS, _SMALL_TABLE_FOLDS, _SMALL_TABLE = 5, 10, 100
 _FEWEST_TO_FIT = 3

@@ -12,9 +12,9 @@ from errband.checking.refits import LEVEL, Predictor
 from errband.core.arrays import Floats, Ints
 from errband.estimators.inputs import Rows
 from errband.tables.column import TEXT, Column
-from errband.tables.fields import Field
+from errband.tables.columns.fields import Field
+from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
-from errband.tables.schema import Schema
 from errband.tables.table import Table
 
 _SHUFFLED_ROWS, _SHUFFLED_CELLS = 400, 2_000_000

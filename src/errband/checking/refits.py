@@ -12,7 +12,7 @@ from errband.core.errors import ErrbandError
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import Rows
-from errband.tables.schema import infer_schema
+from errband.tables.columns.schema import infer_schema
 from errband.tables.table import Table
 
 LEVEL = 0.9

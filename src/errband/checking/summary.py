@@ -10,7 +10,7 @@ from errband.checking.result import CheckResult, Miss, Scores
 from errband.checking.statistics import clearly_smaller, estimate_coverage
 from errband.checking.verdict import ADVICE, NARROW, decide
 from errband.core.arrays import Floats, Ints
-from errband.evaluation.scores import root_mean_square
+from errband.evaluation.metrics import root_mean_square
 
 _WORST_ROWS = 5
 _FEWEST_FOR_PARTS = 10

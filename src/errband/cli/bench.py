@@ -12,7 +12,7 @@ from errband.cli.completion import FILE, model_names
 from errband.cli.table_options import reading_options, role_options
 
 if TYPE_CHECKING:
-    from errband.report.grid import Grid
+    from errband.report.tabular import Tabular
 
 STUDIES = (
     "standard",
@@ -120,13 +120,13 @@ def run(
     from errband.bench.identity import version_of
     from errband.bench.loading import load_datasets
     from errband.bench.models import parse_models
+    from errband.bench.report.dry_run import describe_jobs
+    from errband.bench.report.outline import headlines
+    from errband.bench.report.scoreboard import Scoreboard
     from errband.bench.resuming import open_workers, run_into
     from errband.bench.studies import find_study, make_jobs, parse_splits
     from errband.core.parallel import count_workers
     from errband.core.progress import status
-    from errband.report.dry_run import describe_jobs
-    from errband.report.outline import headlines
-    from errband.report.scoreboard import Scoreboard
 
     # As with `python -m`, a module in the current folder can be named as a model.
     sys.path.append(str(Path.cwd()))
@@ -155,11 +155,11 @@ def run(
 def report(folder: Path) -> None:
     """Print the tables of the runs in DIR, and write report.html and the exports there."""
     from errband.bench.folder import ResultsFolder
+    from errband.bench.report.benchmark_page import write_report
+    from errband.bench.report.outline import outline
+    from errband.bench.report.scoreboard import Scoreboard
     from errband.core.errors import ErrbandError
     from errband.core.progress import notice, status
-    from errband.report.benchmark import write_report
-    from errband.report.outline import outline
-    from errband.report.scoreboard import Scoreboard
 
     board = Scoreboard(ResultsFolder(folder).results())
     if not board.results:
@@ -172,6 +172,6 @@ def report(folder: Path) -> None:
     status(f"wrote {written[0]}, with {', '.join(path.name for path in written[1:])} beside it")
 
 
-def _print(tables: Iterable["Grid"], width: int | None = None) -> None:
+def _print(tables: Iterable["Tabular"], width: int | None = None) -> None:
     width = width or shutil.get_terminal_size((200, 24)).columns
     click.echo("\n".join(table.as_text(width) for table in tables), nl=False)

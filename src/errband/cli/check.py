@@ -37,9 +37,9 @@ def command(
         check_writable(report, [table])
     if not force:
         protect_from_output(report)
+    from errband.checking.check import check
+    from errband.checking.report.text import check_text
     from errband.core.progress import status
-    from errband.report.check import check
-    from errband.report.check_tables import check_text
 
     result = check(
         request.read(table),

@@ -19,13 +19,13 @@ def command(output: str, force: bool) -> None:
     from sklearn.datasets import load_diabetes
 
     from errband.bench.toy import GRID, TEST_ROWS, make_toy
+    from errband.cli.demo_plot import draw_demo
     from errband.cli.summary import figure
     from errband.core.files import atomic_write, check_writable
     from errband.core.progress import Muted, reporting
     from errband.core.random import stream
     from errband.estimators.default import ErrbandRegressor
-    from errband.evaluation.scores import score_predictions
-    from errband.report.demo import draw_demo
+    from errband.evaluation.metrics import score_predictions
 
     check_writable(output)
     if not force:

@@ -82,7 +82,7 @@ def protect_results(
 
     The new output has `rows` rows, and starts with the columns `headers`, which hold `cells()`.
     """
-    from errband.tables.typed_results import Rewrite, find_typed_column
+    from errband.tables.output.typed_results import Rewrite, find_typed_column
 
     if path is None or not _has_content(path):
         return

@@ -48,8 +48,8 @@ def command(
     and flags. Without -o they go to standard output as CSV. TABLE may be - for standard input.
     """
     _check_numbers(level, above, below)
+    from errband.tables.output.writing import check_output, output_names, write_table
     from errband.tables.streaming import read_chunks
-    from errband.tables.writing import check_output, output_names, write_table
 
     check_output(output, [model_file, table])
     from errband.estimators.names import load

@@ -12,7 +12,7 @@ from errband.core.errors import ErrbandError
 
 if TYPE_CHECKING:
     from errband.suggesting.suggest import Suggestions
-    from errband.tables.schema import Schema
+    from errband.tables.columns.schema import Schema
     from errband.tables.streaming import Stream
     from errband.tables.table import Table
 
@@ -72,7 +72,7 @@ def command(
         raise ErrbandError("Give one of --maximize, --minimize and --explore.")
     if (candidates is None) == (not vary and not sums):
         raise ErrbandError("Give either a file of CANDIDATES, or --vary and --sum, but not both.")
-    from errband.tables.writing import check_output
+    from errband.tables.output.writing import check_output
 
     check_output(output, [model_file, *pending, *filter(None, [candidates])])
     from errband.estimators.names import load
@@ -133,7 +133,7 @@ def _join(tables: Sequence["Table"]) -> "Table":
 
 def _own_cells(stream: "Stream", positions: list[int]) -> list[Any]:
     """Return the columns of the chosen rows, with each cell as the file has it."""
-    from errband.tables.typed_output import python_cells
+    from errband.tables.output.typed_output import python_cells
 
     found: dict[int, list[Any]] = {}
     start = 0
@@ -155,7 +155,7 @@ def _write(
     schema: "Schema",
 ) -> None:
     from errband.core.progress import notice, status
-    from errband.tables.writing import output_names, write_table
+    from errband.tables.output.writing import output_names, write_table
 
     names = ["prediction", "lower", "upper", "model_sd", "score", "p_best", "flags"]
     names = [name for name in names if getattr(chosen, name) is not None]

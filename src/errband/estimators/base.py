@@ -34,7 +34,7 @@ from errband.estimators.setup import Setup, prepare
 from errband.estimators.unknown import predict_with_unknowns
 from errband.inference.training_data import TrainingData
 from errband.storage.archive import Archive, write_archive
-from errband.tables.schema import Schema
+from errband.tables.columns.schema import Schema
 from errband.tables.table import Table
 
 _CHUNK_ROWS, _CHUNK_CELLS, _CHUNKS_AT_ONCE = 2048, 400_000, 8

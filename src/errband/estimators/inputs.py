@@ -14,11 +14,11 @@ from errband.core.arrays import Bools, Floats, Ints, check_shapes
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.progress import Muted, notice, reporting
-from errband.tables.checks import warn_about
+from errband.tables.cells.units import PERCENT
 from errband.tables.column import NUMBER, Column
-from errband.tables.schema import Schema, infer_schema
+from errband.tables.columns.leaks import warn_about
+from errband.tables.columns.schema import Schema, infer_schema
 from errband.tables.table import Table, as_table, digest_labels, read_labels, read_target
-from errband.tables.units import PERCENT
 
 Bounds: TypeAlias = tuple[float | None, float | None] | None
 _CITED = 5

@@ -9,9 +9,9 @@ from errband.core.progress import Muted, reporting
 from errband.core.replicates import occurrence
 from errband.estimators.inputs import Rows
 from errband.tables.column import DATE, NUMBER, TEXT, Column
-from errband.tables.fields import Field
+from errband.tables.columns.fields import Field
+from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
-from errband.tables.schema import Schema
 from errband.tables.table import Table, digest_text
 
 _BLURRED_BITS = 10  # about 12 digits stay, so that 0.1 + 0.2 is 0.3

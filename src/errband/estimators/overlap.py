@@ -14,7 +14,7 @@ from errband.core.errors import ErrbandError
 from errband.core.progress import notice
 from errband.estimators.inputs import Rows
 from errband.estimators.matching import last_digits, number_rows, pair_up, paired_keys
-from errband.tables.schema import Schema
+from errband.tables.columns.schema import Schema
 
 _BEYOND_CHANCE, _WITHIN_CHANCE = 1e-3, 0.05
 _FINE = 0.01  # a chance of agreeing that is too small to believe even under a new identifier

@@ -7,12 +7,12 @@ import numpy as np
 
 from errband.core.progress import Muted, reporting
 from errband.estimators.inputs import Rows
+from errband.tables.cells.interpret import retype
 from errband.tables.column import TEXT, Column
-from errband.tables.fields import FEWEST_NAMED
-from errband.tables.interpret import retype
+from errband.tables.columns.fields import FEWEST_NAMED
+from errband.tables.columns.roles import CONSTANT, EMPTY, IDENTIFIER, choose_role
+from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
-from errband.tables.roles import CONSTANT, EMPTY, IDENTIFIER, choose_role
-from errband.tables.schema import Schema
 from errband.tables.table import digest_labels
 
 _OPEN = (CONSTANT, EMPTY)  # more rows may turn such a column into an input

@@ -9,12 +9,12 @@ from errband.core.arrays import Bools, Floats
 from errband.core.errors import ErrbandError
 from errband.core.progress import Muted, notice, reporting
 from errband.estimators.inputs import Rows, chosen_roles
+from errband.tables.cells.interpret import retype
 from errband.tables.column import NUMBER, Column, spell
-from errband.tables.interpret import retype
+from errband.tables.columns.roles import choose_role
+from errband.tables.columns.sentinels import find_sentinel
+from errband.tables.columns.summary_rows import find_summary_rows
 from errband.tables.options import declared_missing, expected_of_roles
-from errband.tables.roles import choose_role
-from errband.tables.sentinels import find_sentinel
-from errband.tables.summary_rows import find_summary_rows
 
 
 def screened(

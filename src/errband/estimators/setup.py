@@ -22,11 +22,12 @@ from errband.estimators.inputs import (
 from errband.estimators.matching import digest_targets
 from errband.estimators.screening import screened
 from errband.inference.training_data import TrainingData
-from errband.tables import units
+from errband.tables.cells import units
+from errband.tables.cells.percentages import likelier_reading
 from errband.tables.column import NUMBER
-from errband.tables.encoded import Encoded
-from errband.tables.percentages import POINTS, likelier_reading
-from errband.tables.schema import Schema
+from errband.tables.columns.encoded import Encoded
+from errband.tables.columns.schema import Schema
+from errband.tables.options import POINTS
 from errband.tables.table import Table
 
 _FARTHEST = 1e6  # standard deviations: beyond this, single precision would overflow

@@ -14,7 +14,7 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats
 from errband.distributions.predictive import Predictive
-from errband.tables.schema import Schema
+from errband.tables.columns.schema import Schema
 
 _TRIES = 16
 _FLOOR = 0.02  # of the target's variance: levels that have agreed so far need not go on agreeing

@@ -1,1 +1,1 @@
-"""Plots and HTML pages, made from plain results."""
+"""What every report is made of: a page, its figures and its tables."""

@@ -14,8 +14,8 @@ from errband.core.arrays import Ints
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.progress import notice
 from errband.tables.column import DATE, NUMBER, TEXT, Column, spell
-from errband.tables.fields import Field
-from errband.tables.levels import match_levels
+from errband.tables.columns.fields import Field
+from errband.tables.columns.levels import match_levels
 from errband.tables.names import tidy
 
 MOST_VALUES = 100_000

@@ -17,7 +17,7 @@ from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
 from errband.suggesting.axes import Axis, make_axis, read_amount, read_value, round_step
 from errband.tables.column import NUMBER
-from errband.tables.fields import Field
+from errband.tables.columns.fields import Field
 from errband.tables.names import listing
 
 _MOST_UNITS = 20_000

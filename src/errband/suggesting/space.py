@@ -18,10 +18,10 @@ from errband.suggesting.axes import Axis, make_axis, write_value
 from errband.suggesting.mixtures import Mixture
 from errband.suggesting.shortlist import Outlook, find_cells, shortlist
 from errband.tables.column import TEXT
-from errband.tables.fields import Field
+from errband.tables.columns.fields import Field
+from errband.tables.columns.schema import Schema
 from errband.tables.names import find_name, listing
 from errband.tables.options import IGNORED
-from errband.tables.schema import Schema
 from errband.tables.table import Table
 
 MOST_LISTED = 100_000

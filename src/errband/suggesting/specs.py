@@ -10,8 +10,8 @@ from typing import Any
 
 from errband.core.errors import ErrbandError
 from errband.tables.column import TEXT
+from errband.tables.columns.schema import Schema
 from errband.tables.names import find_name, match_names
-from errband.tables.schema import Schema
 
 _MOST_COMMAS = 20  # inside one name
 

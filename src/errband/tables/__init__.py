@@ -1,1 +1,1 @@
-"""From files and frames to typed columns, and from columns to a matrix."""
+"""Tables, in the way that data goes: `files`, `cells`, `columns` and `output`."""

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from errband.core.errors import ErrbandError
 from errband.tables.column import DATE, NUMBER, TEXT
 from errband.tables.limits import MAX_ROWS
-from errband.tables.percentages import FRACTION, POINTS
 
 CATEGORY, IGNORED = "category", "ignored"
 KIND_OF_ROLE = {NUMBER: NUMBER, CATEGORY: TEXT, DATE: DATE, IGNORED: TEXT}
 DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+FRACTION, POINTS = "fraction", "points"
 CENSORED = ("limit", "blank")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 
 from errband.core.errors import ErrbandError
 from errband.tables import limits
-from errband.tables.builders import gather, is_empty
+from errband.tables.cells.interpret import Interpreter, retype
 from errband.tables.column import NUMBER, RAW
-from errband.tables.formats import open_grid
-from errband.tables.interpret import Interpreter, retype
+from errband.tables.columns.schema import Schema
+from errband.tables.files.builders import gather, is_empty
+from errband.tables.files.formats import open_grid
+from errband.tables.files.sources import Source
 from errband.tables.names import find_name, match_names, tidy
 from errband.tables.options import Expected, ReadOptions, declared_missing, expected_of_roles
-from errband.tables.schema import Schema
-from errband.tables.sources import Source
 from errband.tables.table import Table
 
 _BLOCK_CELLS = 150_000

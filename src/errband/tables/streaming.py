@@ -14,19 +14,19 @@ from typing import Any
 
 import numpy as np
 
-from errband.tables.body import Block
-from errband.tables.builders import gather, is_empty
+from errband.tables.cells.date_cells import iso_days, parse_date
+from errband.tables.cells.interpret import Interpreter
+from errband.tables.cells.number_cells import parse_number
 from errband.tables.column import DATE, NUMBER, RAW, Column
-from errband.tables.date_cells import iso_days, parse_date
+from errband.tables.columns.schema import Schema
+from errband.tables.files.body import Block
+from errband.tables.files.builders import gather, is_empty
+from errband.tables.files.formats import open_grid
+from errband.tables.files.grid import Grid
+from errband.tables.files.sources import Source
 from errband.tables.findings import Origin
-from errband.tables.formats import open_grid
-from errband.tables.grid import Grid
-from errband.tables.interpret import Interpreter
 from errband.tables.names import tidy
-from errband.tables.number_cells import parse_number
 from errband.tables.options import ReadOptions, declared_missing
-from errband.tables.schema import Schema
-from errband.tables.sources import Source
 from errband.tables.table import Table, refuse_infinite
 
 _CHUNK_ROWS, _CHUNK_CELLS = 8192, 400_000

@@ -11,12 +11,12 @@ import numpy as np
 from errband.core.arrays import Array, Ints
 from errband.core.errors import ErrbandError
 from errband.core.pairing import unmasked
+from errband.tables.cells.frames import array_column, array_names, frame_columns
+from errband.tables.cells.interpret import retype
+from errband.tables.cells.number_columns import refuse_unread_target
 from errband.tables.column import NUMBER, TEXT, Column, join_columns
 from errband.tables.findings import Origin
-from errband.tables.frames import array_column, array_names, frame_columns
-from errband.tables.interpret import retype
 from errband.tables.names import find_name, match_names
-from errband.tables.number_columns import refuse_unread_target
 from errband.tables.options import Expected, declared_missing
 
 

@@ -12,7 +12,7 @@ from errband.inference.default import blend, covariance, experts, gaps, modes, t
 from errband.inference.default.calibration import Calibration
 from errband.inference.default.expert import Opinion, Task, conditioned, log_likelihood
 from errband.inference.default.folds import assign_folds
-from errband.inference.default.inputs import InputRange, Ramps
+from errband.inference.default.input_range import InputRange, Ramps
 from errband.inference.default.process import fit_process
 from errband.inference.last_layer import RowSummary, known_noise_posterior
 

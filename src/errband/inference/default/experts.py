@@ -14,7 +14,7 @@ from errband.core.arrays import Array, Floats, Ints
 from errband.core.parallel import thread_map
 from errband.inference.default.expert import Opinion, Task, join
 from errband.inference.default.forest import ForestMember, fit_forest
-from errband.inference.default.inputs import Ramps
+from errband.inference.default.input_range import Ramps
 from errband.inference.default.networks import NetworkMember, choose_members, train
 from errband.inference.default.process import ProcessMember, fit_process, fold_sets, kept_members
 from errband.kernels.network import RELU, SILU

@@ -23,7 +23,7 @@ from errband.inference.default.experts import Experts, paired_locations, train_e
 from errband.inference.default.extremes import Extremes
 from errband.inference.default.folds import assign_folds
 from errband.inference.default.gaps import Gaps
-from errband.inference.default.inputs import InputRange, Ramps
+from errband.inference.default.input_range import InputRange, Ramps
 from errband.inference.default.model import DefaultModel, Diagnostics
 from errband.inference.default.pooling import POOL, pool_columns, pool_rows, pool_values
 from errband.inference.training_data import TrainingData

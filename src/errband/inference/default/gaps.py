@@ -18,7 +18,7 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints, check_shapes
 from errband.inference.default.expert import thinned
-from errband.inference.default.inputs import InputRange
+from errband.inference.default.input_range import InputRange
 
 SMOOTH_BRIDGE, ROUGH_BRIDGE = 0.03, 0.06
 LINEAR, QUADRATIC = 0.05, 0.4

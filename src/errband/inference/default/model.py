@@ -13,7 +13,7 @@ from errband.inference.default.expert import misses
 from errband.inference.default.experts import Experts
 from errband.inference.default.extremes import Extremes
 from errband.inference.default.gaps import Gaps
-from errband.inference.default.inputs import InputRange
+from errband.inference.default.input_range import InputRange
 
 SPREAD, _USUAL_SPREAD = 3.0, 0.5
 

@@ -19,7 +19,7 @@ from errband.inference.default.expert import (
     misses,
     thinned,
 )
-from errband.inference.default.inputs import Ramps
+from errband.inference.default.input_range import Ramps
 from errband.inference.last_layer import Posterior, RowSummary, known_noise_posterior
 from errband.kernels.member_training import (
     DF,

@@ -1,0 +1,1 @@
+"""The benchmark's tables, plots and page."""

@@ -1,0 +1,1 @@
+"""A check's result as text, and as a page with plots."""

@@ -1,0 +1,72 @@
+"""A check's figures as tables and sentences, for the terminal and the page alike."""
+
+import textwrap
+
+from errband.checking.result import CheckResult, Scores
+from errband.report.tabular import Row, Tabular
+
+_WIDTH = 100
+
+
+def check_text(result: CheckResult) -> str:
+    """The whole result as plain text, with the verdict last."""
+    parts = [opening(result) + "\n", *(grid.as_text(_WIDTH) for grid in check_grids(result))]
+    advice = "".join(c if c.isprintable() else " " for c in result.advice)
+    return "\n".join([*parts, f"Verdict: {result.verdict}.", textwrap.fill(advice, _WIDTH)])
+
+
+def opening(result: CheckResult) -> str:
+    """Say what was tested."""
+    count = "" if result.tested == result.rows else f" That made {result.tested:,} predictions."
+    return f"Checked {result.rows:,} rows, {result.description}.{count}"
+
+
+def check_grids(result: CheckResult) -> tuple[Tabular, Tabular, Tabular]:
+    """The tables of accuracy, of coverage and of the worst rows."""
+    return _accuracy(result), _coverage(result), _worst(result)
+
+
+def _accuracy(result: CheckResult) -> Tabular:
+    scores = {
+        "this model": Scores(result.rmse, result.log_likelihood, result.crps),
+        "a linear model": result.baselines["linear"],
+        "guessing the mean": result.baselines["mean"],
+    }
+    rows = tuple(
+        Row((name, _figure(s.rmse), f"{s.log_likelihood:.2f}", _figure(s.crps)))
+        for name, s in scores.items()
+    )
+    note = (
+        "RMSE is the typical error. The other two also judge the error bars: higher is better for "
+        "the log likelihood, and lower for CRPS."
+    )
+    return Tabular("Accuracy", ("", "RMSE", "log likelihood", "CRPS"), rows, note)
+
+
+def _coverage(result: CheckResult) -> Tabular:
+    lines = [("all", result.tested, result.coverage, *result.coverage_interval)]
+    lines += [(name, c.count, c.share, c.low, c.high) for name, c in result.coverage_by.items()]
+    rows = tuple(
+        Row((name, f"{count:,}", f"{share:.1%}", f"{low:.1%} to {high:.1%}"))
+        for name, count, share, low, high in lines
+    )
+    header = ("", "predictions", "inside", "95% confidence interval")
+    return Tabular("Coverage of the 90% intervals", header, rows)
+
+
+def _worst(result: CheckResult) -> Tabular:
+    rows = []
+    for miss in result.worst:
+        # Enough digits to tell the ends apart, even for a target such as 1013.25.
+        size = max(abs(miss.lower), abs(miss.upper)) / max(miss.upper - miss.lower, 1e-300)
+        digits = min(2 + len(f"{size:.0f}"), 15)
+        values = (miss.measured, miss.prediction, miss.lower, miss.upper)
+        measured, mean, lower, upper = (_figure(value, digits) for value in values)
+        rows.append(Row((str(miss.row), measured, mean, f"{lower} to {upper}", f"{miss.sds:+.1f}")))
+    header = ("row", "measured", "predicted", "90% interval", "error in sds")
+    return Tabular("Worst-predicted rows", header, tuple(rows))
+
+
+def _figure(value: float, digits: int = 3) -> str:
+    text = f"{value:.{digits}g}"
+    return f"{float(text):,.0f}" if "e+" in text and abs(value) < 1e12 else text

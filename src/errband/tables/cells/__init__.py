@@ -1,0 +1,1 @@
+"""From cells to values: numbers with units, dates, text and blanks."""

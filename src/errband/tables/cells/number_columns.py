@@ -1,0 +1,242 @@
+"""A whole column as numbers: its decimal mark, its unit, and the cells that do not fit."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from errband.core.arrays import Bools, Floats
+from errband.tables.cells.blanks import Blanks
+from errband.tables.cells.date_cells import parse_hours
+from errband.tables.cells.kinds import STRAY_SHARE
+from errband.tables.cells.number_cells import LIMIT, ROUGH, Reading, parse_number
+from errband.tables.cells.percentages import ADVICE, likelier_reading
+from errband.tables.cells.units import PERCENT, factor
+from errband.tables.column import NUMBER, Column
+from errband.tables.findings import Findings, Origin
+from errband.tables.names import tidy
+from errband.tables.options import DECIMAL_MARKS, FRACTION, Expected, ReadOptions
+
+_OTHER = {".": ",", ",": "."}
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+@dataclass(frozen=True)
+class NumberSpelling:
+    """How a file writes one column. The scales apply to cells without a unit, and with `%`."""
+
+    mark: str
+    unit: str
+    bare_scale: float = 1.0
+    percent_scale: float = 1.0
+
+
+def shown_mark(needs: Iterable[str]) -> str:
+    """Return the decimal mark that nine in ten of the telling cells show, or ""."""
+    counts = Counter(needs)
+    return next((m for m in ".," if counts[m] and counts[m] >= 9 * counts[_OTHER[m]]), "")
+
+
+class NumberCells:
+    """The cells of one raw column, each read in every way that fits it."""
+
+    def __init__(self, column: Column, blanks: Blanks, expected: Expected, origin: Origin) -> None:
+        self.column, self.blanks, self.expected, self.origin = column, blanks, expected, origin
+        labels = [tidy(label) for label in column.labels]
+        self._filled = [not blanks.among_numbers(label) for label in labels]
+        self._readings = [
+            (parse_number(label) or _time(label)) if filled else None
+            for label, filled in zip(labels, self._filled, strict=True)
+        ]
+        self._needs = [reading.needs if reading else "" for reading in self._readings]
+        self._units = [reading.unit if reading else "" for reading in self._readings]
+        self.own_mark = shown_mark(self._needs)
+
+    def choose(
+        self, options: ReadOptions, file_mark: str, separator: str, findings: Findings
+    ) -> NumberSpelling:
+        """Settle the spelling from the column, the options, the rest of the file and the model."""
+        mark = self.own_mark or DECIMAL_MARKS.get(options.decimal or "", "")
+        mark = mark or self._break_tie(file_mark, separator, findings)
+        if not any(self._units) and not self.expected.unit:
+            return NumberSpelling(mark, "")
+        units = Counter[str]()
+        for unit, rows in zip(self._units, self.column.label_counts().tolist(), strict=True):
+            units[unit] += rows * bool(unit)
+        unit = self.expected.unit or max(sorted(+units), key=units.__getitem__, default="")
+        return self._with_scales(NumberSpelling(mark, unit), options.percent, findings)
+
+    def foreign_units(self, spelling: NumberSpelling) -> Bools:
+        """Mark the cells in a unit that cannot be converted into the column's."""
+        foreign = {unit for unit in set(self._units) if unit and not factor(unit, spelling.unit)}
+        return self.column.spread([unit in foreign for unit in self._units], False)
+
+    def has_rival_units(self, spelling: NumberSpelling) -> bool:
+        """Say whether foreign units are too common to be slips."""
+        with_unit = self.column.spread([bool(unit) for unit in self._units], False)
+        return bool(self.foreign_units(spelling).sum() > STRAY_SHARE * with_unit.sum())
+
+    def read(self, spelling: NumberSpelling, options: ReadOptions, findings: Findings) -> Column:
+        """Return the numbers, and note each cell that was not plainly one."""
+        column, unit = self.column, spelling.unit
+
+        def note(cells: Bools, what: str) -> None:
+            findings.cells(self.origin, column, cells, what)
+
+        values = self._values(spelling.mark)
+        factors = {each: factor(each, unit) or np.nan for each in set(self._units)}
+        factors |= {"": spelling.bare_scale}
+        if unit == PERCENT:
+            factors[PERCENT] = spelling.percent_scale
+        scaled = np.zeros(len(column), dtype=bool)
+        if set(factors.values()) != {1}:
+            scale = column.spread([factors[each] for each in self._units], spelling.bare_scale)
+            scaled = scale != 1
+            with np.errstate(over="ignore"):  # infinity is refused later, with its row
+                values = np.where(scaled, _rounded(values * scale), values)
+        foreign = self.foreign_units(spelling)
+        pairs = zip(self._filled, self._readings, strict=True)
+        stray = column.spread([filled and not reading for filled, reading in pairs], False)
+        limits = self._qualified(LIMIT) & ~foreign
+        unread = stray | foreign | (limits & (options.censored is None))
+        if self.expected.is_target:
+            refuse_unread_target(replace(column, unread=unread), self.origin)
+
+        with_unit = column.spread([bool(each) for each in self._units], False)
+        note(stray, "read as blank, not being numbers")
+        note(foreign, f"read as blank, not being in {unit}")
+        note(self._qualified(ROUGH), "read as the number alone")
+        if options.censored == "blank":
+            values = np.where(limits, np.nan, values)
+            note(limits, "limits read as blank")
+        else:
+            note(limits, "limits read as the number itself (--censored blank leaves them out)")
+        other = column.spread([need == _OTHER[spelling.mark] for need in self._needs], False)
+        note(other, f"read with a decimal {_MARK_NAMES[_OTHER[spelling.mark]]}, unlike the rest")
+        if unit != PERCENT:
+            note(scaled & with_unit & ~foreign, f"converted to {unit}")
+        if with_unit.any() and spelling.bare_scale == spelling.percent_scale == 1:
+            taken = "as fractions" if unit == PERCENT else f"to be in {unit}"
+            note(~with_unit & ~np.isnan(values) & (values != 0), f"without a unit, taken {taken}")
+        if self.expected.unit == "" and unit:
+            if unit != PERCENT:
+                findings.column(
+                    column.name, f"taken to be in training's unit, though marked {unit}"
+                )
+            unit = ""
+        return replace(
+            column, kind=NUMBER, values=values, unit=unit, unread=unread if unread.any() else None
+        )
+
+    def _values(self, mark: str) -> Floats:
+        values = [reading.value(mark) if reading else np.nan for reading in self._readings]
+        numbers, codes = self.column.numbers.copy(), self.column.positions
+        written = np.flatnonzero(codes >= 0)
+        numbers[written] = np.array(values, dtype=float)[codes[written]]
+        return self.blanks.cleared(numbers)
+
+    def _qualified(self, qualifier: str) -> Bools:
+        marks = [bool(reading and reading.qualifier == qualifier) for reading in self._readings]
+        return self.column.spread(marks, False)
+
+    def _break_tie(self, file_mark: str, separator: str, findings: Findings) -> str:
+        doubtful = [r for r in self._readings if r and r.needs == "?"]
+        if not doubtful:
+            return "," if self._needs.count(",") > self._needs.count(".") else "."
+        cells = self.column.spread([need == "?" for need in self._needs], False)
+        if not set(self._needs) & set(_OTHER):
+            if mark := shown_mark(reading.likely for reading in doubtful) or file_mark:
+                return mark
+            # `1.250` is a plain decimal, unless semicolons or a neighbour such as `950` hint
+            # at a country where it is a thousand and a quarter.
+            hundreds = any(r and not r.needs and 100 <= abs(r.point) < 1000 for r in self._readings)
+            if all(abs(r.point) < abs(r.comma) for r in doubtful) and (
+                separator == "," or not (hundreds or separator == ";")
+            ):
+                return "."
+        fitting = [m for m in ".," if _distance(self._values(m)[cells], self.expected) < 1]
+        if len(fitting) == 1:
+            what = f"read with a decimal {_MARK_NAMES[fitting[0]]}, which fits the training range"
+            findings.column(self.column.name, what)
+            return fitting[0]
+        first = int(np.argmax(cells))
+        point, comma = (self._values(mark)[first] for mark in ".,")
+        raise self.origin.error(
+            self.column,
+            cells,
+            f"could be {point:.12g} or {comma:.12g}. "
+            "Give --decimal point for the first, or --decimal comma for the second.",
+        )
+
+    @np.errstate(over="ignore")
+    def _with_scales(
+        self, spelling: NumberSpelling, told: str | None, findings: Findings
+    ) -> NumberSpelling:
+        """Decide whether a bare 45 beside percentages is 45%, from the values around it."""
+        if spelling.unit != PERCENT:
+            return spelling
+        name, values = self.column.name, self._values(spelling.mark)
+        signed = self.column.spread([unit == PERCENT for unit in self._units], False)
+        known, finite = self.expected, values[signed & np.isfinite(values)]
+        if known.unit is None and len(finite):
+            findings.column(name, "percentages are read as fractions, so 45% is 0.45")
+            known = replace(known, low=finite.min(), high=finite.max())
+        # A model that was trained on bare numbers must find out what they meant.
+        doubtful = signed if known.unit == "" else ~signed
+        fractions = values[doubtful]
+        points = fractions * 100 if known.unit == "" else fractions / 100
+        reading = told or likelier_reading(fractions, points, known.low, known.high)
+        if reading is None:
+            problem = "fits the column both as a fraction and in percentage points."
+            cells = doubtful & (np.abs(values) > 0)
+            raise self.origin.error(self.column, cells, f"{problem} {ADVICE}")
+        if reading == FRACTION:
+            return spelling
+        if known.unit == "":
+            findings.column(name, "45% is read as 45, which fits the training range")
+            return replace(spelling, percent_scale=100.0)
+        findings.column(name, "a bare 45 is read as 45%, which fits the other values")
+        return replace(spelling, bare_scale=0.01)
+
+
+def refuse_unread_target(column: Column, origin: Origin) -> None:
+    """Stop at a cell of the target that is not an exact number: any guess would bias the fit."""
+    if column.unread is None or not column.unread.any():
+        return
+    reading = parse_number(tidy(column.cell(int(np.argmax(column.unread)))))
+    if reading and reading.qualifier == LIMIT:
+        problem = (
+            "is a limit, not a measurement. Give --censored limit to use the number itself, "
+            "or --censored blank to leave such rows out."
+        )
+    elif reading:
+        problem = "is not in the unit of the other targets. Convert it."
+    else:
+        problem = (
+            "is not a number, and the target must be one. "
+            "Correct it, or declare it with --missing to leave such rows out."
+        )
+    raise origin.error(column, column.unread, problem)
+
+
+def _time(label: str) -> Reading | None:
+    hours = parse_hours(label)
+    return None if hours is None else Reading(hours, hours, "h")
+
+
+def _rounded(values: Floats) -> Floats:
+    """Remove the last bit's error from a conversion, so that 1100 mg equals 1.1 g."""
+    distinct, inverse = np.unique(values, return_inverse=True)
+    return np.array([float(f"{value:.15g}") for value in distinct.tolist()])[inverse]
+
+
+@np.errstate(all="ignore")  # a ratio that overflows is infinitely far
+def _distance(values: Floats, known: Expected) -> float:
+    """Return by how many powers of ten the values' sizes miss the known range, on average."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    largest = max(abs(known.low), abs(known.high))
+    if not len(sizes) or not largest > 0:
+        return np.inf
+    smallest = max(known.low, -known.high, largest / 30 if known.low * known.high <= 0 else 0)
+    return float(np.abs(np.log10(sizes / np.clip(sizes, smallest, largest))).mean())

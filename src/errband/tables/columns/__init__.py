@@ -1,0 +1,1 @@
+"""From typed columns to a schema, and by it to a matrix."""

@@ -1,0 +1,126 @@
+"""A file of any format as a header and blocks of cells."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from errband.core.errors import ErrbandError
+from errband.core.progress import notice
+from errband.tables import limits
+from errband.tables.cells.frames import cell_text
+from errband.tables.files.body import Batch, Block, Body, Row
+from errband.tables.files.layout import HEAD_ROWS, Layout, find_layout, is_value
+from errband.tables.names import quote, unique_names
+
+_HEAD_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A file that can be read again and again: `blocks(size)` starts at the top each time.
+
+    `separator` is "" where cells have types of their own, as in a workbook.
+    """
+
+    source: str
+    headers: Sequence[str]
+    named: bool
+    separator: str
+    blocks: Callable[[int], Iterator[Block]]
+    about_rows: int
+
+    def __post_init__(self) -> None:
+        if not self.headers:
+            raise ErrbandError(f"Cannot read {self.source}: it has no columns.")
+
+    def names(self, kept: Sequence[int]) -> tuple[str, ...]:
+        """Name the columns at the `kept` positions."""
+        if self.named:
+            return unique_names([self.headers[at] for at in kept])
+        return tuple(f"column{number}" for number in range(1, len(kept) + 1))
+
+    def no_rows(self) -> ErrbandError:
+        """Make the error for a file with nothing under its header."""
+        return ErrbandError(f"Cannot read {self.source}: it has a header but no rows.")
+
+
+def grid_of_rows(
+    rows: Iterator[Row],
+    batches: Callable[[int, int, int], Iterator[Batch]],
+    source: str,
+    separator: str,
+    header_row: int | None,
+    known: Sequence[str],
+    about_rows: int,
+) -> Grid:
+    """Find the header among a file's first `rows`. `batches(start, size, width)` reads the rest."""
+    head = first_rows(rows, source, header_row)
+    layout = find_layout(head, header_row, known, source)
+    headers = _headers(head, layout, separator)
+    _report_layout(head, layout, source, header_row)
+    reported = False
+
+    def blocks(size: int) -> Iterator[Block]:
+        nonlocal reported
+        body = Body(headers, source, separator, layout.start)
+        for batch in batches(layout.start, size, len(headers)):
+            if len((block := body.block(batch)).rows):
+                yield block
+        if not reported:
+            reported = True
+            body.report()
+
+    return Grid(source, headers, layout.header is not None, separator, blocks, about_rows)
+
+
+def first_rows(rows: Iterator[Row], source: str, header_row: int | None) -> list[list[str]]:
+    """Return, as text, enough rows to hold the header and some data."""
+    head, cells = [], 0
+    for row in islice(rows, HEAD_ROWS + (header_row or 0)):
+        limits.check_columns(len(row), source)
+        head.append([cell if type(cell) is str else cell_text(cell) for cell in row])
+        cells += len(row) - row.count("")
+        if cells > _HEAD_CELLS and len(head) > 20 + (header_row or 0):
+            break
+    return head
+
+
+def _headers(head: list[list[str]], layout: Layout, separator: str) -> list[str]:
+    body = [row for row in head[layout.start :] if any(row)]
+    lengths = [len(row) for row in body]
+    usual = max(sorted(set(lengths)), key=lengths.count, default=0)
+    if layout.header is None:
+        return [""] * usual
+    headers = list(head[layout.header])
+    if headers[0].strip() == "#" and len(headers) == usual + 1:
+        del headers[0]
+    # R leaves out the header over its row names. With commas, a decimal comma would look the same.
+    if separator != "," and set(lengths) == {len(headers) + 1} and any(row[-1] for row in body):
+        firsts = [row[0] for row in body]
+        labels = all(first.isdigit() for first in firsts) or not any(map(is_value, firsts))
+        if labels and len(set(firsts)) == len(firsts):
+            headers.insert(0, "")
+    above = head[layout.header - 1] if layout.header else []
+    if len(above) == len(headers) and sum(map(bool, above)) >= 2:  # a header of two rows
+        headers = [name or upper for name, upper in zip(headers, above, strict=True)]
+    return headers
+
+
+def _report_layout(head: list[list[str]], layout: Layout, source: str, given: int | None) -> None:
+    if layout.header is None:
+        if given is None:
+            notice(
+                f"No header is found in {source}, so its columns are called column1, column2 "
+                "and so on. If it has one, give --header-row."
+            )
+        return
+    titles = [row for row in head[: layout.header] if any(row) and not row[0].startswith("sep=")]
+    if given is None and titles:
+        notice(
+            f"In {source}, row {layout.header + 1} is taken as the header, and the rows above it "
+            "are left out (--header-row changes that)."
+        )
+    for index in range(layout.header + 1, layout.start):
+        if any(head[index]):
+            cells = quote(" ".join(filter(None, head[index])))
+            notice(f"In {source}, row {index + 1} is left out as part of the header: {cells}.")

@@ -1,0 +1,115 @@
+"""Parquet files, as a grid. They need pyarrow, which is an extra."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from errband.core.errors import ErrbandError
+from errband.tables import limits
+from errband.tables.cells.frames import array_column, cell_column
+from errband.tables.column import DATE, MOST_DAYS, Column
+from errband.tables.files.body import Block
+from errband.tables.files.grid import Grid
+from errband.tables.files.parquet_sizes import check_stated_sizes
+from errband.tables.files.sources import OpenSource
+from errband.tables.names import one_line
+
+_BLOCK_BYTES = 64 << 20
+
+
+def import_arrow() -> Any:
+    """Import pyarrow with its Parquet module, or say how to get it."""
+    try:
+        import pyarrow
+        import pyarrow.compute
+        import pyarrow.parquet
+    except ImportError:
+        raise ErrbandError("Parquet files need pyarrow: pip install pyarrow") from None
+    return pyarrow
+
+
+def parquet_grid(opened: OpenSource) -> Grid:
+    """Check a Parquet file's stated size, and read its columns as Arrow arrays."""
+    name, subject = opened.name, f"{opened.name} as Parquet"
+    check_stated_sizes(opened.file, name)
+    with _as_errband_error(subject):
+        file = import_arrow().parquet.ParquetFile(opened.file)
+        about, headers = file.metadata, file.schema_arrow.names
+        limits.check_columns(about.num_columns, name)
+        most_rows = 1 + _BLOCK_BYTES // max(1, _repeatable_bytes(opened, file))
+    kept = [at for at, header in enumerate(headers) if not header.startswith("__index_level_")]
+
+    def blocks(size: int) -> Iterator[Block]:
+        first = 1
+        with _as_errband_error(subject):
+            for batch in file.iter_batches(min(size, most_rows)):
+                batch.validate(full=True)  # Arrow's other functions trust offsets and indices
+                yield Block([batch.column(at) for at in kept], first + np.arange(len(batch)))
+                first += len(batch)
+
+    return Grid(name, [headers[at] for at in kept], True, "", blocks, about.num_rows)
+
+
+def arrow_column(cells: Any, place: str) -> Column:
+    """Make a column, as yet without a name, from an Arrow array. `place` names it in an error."""
+    arrow = import_arrow()
+    with _as_errband_error(place):
+        if arrow.types.is_timestamp(cells.type) and cells.type.tz:
+            cells = arrow.compute.local_timestamp(cells)
+        if arrow.types.is_float32(cells.type):  # 0.1 stays 0.1, and does not become 0.10000000149
+            cells = cells.cast(arrow.string()).cast(arrow.float64())
+        tests = (arrow.types.is_floating, arrow.types.is_timestamp, arrow.types.is_date)
+        if not any(test(cells.type) for test in tests):
+            return cell_column("", cells.to_pylist())
+        column = array_column("", cells.to_numpy(zero_copy_only=False))
+    if column.kind == DATE and (np.abs(column.numbers) > MOST_DAYS).any():
+        raise ErrbandError(f"Cannot read {place}: it has a date millions of years away.")
+    return column
+
+
+def arrow_values(cells: Any) -> list[Any]:
+    """Return an Arrow array as Python values, or as text if Python has none, as for year 10000."""
+    with suppress(*_errors()):
+        return cells.to_pylist()
+    with _as_errband_error(f"a Parquet column of type {one_line(cells.type)}"):
+        return cells.cast(import_arrow().string()).to_pylist()
+
+
+def _errors() -> tuple[type[Exception], ...]:
+    """Return what Arrow raises, and what Python does for a value that its own types cannot hold."""
+    return import_arrow().ArrowException, OSError, ValueError, OverflowError, KeyError
+
+
+@contextmanager
+def _as_errband_error(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except ErrbandError:
+        raise
+    except _errors() as error:
+        raise ErrbandError(f"Cannot read {subject}: {one_line(error)}.") from error
+
+
+def _repeatable_bytes(opened: OpenSource, file: Any) -> int:
+    """Bound the bytes that a row takes in memory but not in the file, which has each text once."""
+    arrow = import_arrow()
+    leaves = [file.schema.column(at) for at in range(file.metadata.num_columns)]
+    fixed = sum(leaf.length for leaf in leaves if leaf.physical_type == "FIXED_LEN_BYTE_ARRAY")
+    limits.check_limit(fixed, limits.MAX_LINE_BYTES, "bytes in one row", opened.name, "Shorten it.")
+    texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
+    # Reading ahead in the background would move the file's position under the main reader.
+    coded = arrow.parquet.ParquetFile(
+        opened.file, metadata=file.metadata, read_dictionary=texts, pre_buffer=False
+    )
+    longest = 0
+    for group in range(file.num_row_groups) if texts else ():
+        # A group's first row comes with its dictionaries. Some encodings cannot be read this way.
+        with suppress(*_errors()):
+            for batch in islice(coded.iter_batches(1, [group], texts, use_threads=False), 1):
+                entries = [cells.dictionary for cells in batch if hasattr(cells, "dictionary")]
+                lengths = map(arrow.compute.binary_length, entries)
+                longest = max(longest, sum(arrow.compute.max(n).as_py() or 0 for n in lengths))
+    return fixed + longest
