@@ -12,7 +12,7 @@ from errband.bench.report.outline import as_markdown, outline
 from errband.bench.report.scoreboard import Scoreboard
 from errband.bench.results import Outcome, Result, Slot
 from errband.core.files import atomic_write
-from errband.report.tabular import as_csv
+from errband.tables.output.writing import as_csv
 
 ROOT = Path(__file__).parents[1]
 SCORES = ROOT / "benchmarks" / "scores.csv"

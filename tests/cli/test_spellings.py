@@ -86,3 +86,10 @@ def test_only_a_column_that_numbers_would_spoil_is_written_as_text(percent):
     percent("predict m new.csv -o out.parquet")
     written = pd.read_parquet("out.parquet")
     assert (written.section.tolist(), written.mass.tolist()) == (["1.1", "1.10"], [1.5, 2.5])
+
+
+def test_a_command_names_its_flag_where_python_names_its_argument(command):
+    write("t.csv", x=[*SHARES, -1, -1, -1, -1], y=np.sin(np.arange(34)))
+    said = command("fit t.csv --target y", 2).err
+    assert "--missing x=-1" in said and "--number x" in said and "roles" not in said
+    assert "--bounds" in command("fit t.csv --target y --number x --bounds 3:1", 2).err

@@ -157,7 +157,7 @@ def test_bounds_hold_everything_inside_and_carry_mass():
 
 def test_a_bound_is_suggested_but_never_assumed():
     x, y = wavy(60, 7, noise=1.0)
-    with pytest.warns(ErrbandWarning, match="--bounds 0:"):
+    with pytest.warns(ErrbandWarning, match=r"bounds=\(0, None\)"):
         model = fit(x, y - y.min())
     assert model.predict_dist(x).interval()[0].min() < 0
 
@@ -301,7 +301,7 @@ def test_the_middle_of_a_very_wide_gap_is_flagged_but_not_between_a_designs_leve
 def test_copied_rows_add_no_evidence():
     x, y = wavy(315, 15)
     once, rows = fit(x[:15], y[:15]), np.tile(np.arange(15), 20)
-    with pytest.warns(ErrbandWarning, match="285 of the 300 rows .* --allow-repeats"):
+    with pytest.warns(ErrbandWarning, match="285 of the 300 rows .* allow_repeats"):
         copied = fit(x[rows], y[rows])
     assert departures(copied.predict_dist(x[15:]), once.predict_dist(x[15:])).max() < 0.1
     assert fit(x[rows], y[rows], allow_repeats=True).state_.diagnostics.rows == 300

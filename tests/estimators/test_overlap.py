@@ -42,7 +42,7 @@ def test_a_second_run_without_new_numbers_is_added_whole_or_refused(seed, droppe
     try:
         assert len(targets(first, second, dropped=dropped)) == 60
     except ErrbandError as error:
-        assert "--allow-repeats" in str(error)
+        assert "allow_repeats" in str(error)
     assert len(targets(first, second, dropped=dropped, allow_repeats=True)) == 60
 
 

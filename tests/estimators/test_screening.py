@@ -54,7 +54,7 @@ def test_a_code_is_recognised_among_a_few_new_rows(trial):
 @pytest.mark.parametrize("code", [-1, 99])
 def test_a_code_that_may_be_a_measurement_stops_the_fit(trial, code):
     trial.loc[:3, "a"] = code
-    with pytest.raises(ErrbandError, match=f'--missing "a={code}".* --number "a"'):
+    with pytest.raises(ErrbandError, match=r"make it NaN.* roles={'a': 'number'}"):
         fit(trial)
     assert code in fit(trial, roles={"a": "number"}).training_rows_.table["a"]
 
@@ -88,7 +88,7 @@ def test_levels_that_sound_like_summaries_are_kept(trial):
 
 def test_a_total_that_does_not_add_up_stops_the_fit(trial):
     table = under(trial, {"site": "Total", "a": 3, "b": 4, "y": 7.5})
-    with pytest.raises(ErrbandError, match=r"row 41 .* delete it.* --number"):
+    with pytest.raises(ErrbandError, match=r"row 41 .* delete it.* roles="):
         fit(table)
     assert fit(table, roles={"y": "number"}).setup_.rows == 41
 

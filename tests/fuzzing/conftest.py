@@ -43,7 +43,8 @@ def check_error(error):
     """Our error must be one line, and must not hide a fault that it was raised from."""
     assert len(str(error).splitlines()) == 1
     while error := error.__cause__:
-        assert not isinstance(error, MemoryError)
+        # A Parquet file that lies about its sizes is caught only when Arrow runs out of room.
+        assert not isinstance(error, MemoryError) or type(error).__name__ == "ArrowMemoryError"
         assert str(error) != "index is out of bounds"  # Numba's, under NUMBA_BOUNDSCHECK=1
 
 

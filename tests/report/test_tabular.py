@@ -1,6 +1,7 @@
 import csv
 
-from errband.report.tabular import Row, Tabular, as_csv
+from errband.report.tabular import Row, Tabular
+from errband.tables.output.writing import as_csv
 
 HOSTILE = "<b>a_b</b> | $5 & 10% \\ *"
 GRID = Tabular(

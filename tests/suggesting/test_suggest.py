@@ -51,7 +51,7 @@ def test_measured_and_doubled_candidates_are_skipped_unless_repeats_are_allowed(
         assert sorted(suggest(model, offered, goal="maximize").positions) == [1, 5]
     again = suggest(model, offered, 5, goal="maximize", allow_repeats=True)
     assert sorted(again.positions) == [0, 1, 4, 5, 6]
-    with pytest.raises(ErrbandError, match="--allow-repeats"):
+    with pytest.raises(ErrbandError, match="allow_repeats"):
         suggest(model, X[:, None], goal="explore")
 
 

@@ -3,11 +3,11 @@
 import multiprocessing
 import signal
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Future
 from contextlib import contextmanager
-from multiprocessing.process import BaseProcess
 from typing import Any, Protocol
+
+import pebble
 
 from errband.bench.lifeline import start_worker
 
@@ -29,47 +29,27 @@ class Workers(Protocol):
 
 
 class LocalWorkers:
-    """Spawned processes, started when first needed.
-
-    Each has a pool to itself: a shared pool fails every call when one process dies, and cannot say
-    which call was to blame.
-    """
+    """Spawned processes. Pebble replaces one that dies, and fails only the call that it had."""
 
     def __init__(self, count: int) -> None:
-        self._count = count
-        self._context = multiprocessing.get_context("spawn")
-        self._workers_end, self._lifeline = self._context.Pipe(duplex=False)
-        self._latest: dict[ProcessPoolExecutor, Future[Any]] = {}
-        self._processes: set[BaseProcess] = set()
+        self._count, context = count, multiprocessing.get_context("spawn")
+        workers_end, self._lifeline = context.Pipe(duplex=False)
+        self._pool = pebble.ProcessPool(count, 0, start_worker, [workers_end], context)
 
     def capacity(self) -> int:
         return self._count
 
     def submit(self, function: Callable[[bytes], Any], argument: bytes) -> "Future[Any]":
-        for pool in [pool for pool, call in self._latest.items() if call.done()]:
-            try:
-                call = self._latest[pool] = pool.submit(function, argument)
-                return call
-            except BrokenProcessPool:
-                del self._latest[pool]
-                pool.shutdown()
-        pool = ProcessPoolExecutor(1, self._context, start_worker, (self._workers_end,))
-        others = set(multiprocessing.active_children())
         with _interrupts_held():
-            call = self._latest[pool] = pool.submit(function, argument)
-            self._processes |= set(multiprocessing.active_children()) - others
-        return call
+            return self._pool.schedule(function, [argument])
 
     def died(self, error: BaseException) -> bool:
-        return isinstance(error, BrokenProcessPool)
+        return isinstance(error, pebble.ProcessExpired)
 
     def close(self) -> None:
-        for process in self._processes:
-            process.kill()
+        self._pool.stop()
         self._lifeline.close()
-        for pool in self._latest:
-            pool.shutdown(cancel_futures=True)
-        self._workers_end.close()
+        self._pool.join()
 
 
 @contextmanager

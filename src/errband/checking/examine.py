@@ -14,6 +14,9 @@ from errband.checking.result import Findings
 from errband.checking.summary import summarise
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    option,
+)
 from errband.core.pairing import check_same_order
 from errband.core.progress import Muted, notice, reporting, task
 from errband.core.random import stream
@@ -43,7 +46,8 @@ def examine(
 ) -> Findings:
     """Refit `model` and the two baselines on each split. `explain` adds the inputs' influence."""
     if (groups is not None) + (time is not None) + gaps > 1:
-        raise ErrbandError("Give only one of --group, --time and --gaps: each is its own test.")
+        tests = ", ".join(map(option, ("groups", "time", "gaps")))
+        raise ErrbandError(f"Give only one of {tests}: each is its own test.")
     check_same_order(X, time, "time")
     ours = isinstance(model, BaseRegressor)
     shared = {"bounds": model.bounds, "roles": model.roles} if ours else {}

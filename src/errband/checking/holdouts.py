@@ -6,8 +6,11 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    option,
+)
 from errband.core.progress import notice
-from errband.core.replicates import FEWEST_SETTINGS, deal_folds, merge_near_twins
+from errband.core.replicates import FEWEST_SETTINGS, deal_folds, merge_near_replicates
 from errband.estimators.inputs import Rows
 from errband.estimators.matching import aligned, cell_keys, number_keys, number_rows
 from errband.evaluation.splits import gap_test_rows, other_rows
@@ -51,7 +54,7 @@ class Twins:
         (settings,) = number_rows(cell_keys(schema, rows.table))
         copies = number_rows(np.c_[settings, number_keys(rows.y)])[0]
         matrix = schema.encode(aligned(schema, rows.table)).matrix
-        return cls(merge_near_twins(matrix, settings), copies)
+        return cls(merge_near_replicates(matrix, settings), copies)
 
     @property
     def replicates(self) -> int:
@@ -120,7 +123,9 @@ def gap_folds(rows: Rows, schema: Schema, twins: Twins) -> Plan:
         if len(test) and len(train) >= _FEWEST_TO_FIT:
             splits.append(Split(f"gap in {column.name}", train, test))
     if not splits:
-        raise ErrbandError("--gaps needs an input of numbers or dates, with several values.")
+        raise ErrbandError(
+            f"{option('gaps')} needs an input of numbers or dates, with several values."
+        )
     if twins.replicates:
         notice(
             f"{twins.replicates:,} rows repeat the inputs of another. No refit sees such a twin."

@@ -12,6 +12,7 @@ import click
 
 from errband.cli.console import ConsoleReporter, plain
 from errband.core.errors import ErrbandError, nearest_hint
+from errband.core.options import naming_flags
 from errband.core.progress import reporting
 from errband.core.version import __version__
 
@@ -58,6 +59,7 @@ def cli(context: click.Context, quiet: bool) -> None:
     errband fit results.csv --target yield -o model.errband
     errband predict model.errband new.csv
     """
+    context.with_resource(naming_flags())
     context.with_resource(reporting(ConsoleReporter(quiet)))
 
 

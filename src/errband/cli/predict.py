@@ -10,6 +10,9 @@ from errband.cli.completion import FILE
 from errband.cli.overwrites import force_option, protect_results
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    check_level,
+)
 from errband.core.progress import notice, task
 
 if TYPE_CHECKING:
@@ -90,9 +93,7 @@ def command(
 
 
 def _check_numbers(level: float, above: float | None, below: float | None) -> None:
-    if not 0 < level < 1:
-        hint = f" For {level:g}%, give {level / 100:g}." if 1 < level < 100 else ""
-        raise ErrbandError(f"--level must lie between 0 and 1.{hint}")
+    check_level(level)
     if not all(limit is None or math.isfinite(limit) for limit in (above, below)):
         raise ErrbandError("--above and --below must be finite numbers.")
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+from sklearn.metrics.pairwise import euclidean_distances
 
 from errband.core.arrays import Floats, Ints
 from errband.core.scaling import Scaling
@@ -25,8 +26,8 @@ def occurrence(numbers: Ints) -> Ints:
     return earlier
 
 
-def merge_near_twins(x: Floats, points: Ints) -> Ints:
-    """Renumber `points`, which marks the equal rows of `x`, so that near twins share a number.
+def merge_near_replicates(x: Floats, points: Ints) -> Ints:
+    """Renumber `points`, which marks the equal rows of `x`, so that near replicates share a number.
 
     Inputs that were recorded as measured differ a little between replicates. Chance puts some rows
     close together too, so nothing is merged unless two points in five have a neighbour 25 times
@@ -35,9 +36,7 @@ def merge_near_twins(x: Floats, points: Ints) -> Ints:
     if not _NEIGHBOUR < points.max() < _MOST_POINTS:
         return points
     z = x[np.unique(points, return_index=True)[1]]
-    z = Scaling.fit(z).apply(z)
-    squares = (z * z).sum(axis=1)
-    distances = np.sqrt(np.maximum(squares[:, None] + squares - 2 * z @ z.T, 0))
+    distances = euclidean_distances(Scaling.fit(z).apply(z))
     nearest = np.partition(distances, [1, _NEIGHBOUR], axis=1)
     spacing = np.median(nearest[:, _NEIGHBOUR])
     if np.quantile(nearest[:, 1], _SHARE) >= _CLOSE * spacing:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 
 from errband.core.arrays import Bools, Floats
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    check_level,
+)
 from errband.core.pairing import unmasked
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions import student
@@ -138,7 +141,7 @@ class Predictive:
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
         """Return the ends of the central interval that holds `level` of the probability."""
-        _check_level(level)
+        check_level(level)
         return self.ppf((1 - level) / 2), self.ppf((1 + level) / 2)
 
     def covers(self, y: ArrayLike, level: float = 0.9) -> Bools:
@@ -147,7 +150,7 @@ class Predictive:
         A value at a bound counts only for its share of the mass there, which would otherwise
         inflate the coverage.
         """
-        _check_level(level)
+        check_level(level)
         return np.abs(self.pit(y) - 0.5) <= level / 2
 
     def sample(self, size: int = 1, random_state: RandomState = None) -> Floats:
@@ -251,11 +254,6 @@ class Predictive:
                 mean, variance = mixture.clipped_moments(self.warp.shape, *self._latent_bounds())
             result[:, rows] = mean, variance, share
         return result
-
-
-def _check_level(level: Any) -> None:
-    if not (isinstance(level, Real) and 0 < float(level) < 1):
-        raise ErrbandError(f"The level must be one number between 0 and 1, not {level}.")
 
 
 def _numbers(values: ArrayLike) -> Floats:

@@ -11,10 +11,14 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    check_choice,
+    check_flag,
+)
 from errband.core.random import RandomState, stream
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Bounds, check_choice, check_flag
+from errband.estimators.inputs import Bounds
 from errband.estimators.layers import checked_sizes
 from errband.inference import bp, vi
 from errband.inference.network_draws import DRAWS, NetworkDraws

@@ -8,10 +8,12 @@ import numpy as np
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    check_choice,
+)
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import check_choice
 from errband.inference.gaussian_process import GaussianProcess, fit_gaussian_process
 from errband.inference.last_layer import Posterior
 from errband.inference.ridge import extend_ridge, fit_ridge

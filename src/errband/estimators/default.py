@@ -10,12 +10,17 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    check_flag,
+    option,
+    spelled,
+)
 from errband.core.parallel import count_workers
 from errband.core.progress import Muted, notice, reporting
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Bounds, Rows, check_flag
+from errband.estimators.inputs import Bounds, Rows
 from errband.estimators.retention import without_rare_levels
 from errband.estimators.updating import WILD
 from errband.inference.default.fitting import fit_default
@@ -125,7 +130,7 @@ class ErrbandRegressor(BaseRegressor):
             notice(
                 f"{found.copies:,} of the {len(rows.y):,} rows repeat the inputs and the target of "
                 "another too exactly for chance, so they add no evidence. If each is a measurement "
-                "of its own, give --allow-repeats or, in Python, allow_repeats=True."
+                f"of its own, give {option('allow_repeats', True)}."
             )
         if count < _FEW_ROWS:
             notice(
@@ -137,7 +142,7 @@ class ErrbandRegressor(BaseRegressor):
         if rows.y.min() >= 0 and np.isinf(self.setup_.bounds[0]) and low_end < 0:
             notice(
                 "No target is negative, but some intervals are. If the target cannot go below 0, "
-                "say so with --bounds 0: or, in Python, bounds=(0, None)."
+                f"say so with {spelled('--bounds 0:', 'bounds=(0, None)')}."
             )
         if len(found.wild):
             notice(

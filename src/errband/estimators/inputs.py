@@ -1,9 +1,8 @@
 """Checking what the user passes to `fit` and `predict`: arrays, frames, targets and options."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import narwhals.dependencies as frames
@@ -11,7 +10,8 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
 from errband.core.arrays import Bools, Floats, Ints, check_shapes
-from errband.core.errors import ErrbandError, nearest_hint
+from errband.core.errors import ErrbandError
+from errband.core.options import option, spelled
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.progress import Muted, notice, reporting
 from errband.tables.cells.units import PERCENT
@@ -175,7 +175,7 @@ def check_within(rows: Rows, bounds: tuple[float, float]) -> None:
     if rows.target_unit == PERCENT and bounds[1] == 100:
         raise ErrbandError(
             f"{rows.target_name or 'y'!r} is written with percent signs, so 45% is read as 0.45. "
-            "Give its bounds in the same way: --bounds 0:1 or, in Python, bounds=(0, 1)."
+            f"Give its bounds in the same way: {spelled('--bounds 0:1', 'bounds=(0, 1)')}."
         )
     outside = (rows.y < bounds[0]) | (rows.y > bounds[1])
     if outside.any():
@@ -228,24 +228,7 @@ def read_bounds(bounds: Bounds) -> tuple[float, float]:
     except (TypeError, ValueError):
         raise ErrbandError(f"bounds must be a pair such as (0, None), not {bounds!r}.") from None
     if not low < high:
-        raise ErrbandError(f"The lower bound must be below the upper, but they are {bounds}.")
+        raise ErrbandError(
+            f"{option('bounds')} must go from low to high, not from {low:g} to {high:g}."
+        )
     return low, high
-
-
-def check_count(name: str, value: Any, most: int) -> None:
-    """Refuse an option that is not a whole number from 1 to `most`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise ErrbandError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
-
-
-def check_flag(name: str, value: Any) -> None:
-    """Refuse an option that is not True or False."""
-    if not isinstance(value, bool | np.bool_):
-        raise ErrbandError(f"{name} must be True or False, not {value!r}.")
-
-
-def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    """Refuse an option that is not one of `choices`."""
-    if not isinstance(value, str) or value not in choices:
-        hint = nearest_hint(str(value), choices)
-        raise ErrbandError(f"{name} must be one of {', '.join(choices)}, not {value!r}.{hint}")

@@ -12,10 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from errband.core.arrays import Array, Floats
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    check_count,
+)
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions.predictive import Predictive
-from errband.estimators.inputs import check_count
 from errband.inference.adaptive_layer import AdaptiveLayer
 from errband.inference.last_layer import RowSummary
 

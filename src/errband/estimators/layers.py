@@ -2,7 +2,9 @@
 
 from errband.core.arrays import Ints
 from errband.core.errors import ErrbandError
-from errband.estimators.inputs import check_count
+from errband.core.options import (
+    check_count,
+)
 from errband.kernels.network import MOST_DEPTH, count_parameters
 from errband.kernels.pairs import level_sizes
 

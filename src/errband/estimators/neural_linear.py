@@ -14,11 +14,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    check_choice,
+    check_flag,
+    option,
+)
 from errband.core.progress import notice, task
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Bounds, check_choice, check_flag, gather_rows, has_names
+from errband.estimators.inputs import Bounds, gather_rows, has_names
 from errband.estimators.layers import checked_sizes
 from errband.estimators.validation import Validation
 from errband.inference.neural_linear import NeuralLinear
@@ -110,7 +115,7 @@ class NeuralLinearRegressor(BaseRegressor):
             notice(
                 f"Untuned, {self.method} can fit its {weights:,} weights to the noise in "
                 f"{len(data.y):,} rows, and its intervals may be far too narrow. Tune it "
-                "(tune=True, or --tune), or use the default model."
+                f"({option('tune', True)}), or use the default model."
             )
         with task("Training", 1) as advance, explaining_divergence():
             model = recipe.train(replace(whole, advance=advance), settings)

@@ -11,6 +11,9 @@ from scipy.special import bdtrc
 
 from errband.core.arrays import Bools, Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    option,
+)
 from errband.core.progress import notice
 from errband.estimators.inputs import Rows
 from errband.estimators.matching import last_digits, number_rows, pair_up, paired_keys
@@ -166,8 +169,8 @@ class _Comparison:
 
     def _ambiguous(self, problem: str) -> ErrbandError:
         return ErrbandError(
-            f"In {self.new.table.origin.source}, {problem}. --allow-repeats adds every row as a "
-            "new measurement."
+            f"In {self.new.table.origin.source}, {problem}. {option('allow_repeats', True)} adds "
+            "every row as a new measurement."
         )
 
 

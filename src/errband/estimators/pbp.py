@@ -7,18 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from errband.core.arrays import Floats
+from errband.core.options import (
+    check_count,
+)
 from errband.core.progress import notice
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import (
-    Bounds,
-    Rows,
-    check_count,
-    gather_rows,
-    has_names,
-    measured_rows,
-)
+from errband.estimators.inputs import Bounds, Rows, gather_rows, has_names, measured_rows
 from errband.estimators.layers import checked_sizes
 from errband.estimators.screening import screened
 from errband.estimators.setup import Setup

@@ -23,8 +23,8 @@ def retained(rows: Rows, schema: Schema) -> Rows:
     reasons = {}
     for field, column in zip(schema.fields, rows.table.columns, strict=True):
         role, reason = field.role, field.reason
-        if role == IGNORED and reason in _OPEN and len(column.labels) > 1:
-            with reporting(Muted()):  # a quick update has filled it
+        if role == IGNORED and reason in _OPEN:
+            with reporting(Muted()):  # a quick update may have filled it
                 role, reason = choose_role(retype([column], [None], rows.table.origin)[0])
         if role == IGNORED and reason not in _OPEN:
             reasons[column.name] = reason

@@ -7,6 +7,11 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    option,
+    role_option,
+    spelled,
+)
 from errband.core.progress import Muted, notice, reporting
 from errband.estimators.inputs import Rows, chosen_roles
 from errband.tables.cells.interpret import retype
@@ -71,12 +76,12 @@ def _codes(rows: Rows, column: Column, measured: Bools, earlier: Floats | None) 
         if lone_hit or (not is_target and choose_role(column)[0] != NUMBER):
             break
         if not found.sure:
+            blank = spelled(f"give {option('missing', f'{name}={code}')}", "make it NaN")
             raise rows.table.origin.error(
                 column,
                 column.numbers == found.code,
-                f"is far from the column's other values. If it means a missing value, give "
-                f'--missing "{name}={code}" or, in Python, make it NaN. If it is a measurement, '
-                f"{_as_number(name)}.",
+                f"is far from the column's other values. If it means a missing value, {blank}. If "
+                f"it is a measurement, {_as_number(name)}.",
             )
         notice(
             f"In {rows.table.origin.source}, column {name!r}: {code} is read as a missing value. "
@@ -88,4 +93,4 @@ def _codes(rows: Rows, column: Column, measured: Bools, earlier: Floats | None) 
 
 
 def _as_number(name: str) -> str:
-    return f'give --number "{name}" or, in Python, roles={{"{name}": "number"}}'
+    return f"give {role_option(NUMBER, name)}"

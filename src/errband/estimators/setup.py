@@ -9,6 +9,9 @@ import numpy as np
 from errband.core.arrays import Bools, Floats, check_shapes
 from errband.core.errors import ErrbandError
 from errband.core.memory import check_memory
+from errband.core.options import (
+    role_option,
+)
 from errband.core.progress import notice
 from errband.core.scaling import Scaling
 from errband.estimators.inputs import (
@@ -23,7 +26,7 @@ from errband.estimators.matching import digest_targets
 from errband.estimators.screening import screened
 from errband.inference.training_data import TrainingData
 from errband.tables.cells import units
-from errband.tables.cells.percentages import likelier_reading
+from errband.tables.cells.percentages import how_to_settle, likelier_reading
 from errband.tables.column import NUMBER
 from errband.tables.columns.encoded import Encoded
 from errband.tables.columns.schema import Schema
@@ -132,7 +135,7 @@ class Setup:
                 raise ErrbandError(
                     f"Of the targets, the {signed} had percent signs and the {bare} had none, and "
                     "their sizes do not say whether a bare 0.8 is 80% or 0.8%. Write them as in "
-                    "training, or give --percent fraction or --percent points."
+                    f"training, or {how_to_settle()}"
                 )
             if reading == POINTS:
                 notice("Among the targets, a bare 45 and 45% are taken to be the same.")
@@ -147,7 +150,8 @@ def check_fits_in_memory(schema: Schema, rows: int, fit_bytes: Callable[[int, in
     check_memory(
         fit_bytes(rows, width),
         f"Fitting {rows:,} rows of {width:,} inputs",
-        "A category takes up to 48 inputs. Leave columns out with --drop, or use fewer rows.",
+        "A category takes up to 48 inputs. Use fewer rows, or leave columns out with "
+        f"{role_option('ignored')}.",
     )
 
 

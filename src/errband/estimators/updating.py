@@ -9,6 +9,9 @@ from sklearn.base import clone
 
 from errband.core.arrays import Bools, Floats, Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    option,
+)
 from errband.core.parallel import single_threaded_blas
 from errband.core.progress import notice
 from errband.estimators.base import BaseRegressor
@@ -57,11 +60,11 @@ def prepare_addition(
     schema, setup, old = model.schema_, model.setup_, model.training_rows_
     if old is None and not quick:
         raise ErrbandError(
-            "The model does not hold its training rows, so it cannot be refitted. Give --quick, or "
-            "fit a table of the old and the new rows together."
+            "The model does not hold its training rows, so it cannot be refitted. Give "
+            f"{option('quick', True)}, or fit a table of the old and the new rows together."
         )
     if y is None and setup.target_name is None:
-        raise ErrbandError("The model does not know its target's name. Give y, or --target.")
+        raise ErrbandError(f"The model does not know its target's name. Give {option('y')}.")
     y = setup.target_name if y is None else y
     if groups is None and old is not None and old.groups is not None:
         if setup.group_name is None:
@@ -126,7 +129,8 @@ def _report_overlap(
     if known.all():
         raise ErrbandError(
             f"The model already has every result in {source}, and counting them twice would make "
-            "it too sure. If they are new measurements all the same, give --allow-repeats."
+            "it too sure. If they are new measurements all the same, give "
+            f"{option('allow_repeats', True)}."
         )
     if quick and changed.any():
         raise ErrbandError(
@@ -136,7 +140,7 @@ def _report_overlap(
     if known.any():
         notice(
             f"Left out {known.sum():,} of the {len(known):,} rows of {source}, which the model "
-            "already has. --allow-repeats would add them again."
+            f"already has. {option('allow_repeats', True)} would add them again."
         )
     if old is not None and changed.any():
         notice(

@@ -8,6 +8,9 @@ from scipy.special import bdtr
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    spelled,
+)
 from errband.core.progress import notice, task
 from errband.core.random import stream
 from errband.inference.recipes import Recipe, Settings, Task, Trained, stop_early
@@ -67,9 +70,10 @@ class Validation:
             return
         advice = "Use the default model."
         if not self._too_few(without := self._count_inside(unsliced)):
+            off = spelled("slice=false in the model's name", "slice_sampling=False")
             advice = (
-                f"Without slice sampling {without:,} did, so turn it off (slice_sampling=False, or "
-                "slice=false in the model's name), or use the default model."
+                f"Without slice sampling {without:,} did, so turn it off ({off}), or use the "
+                "default model."
             )
         notice(
             f"The intervals are too narrow: only {inside:,} of the {len(self.y):,} rows held out "

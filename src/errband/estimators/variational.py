@@ -6,11 +6,14 @@ import numpy as np
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    check_choice,
+)
 from errband.core.progress import task
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Bounds, check_choice
+from errband.estimators.inputs import Bounds
 from errband.estimators.layers import checked_sizes
 from errband.estimators.neural_linear import explaining_divergence
 from errband.inference.mcd import fit_mcd

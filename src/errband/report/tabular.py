@@ -1,7 +1,5 @@
-"""A table of text, and the same table as plain text, Markdown, LaTeX, HTML and CSV."""
+"""A table of text, and the same table as plain text, Markdown, LaTeX and HTML."""
 
-import csv
-import io
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -22,7 +20,6 @@ _LATEX = {
     "±": r"$\pm$",
     "→": r"$\to$",
 }
-_NUMBER = re.compile(r"[-+]?([0-9.]+(e[-+]?[0-9]+)?|inf)( [-+0-9.e ]+)?")
 
 
 @dataclass(frozen=True)
@@ -115,18 +112,6 @@ class Tabular:
 
     def _cells(self) -> list[tuple[str, ...]]:
         return [row.cells for row in self.rows]
-
-
-def as_csv(rows: Iterable[Sequence[object]]) -> str:
-    """CSV in which no text can pass for a spreadsheet's formula."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
-    return text.getvalue()
-
-
-def _inert(cell: object) -> object:
-    risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if risky and not _NUMBER.fullmatch(str(cell)) else cell
 
 
 def _unbroken(cell: str) -> str:

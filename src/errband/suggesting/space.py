@@ -13,6 +13,9 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    spelled,
+)
 from errband.estimators.base import BaseRegressor
 from errband.suggesting.axes import Axis, make_axis, write_value
 from errband.suggesting.mixtures import Mixture
@@ -47,9 +50,13 @@ class Space:
         mixed = [field.name for field in _fields(schema, [n for parts in sums for n in parts])]
         used = [field for field in schema.fields if field.role != IGNORED]
         if lacking := [f for f in used if f.name not in given and f.name not in mixed]:
+            name, values = lacking[0].name, _example(lacking[0])
+            how = spelled(
+                f'--vary "{name}={values}"', f"vary={{{name!r}: {_in_python(lacking[0])}}}"
+            )
             raise ErrbandError(
                 f"The model also needs values for {listing([f.name for f in lacking])}. Give each "
-                f'one value or several, such as --vary "{lacking[0].name}={_example(lacking[0])}".'
+                f"one value or several, such as {how}."
             )
         free = [f for f in schema.fields if f.name in given and f.name not in mixed]
         return cls(
@@ -108,6 +115,11 @@ def _fields(schema: Schema, names: Sequence[str]) -> list[Field]:
         if fields.count(field) > 1:
             raise ErrbandError(f"{field.name!r} is given twice. Give it once, in one sum at most.")
     return fields
+
+
+def _in_python(field: Field) -> list[str] | tuple[str, ...]:
+    values = _example(field)
+    return values.split(",") if field.kind == TEXT else tuple(values.split(":"))
 
 
 def _example(field: Field) -> str:

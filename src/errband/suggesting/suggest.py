@@ -9,11 +9,16 @@ import numpy as np
 
 from errband.core.arrays import Array, Floats, Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    check_choice,
+    check_count,
+    check_level,
+    option,
+)
 from errband.core.progress import Muted, notice, reporting, task
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import check_choice, check_count
 from errband.estimators.matching import cell_keys, number_rows
 from errband.estimators.names import model_name
 from errband.suggesting.choice import choose
@@ -84,9 +89,8 @@ def suggest(
     random_state : the seed of the draws.
     """
     check_choice("goal", goal, _SIGNS)
-    check_count("n", n, MOST_PICKS)
-    if not 0 < level < 1:
-        raise ErrbandError(f"The level must be between 0 and 1, such as 0.9, not {level}.")
+    check_count(option("n"), n, MOST_PICKS)
+    check_level(level)
     if (candidates is None) == (not vary and not sums):
         raise ErrbandError("Give either a table of candidates, or ranges to vary, but not both.")
     require_joint_draws(model)
@@ -153,7 +157,7 @@ def _free_rows(model: BaseRegressor, table: Table, pending: Table | None, repeat
     if not len(free):
         raise ErrbandError(
             "Every candidate is already measured or pending. Offer others, or give "
-            "--allow-repeats to measure some again."
+            f"{option('allow_repeats', True)} to measure some again."
         )
     return free
 

@@ -21,7 +21,8 @@ class Column:
 
     `values` holds numbers, or days since 1970 for dates, with NaN where there is none. `codes`
     points into `labels` where a cell held text, and is -1 elsewhere. A raw column has not been
-    interpreted yet. `unread` marks cells that held something other than an exact value.
+    interpreted yet, and its `unit` is that of its `values`.
+    `unread` marks cells that held something other than an exact value.
     """
 
     name: str
@@ -111,15 +112,13 @@ class Column:
         distinct, inverse = np.unique(self.numbers[typed], return_inverse=True)
         codes = self.positions.copy()
         codes[typed] = len(self.labels) + inverse
-        labels = (*self.labels, *(spell(value, self.kind) for value in distinct.tolist()))
+        labels = (*self.labels, *(self._written(value) for value in distinct.tolist()))
         return Column(self.name, RAW, codes=codes, labels=labels)
 
-    def with_units_written(self) -> "Column":
-        """Return a raw column of these numbers with their unit, in a form that reads one way."""
-        distinct, inverse = np.unique(self.numbers, return_inverse=True)
-        scale = 100 if self.unit == "%" else 1
-        labels = tuple(f"{value * scale:.14e} {self.unit}" for value in distinct.tolist())
-        return Column(self.name, RAW, codes=np.where(self.blank, -1, inverse), labels=labels)
+    def _written(self, value: float) -> str:
+        if self.unit == "%":
+            return f"{100 * value:.15g}%"
+        return f"{spell(value, self.kind)} {self.unit}".strip()
 
     def relabelled(self, labels: Sequence[str]) -> "Column":
         """Return a text column with each label replaced. Equal labels merge, and "" is blank."""
@@ -162,16 +161,25 @@ def raw_column(name: str, cells: Sequence[str], values: Floats | None = None) ->
 
 
 def join_columns(first: Column, second: Column) -> Column:
-    """Put one column under another. If their kinds or units differ, they must be read afresh."""
-    if first.kind == second.kind != RAW and first.kind != TEXT and first.unit == second.unit:
-        values = np.concatenate([first.numbers, second.numbers])
-        return Column(first.name, first.kind, values, unit=first.unit, date_order=first.date_order)
-    upper, lower = (c.with_units_written() if c.unit else c.spelled_out() for c in (first, second))
+    """Put one column under another. If they differ in kind or unit, the result is raw."""
+    model = second if first.blank.all() else first
+    alike = all(
+        c.blank.all() or (c.kind, c.unit) == (model.kind, model.unit) for c in (first, second)
+    )
+    if alike and model.kind in (NUMBER, DATE):
+        values = np.r_[first.numbers, second.numbers]
+        return Column(first.name, model.kind, values, unit=model.unit, date_order=model.date_order)
+    # A raw column has room for plain numbers, but not for dates or for two units.
+    upper, lower = (c.spelled_out() if c.kind == DATE or c.unit else c for c in (first, second))
     shifted = np.where(lower.positions < 0, -1, lower.positions + len(upper.labels))
-    codes = np.concatenate([upper.positions, shifted])
     labels = upper.labels + lower.labels
-    joined = Column(first.name, RAW, codes=codes, labels=labels).relabelled(labels)
-    return joined if first.kind == second.kind == TEXT else replace(joined, kind=RAW)
+    joined = Column(first.name, RAW, None, np.r_[upper.positions, shifted], labels).relabelled(
+        labels
+    )
+    if alike and model.kind == TEXT:
+        return joined
+    values = np.where(joined.positions < 0, np.r_[upper.numbers, lower.numbers], np.nan)
+    return replace(joined, kind=RAW, values=values)
 
 
 def spell(value: float, kind: str = NUMBER) -> str:

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from errband.core.errors import ErrbandError, nearest_hint
+from errband.core.options import (
+    reading_option,
+)
 
 UNNAMED = "unnamed"
 # A terminal's colour codes, control characters, and marks of no width.
@@ -72,8 +75,17 @@ def find_name(name: str, present: Sequence[str], source: str) -> int:
     (index,) = match_names([name], present)
     if index is None:
         hint = nearest_hint(name, present) or f" Its columns are {listing(present)}."
-        raise ErrbandError(f"There is no column {name!r} in {source}.{hint}")
+        raise ErrbandError(
+            f"There is no column {name!r} in {source}.{hint}{encoding_hint(name, present)}"
+        )
     return index
+
+
+def encoding_hint(name: str, present: Sequence[str]) -> str:
+    """Point to the option if a name may be lost because its file was decoded wrongly."""
+    if name.isascii() or all(map(str.isascii, present)):
+        return ""
+    return f" If the file's letters look wrong, give {reading_option('encoding')}."
 
 
 def quote(text: str) -> str:

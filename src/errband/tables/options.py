@@ -1,9 +1,15 @@
 """What the user can say about a file, and what a model or an override expects of a column."""
 
-from collections.abc import Iterable, Mapping
+import codecs
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    check_choice,
+    option,
+)
 from errband.tables.column import DATE, NUMBER, TEXT
 from errband.tables.limits import MAX_ROWS
 
@@ -12,7 +18,12 @@ KIND_OF_ROLE = {NUMBER: NUMBER, CATEGORY: TEXT, DATE: DATE, IGNORED: TEXT}
 DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 FRACTION, POINTS = "fraction", "points"
-CENSORED = ("limit", "blank")
+_CHOICES: dict[str, Collection[str]] = {
+    "decimal": DECIMAL_MARKS,
+    "date_order": DATE_ORDERS,
+    "censored": ("limit", "blank"),
+    "percent": (FRACTION, POINTS),
+}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -31,17 +42,19 @@ class ReadOptions:
     percent: str | None = None
 
     def __post_init__(self) -> None:
-        check_choice("decimal", self.decimal, DECIMAL_MARKS)
-        check_choice("date_order", self.date_order, DATE_ORDERS)
-        check_choice("censored", self.censored, CENSORED)
-        check_choice("percent", self.percent, (FRACTION, POINTS))
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) is not None:
+                check_choice(option(name), value, choices)
+        if self.encoding is not None and not _is_for_files(self.encoding):
+            raise ErrbandError(f"There is no encoding {self.encoding!r}. Try utf-8 or cp1252.")
         if self.header_row is not None and not 0 <= self.header_row <= MAX_ROWS:
             raise ErrbandError(
-                f"The header row is counted from 1 to {MAX_ROWS:,}, and 0 means that there is none."
+                f"{option('header_row')} counts from 1 to {MAX_ROWS:,}, and 0 means no header."
             )
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise ErrbandError(
-                f"The separator must be one character, 'tab' or 'space', not {self.separator!r}."
+                f"{option('separator')} must be one character, 'tab' or 'space', not "
+                f"{self.separator!r}."
             )
 
     @property
@@ -71,10 +84,13 @@ def declared_missing(
     return tuple(dict.fromkeys([*earlier, *map(str, values)]))
 
 
-def check_choice(name: str, value: str | None, choices: Iterable[str]) -> None:
-    """Refuse a value that is not among the choices."""
-    if value is not None and value not in choices:
-        raise ErrbandError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+def _is_for_files(encoding: str) -> bool:
+    """Some codecs are for host names, and some can give half of a surrogate pair."""
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        return False
+    return not re.search("idna|punycode|utf-7|escape", codecs.lookup(encoding).name)
 
 
 def expected_of_roles(roles: Mapping[str, str]) -> dict[str, Expected]:

@@ -10,6 +10,9 @@ import numpy as np
 
 from errband.core.arrays import Array, Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    reading_option,
+)
 from errband.core.pairing import unmasked
 from errband.tables.cells.frames import array_column, array_names, frame_columns
 from errband.tables.cells.interpret import retype
@@ -172,7 +175,9 @@ def digest_text(text: str) -> int:
 def refuse_infinite(column: Column, origin: Origin) -> None:
     """Stop at an infinite number."""
     if (infinite := np.isinf(column.numbers)).any():
-        problem = "is infinite. Correct it, or give --missing inf to read it as blank."
+        problem = (
+            f"is infinite. Correct it, or give {reading_option('missing', 'inf')} to blank it."
+        )
         raise origin.error(column, infinite, problem)
 
 

@@ -49,7 +49,7 @@ def test_a_spreadsheets_month_and_year_is_a_date_only_if_it_cannot_be_a_day():
 
 def test_day_or_month_first_is_asked_and_not_guessed():
     cells = ["03/04/2020", "05/06/2020"]
-    with pytest.raises(ErrbandError, match=r"row 2.*2020-04-03 or 2020-03-04.*--date-order"):
+    with pytest.raises(ErrbandError, match=r"row 2.*2020-04-03 or 2020-03-04.*date_order"):
         read_cells(cells)
     assert read_cells(cells, date_order="dmy")[0] == ["2020-04-03", "2020-06-05"]
     assert read_cells(cells, date_order="mdy")[0] == ["2020-03-04", "2020-05-06"]

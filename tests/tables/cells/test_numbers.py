@@ -87,7 +87,7 @@ def test_a_bare_number_among_percentages_takes_their_scale(bare):
     ],
 )
 def test_two_readings_stop_and_name_the_option(text, point, comma):
-    with pytest.raises(ErrbandError, match=r"column 'x', row 2.*--decimal"):
+    with pytest.raises(ErrbandError, match=r"column 'x', row 2.*decimal"):
         read(text)
     assert read(text, decimal="point")[0]["x"][0] == point
     assert read(text, decimal="comma")[0]["x"][0] == comma
@@ -124,7 +124,7 @@ def test_a_stated_error_is_left_off_and_reported():
     assert "'~5' in row 3" in notices
 
 
-@pytest.mark.parametrize(("cell", "advice"), [("<0.01", "--censored"), ("failed", "--missing")])
+@pytest.mark.parametrize(("cell", "advice"), [("<0.01", "censored"), ("failed", "missing")])
 def test_the_target_must_be_exact(cell, advice):
     with pytest.raises(ErrbandError, match=f"column 'x', row 4.*{advice}"):
         read(one_column([1, 2, cell, 4]), target="x")

@@ -132,7 +132,7 @@ def test_case_is_kept_in_training_and_forgiven_where_it_is_clear():
     text = one_column(["Co", "CO", "CO", "Ni"])
     with listening() as notices:
         schema = infer_schema(read(text)[0])
-    assert "--merge-case" in notices[0]
+    assert "merge_case" in notices[0]
     rows, notices = encoded(schema, one_column(["Co", "co", "NI", "Ni"]))
     assert rows.flags() == ["", "unseen_level:x", "", ""]
     np.testing.assert_array_equal(rows.matrix[2, 1:], rows.matrix[3, 1:])
@@ -166,7 +166,7 @@ def test_training_settles_a_new_files_spelling(training, new, value):
 
 def test_the_range_cannot_overrule_the_training_order_of_dates():
     schema = schema_of(one_column(["02/01/2020", "25/06/2020"]))
-    with pytest.raises(ErrbandError, match="--date-order"):
+    with pytest.raises(ErrbandError, match="date_order"):
         encoded(schema, one_column(["03/07/2020"]))
 
 

@@ -30,7 +30,8 @@ def zipped(**members):
 SAME = {
     **{f"separator {s!r}": CLEAN.replace(",", s) for s in [";", "\t", "|", " ", "   ", " , "]},
     **{f"line end {end!r}": CLEAN.replace("\n", end) for end in ["\r\n", "\r", "\r\r\n", "\n\n"]},
-    **{e: CLEAN.encode(e) for e in ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"]},
+    **{e: CLEAN.encode(e) for e in ["utf-8-sig", "utf-16"]},
+    "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
     **{module.__name__: module.compress(CLEAN.encode()) for module in (gzip, bz2, lzma)},
     "zip": zipped(t_csv=CLEAN, readme_txt="About"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
@@ -46,7 +47,6 @@ SAME = {
 }
 SAME_WITH_NOTICE = {
     "cp1252": (CLEAN.encode("cp1252"), "cp1252"),
-    "mac": (CLEAN.encode("mac-roman"), "mac-roman"),
     "title": ("Trial 7, spring\n\n" + CLEAN, "row 3 is taken as the header"),
     "padded title": ("Trial 7,,\nBy,AB,\n" + CLEAN, "row 3 is taken"),
     "settings": ("Gain:,4\nUser:,AB\n" * 40 + CLEAN, "row 81 is taken"),
@@ -117,11 +117,22 @@ def test_a_header_written_as_a_comment_is_matched():
     assert read("# x,y\n1,2\n", target="x")[0]["x"].tolist() == [1]
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("収率", "cp932"), ("Выход", "cp1251")])
-def test_the_targets_name_reveals_the_encoding(name, encoding):
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("収率と温度", "cp932"), ("Выход", "cp1251"), ("T °C µg £", "cp1252")],
+)
+def test_an_old_code_page_is_found_and_named(name, encoding):
     table, notices = read(f"x,{name}\n1,2\n".encode(encoding), target=name)
     assert table.names == ("x", name)
     assert encoding in notices
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-32", "mac-roman"])
+def test_an_encoding_that_is_not_found_is_asked_for(encoding):
+    content = CLEAN.replace("mass", "müss").encode(encoding)
+    with pytest.raises(ErrbandError, match="encoding"):
+        read(content, target="müss")
+    assert "müss" in read(content, encoding=encoding)[0]
 
 
 def test_options_override_each_guess():

@@ -57,7 +57,7 @@ def test_the_sheet_with_the_target_is_chosen_and_named():
     table, notices = read(content, target="share")
     assert "ligand" in table.names
     assert "'data'" in notices
-    assert "--sheet" in notices
+    assert "sheet" in notices
     assert read(content, sheet="ABOUT")[0].names == read(content, sheet="1")[0].names == ("a", "b")
     with pytest.raises(ErrbandError, match="Did you mean 'data'"):
         read(content, sheet="dat")

@@ -7,7 +7,7 @@ from errband.bench.published import published_figures
 from errband.bench.report.outline import Section, as_markdown
 from errband.bench.report.scoreboard import METRIC_NAMES, Scoreboard
 from errband.bench.results import Slot
-from errband.report.tabular import as_csv
+from errband.tables.output.writing import as_csv
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}

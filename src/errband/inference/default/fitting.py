@@ -10,6 +10,9 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    option,
+)
 from errband.core.outliers import bulk_range
 from errband.core.parallel import thread_map
 from errband.core.random import stream
@@ -53,7 +56,7 @@ def fit_default(
     if len(rows) < min(len(data.y), 3):
         raise ErrbandError(
             f"The rows are copies of only {len(rows)}, too few to fit. If each is a measurement of "
-            "its own, give --allow-repeats or, in Python, allow_repeats=True."
+            f"its own, give {option('allow_repeats', True)}."
         )
     y = data.y[rows]
     extreme = np.zeros(len(y), bool) if pooled else _find_extremes(data, rows)

@@ -4,7 +4,12 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
 from errband.core.progress import notice
-from errband.core.replicates import FEWEST_SETTINGS, deal_folds, merge_near_twins, number_settings
+from errband.core.replicates import (
+    FEWEST_SETTINGS,
+    deal_folds,
+    merge_near_replicates,
+    number_settings,
+)
 
 _FOLDS = 5
 _LARGE = 4000
@@ -23,7 +28,7 @@ def assign_folds(
     rows, count = len(x), min(_FOLDS, len(x) // fewest)
     if groups is not None:
         return _deal(groups, min(count, groups.max() + 1), rng)
-    points = merge_near_twins(x, number_settings(x, rng))
+    points = merge_near_replicates(x, number_settings(x, rng))
     if points.max() + 1 < FEWEST_SETTINGS or np.bincount(points).max() > rows / 2:
         if points.max() + 1 < 0.8 * rows:
             notice(

@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from errband.core.arrays import Bools, Floats
+from errband.core.options import (
+    reading_option,
+)
 from errband.tables.cells.blanks import Blanks
 from errband.tables.cells.date_cells import SPREADSHEET_EPOCH, compact_days, iso_days, parse_date
 from errband.tables.cells.kinds import is_serial_date
@@ -45,7 +48,7 @@ class DateCells:
             cells = [bool(each) and not each.keys() & {"", "dmy"} for each in self._readings]
             problem = (
                 "is not day first, as other dates in the column are. Correct the dates, "
-                "or give --date-order to read those in any other order as blank."
+                f"or give {reading_option('date_order')} to read those in any other order as blank."
             )
             raise self.origin.error(self.column, self.column.spread(cells, False), problem)
         if len(self._usual) < 2:
@@ -57,13 +60,15 @@ class DateCells:
         if file_order in self._usual:
             return file_order
         if order := self._conventional() or self._within_training(differ):
-            what = f"dates are read {_ORDER_NAMES[order]} (--date-order changes that)"
+            changing = reading_option("date_order")
+            what = f"dates are read {_ORDER_NAMES[order]} ({changing} changes that)"
             findings.column(self.column.name, what)
             return order
         first = int(np.argmax(differ))
         problem = (
             f"could be {spell(day_first[first], DATE)} or {spell(month_first[first], DATE)}. "
-            "Give --date-order dmy for the first, or --date-order mdy for the second."
+            f"Give {reading_option('date_order', 'dmy')} for the first, or "
+            f"{reading_option('date_order', 'mdy')} for the second."
         )
         raise self.origin.error(self.column, differ, problem)
 

@@ -7,6 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from errband.core.options import (
+    role_option,
+)
 from errband.tables.cells.blanks import Blanks
 from errband.tables.cells.date_columns import DateCells
 from errband.tables.cells.kinds import choose_kind
@@ -14,7 +17,7 @@ from errband.tables.cells.number_columns import NumberCells, NumberSpelling
 from errband.tables.column import DATE, NUMBER, RAW, TEXT, Column
 from errband.tables.findings import Findings, Origin
 from errband.tables.names import tidy
-from errband.tables.options import Expected, ReadOptions
+from errband.tables.options import CATEGORY, IGNORED, Expected, ReadOptions
 
 Cells: TypeAlias = NumberCells | DateCells | None
 Spelling: TypeAlias = NumberSpelling | str | None
@@ -91,7 +94,8 @@ class Interpreter:
         if len(column.labels) > _FEW_LEVELS and not lettered:
             problem = (
                 f"cannot be converted to {spelling.unit}, the unit of other rows. "
-                "Use one unit, or give --category or --drop for this column."
+                f"Use one unit, or give {role_option(CATEGORY, column.name)} or "
+                f"{role_option(IGNORED, column.name)}."
             )
             raise cells.origin.error(column, cells.foreign_units(spelling), problem)
         self._expected[column.name] = Expected(TEXT)
@@ -166,9 +170,7 @@ def _raw(column: Column, wanted: Expected | None) -> Column:
     """Return to what the cells held, without undoing how their spelling was settled."""
     kind = wanted.kind if wanted else column.kind
     if column.kind == kind == NUMBER:
-        if not column.unit:
-            return Column(column.name, RAW, column.values, np.full(len(column), -1))
-        return column.with_units_written()
+        return Column(column.name, RAW, column.values, np.full(len(column), -1), unit=column.unit)
     if column.kind == DATE and (kind != TEXT or column.codes is None):
         return Column(column.name, DATE, column.values).spelled_out()
     typed = np.where(column.positions < 0, column.numbers, np.nan)

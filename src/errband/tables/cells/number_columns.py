@@ -1,17 +1,21 @@
 """A whole column as numbers: its decimal mark, its unit, and the cells that do not fit."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from errband.core.arrays import Bools, Floats
+from errband.core.arrays import Array, Bools, Floats
+from errband.core.options import (
+    reading_option,
+)
 from errband.tables.cells.blanks import Blanks
 from errband.tables.cells.date_cells import parse_hours
 from errband.tables.cells.kinds import STRAY_SHARE
 from errband.tables.cells.number_cells import LIMIT, ROUGH, Reading, parse_number
-from errband.tables.cells.percentages import ADVICE, likelier_reading
+from errband.tables.cells.percentages import how_to_settle, likelier_reading
 from errband.tables.cells.units import PERCENT, factor
 from errband.tables.column import NUMBER, Column
 from errband.tables.findings import Findings, Origin
@@ -59,22 +63,25 @@ class NumberCells:
         """Settle the spelling from the column, the options, the rest of the file and the model."""
         mark = self.own_mark or DECIMAL_MARKS.get(options.decimal or "", "")
         mark = mark or self._break_tie(file_mark, separator, findings)
-        if not any(self._units) and not self.expected.unit:
+        if not any(self._units) and not self.expected.unit and not self.column.unit:
             return NumberSpelling(mark, "")
         units = Counter[str]()
         for unit, rows in zip(self._units, self.column.label_counts().tolist(), strict=True):
             units[unit] += rows * bool(unit)
-        unit = self.expected.unit or max(sorted(+units), key=units.__getitem__, default="")
+        unit = (
+            self.expected.unit
+            or self.column.unit
+            or max(sorted(+units), key=units.__getitem__, default="")
+        )
         return self._with_scales(NumberSpelling(mark, unit), options.percent, findings)
 
     def foreign_units(self, spelling: NumberSpelling) -> Bools:
         """Mark the cells in a unit that cannot be converted into the column's."""
-        foreign = {unit for unit in set(self._units) if unit and not factor(unit, spelling.unit)}
-        return self.column.spread([unit in foreign for unit in self._units], False)
+        return self._by_unit(lambda unit: bool(unit) and not factor(unit, spelling.unit))
 
     def has_rival_units(self, spelling: NumberSpelling) -> bool:
         """Say whether foreign units are too common to be slips."""
-        with_unit = self.column.spread([bool(unit) for unit in self._units], False)
+        with_unit = self._by_unit(bool)
         return bool(self.foreign_units(spelling).sum() > STRAY_SHARE * with_unit.sum())
 
     def read(self, spelling: NumberSpelling, options: ReadOptions, findings: Findings) -> Column:
@@ -85,13 +92,13 @@ class NumberCells:
             findings.cells(self.origin, column, cells, what)
 
         values = self._values(spelling.mark)
-        factors = {each: factor(each, unit) or np.nan for each in set(self._units)}
+        factors = {each: factor(each, unit) or np.nan for each in {*self._units, column.unit}}
         factors |= {"": spelling.bare_scale}
         if unit == PERCENT:
             factors[PERCENT] = spelling.percent_scale
         scaled = np.zeros(len(column), dtype=bool)
         if set(factors.values()) != {1}:
-            scale = column.spread([factors[each] for each in self._units], spelling.bare_scale)
+            scale = self._by_unit(factors.__getitem__)
             scaled = scale != 1
             with np.errstate(over="ignore"):  # infinity is refused later, with its row
                 values = np.where(scaled, _rounded(values * scale), values)
@@ -103,7 +110,7 @@ class NumberCells:
         if self.expected.is_target:
             refuse_unread_target(replace(column, unread=unread), self.origin)
 
-        with_unit = column.spread([bool(each) for each in self._units], False)
+        with_unit = self._by_unit(bool)
         note(stray, "read as blank, not being numbers")
         note(foreign, f"read as blank, not being in {unit}")
         note(self._qualified(ROUGH), "read as the number alone")
@@ -111,7 +118,8 @@ class NumberCells:
             values = np.where(limits, np.nan, values)
             note(limits, "limits read as blank")
         else:
-            note(limits, "limits read as the number itself (--censored blank leaves them out)")
+            blanking = reading_option("censored", "blank")
+            note(limits, f"limits read as the number itself ({blanking} leaves them out)")
         other = column.spread([need == _OTHER[spelling.mark] for need in self._needs], False)
         note(other, f"read with a decimal {_MARK_NAMES[_OTHER[spelling.mark]]}, unlike the rest")
         if unit != PERCENT:
@@ -128,6 +136,14 @@ class NumberCells:
         return replace(
             column, kind=NUMBER, values=values, unit=unit, unread=unread if unread.any() else None
         )
+
+    def _by_unit(self, function: Callable[[str], Any]) -> Array:
+        """Apply `function` to each cell's unit. Typed cells have the column's, and blanks none."""
+        answers = {unit: function(unit) for unit in {*self._units, self.column.unit, ""}}
+        cells = self.column.spread([answers[unit] for unit in self._units], answers[""])
+        if self.column.unit:
+            cells[~np.isnan(self.column.numbers)] = answers[self.column.unit]
+        return cells
 
     def _values(self, mark: str) -> Floats:
         values = [reading.value(mark) if reading else np.nan for reading in self._readings]
@@ -166,7 +182,8 @@ class NumberCells:
             self.column,
             cells,
             f"could be {point:.12g} or {comma:.12g}. "
-            "Give --decimal point for the first, or --decimal comma for the second.",
+            f"Give {reading_option('decimal', 'point')} for the first, or "
+            f"{reading_option('decimal', 'comma')} for the second.",
         )
 
     @np.errstate(over="ignore")
@@ -177,7 +194,7 @@ class NumberCells:
         if spelling.unit != PERCENT:
             return spelling
         name, values = self.column.name, self._values(spelling.mark)
-        signed = self.column.spread([unit == PERCENT for unit in self._units], False)
+        signed = self._by_unit(PERCENT.__eq__)
         known, finite = self.expected, values[signed & np.isfinite(values)]
         if known.unit is None and len(finite):
             findings.column(name, "percentages are read as fractions, so 45% is 0.45")
@@ -190,7 +207,11 @@ class NumberCells:
         if reading is None:
             problem = "fits the column both as a fraction and in percentage points."
             cells = doubtful & (np.abs(values) > 0)
-            raise self.origin.error(self.column, cells, f"{problem} {ADVICE}")
+            raise self.origin.error(
+                self.column,
+                cells,
+                f"{problem} Write every cell with its percent sign, or {how_to_settle()}",
+            )
         if reading == FRACTION:
             return spelling
         if known.unit == "":
@@ -207,15 +228,15 @@ def refuse_unread_target(column: Column, origin: Origin) -> None:
     reading = parse_number(tidy(column.cell(int(np.argmax(column.unread)))))
     if reading and reading.qualifier == LIMIT:
         problem = (
-            "is a limit, not a measurement. Give --censored limit to use the number itself, "
-            "or --censored blank to leave such rows out."
+            f"is a limit, not a measurement. Give {reading_option('censored', 'limit')} to use the "
+            f"number itself, or {reading_option('censored', 'blank')} to leave such rows out."
         )
     elif reading:
         problem = "is not in the unit of the other targets. Convert it."
     else:
         problem = (
             "is not a number, and the target must be one. "
-            "Correct it, or declare it with --missing to leave such rows out."
+            f"Correct it, or declare it with {reading_option('missing')} to leave such rows out."
         )
     raise origin.error(column, column.unread, problem)
 

@@ -3,9 +3,11 @@
 import numpy as np
 
 from errband.core.arrays import Floats
+from errband.core.options import (
+    reading_option,
+)
 from errband.tables.options import FRACTION, POINTS
 
-ADVICE = "Write every cell with its percent sign, or give --percent fraction or --percent points."
 # A value counts as unlikely from twice the known range's top, or from a fifth of its bottom.
 _ABOVE, _BELOW = 2.0, 5.0
 
@@ -20,6 +22,11 @@ def likelier_reading(as_fraction: Floats, as_points: Floats, low: float, high: f
     if abs(lead.sum()) <= 1 or (lead.max() > 1 and lead.min() < -1):
         return None
     return FRACTION if lead.sum() > 0 else POINTS
+
+
+def how_to_settle() -> str:
+    """Name the option that chooses a reading."""
+    return f"give {' or '.join(reading_option('percent', each) for each in (FRACTION, POINTS))}."
 
 
 @np.errstate(all="ignore")

@@ -3,6 +3,9 @@
 import numpy as np
 
 from errband.core.arrays import Floats
+from errband.core.options import (
+    role_option,
+)
 from errband.core.progress import notice
 from errband.tables.column import NUMBER, TEXT, Column
 from errband.tables.columns.schema import Schema
@@ -31,12 +34,14 @@ def warn_about(table: Table, schema: Schema, target: Floats) -> None:
         if _gives_away(column, target, step):
             notice(
                 f"Column {column.name!r} gives the target away almost exactly. If it will not be "
-                "known before the target is, leave it out with --drop."
+                f"known before the target is, leave it out with "
+                f"{role_option(IGNORED, column.name)}."
             )
     if len(parts := _parts_of_sum(numbers, target, step)) > 1:
         notice(
             f"Columns {listing(parts)} give the target away, since it is their sum or difference. "
-            "If they will not be known before the target is, leave them out with --drop."
+            "If they will not be known before the target is, leave them out with "
+            f"{role_option(IGNORED)}."
         )
 
 

@@ -3,6 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 
+from errband.core.options import (
+    reading_option,
+)
 from errband.core.progress import notice
 from errband.tables.cells.date_cells import parse_date
 from errband.tables.cells.number_cells import parse_number
@@ -21,7 +24,7 @@ def settle_case(column: Column, merge: bool) -> Column:
         more = f", and {len(clashes) - 1:,} more such sets" if len(clashes) > 1 else ""
         notice(
             f"Column {column.name!r} has levels that differ only by case: {listing(clashes[0])}"
-            f"{more}. They are kept apart; --merge-case joins them."
+            f"{more}. They are kept apart; {reading_option('merge_case', True)} joins them."
         )
         return column
     counts = dict(zip(column.labels, column.label_counts().tolist(), strict=True))

@@ -8,14 +8,17 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
 from errband.core.errors import ErrbandError, nearest_hint
+from errband.core.options import (
+    role_option,
+)
 from errband.tables.cells.interpret import retype
-from errband.tables.column import NUMBER, RAW, TEXT, Column
+from errband.tables.column import DATE, NUMBER, RAW, TEXT, Column
 from errband.tables.columns.encoded import Encoded
 from errband.tables.columns.fields import Field, fit_field
 from errband.tables.columns.levels import match_levels, settle_case
 from errband.tables.columns.roles import EMPTY, choose_role
 from errband.tables.findings import Origin
-from errband.tables.names import listing, match_names
+from errband.tables.names import encoding_hint, listing, match_names
 from errband.tables.options import CATEGORY, IGNORED, Expected, declared_missing, expected_of_roles
 from errband.tables.table import Table, refuse_infinite
 
@@ -90,6 +93,7 @@ class Schema:
             raise ErrbandError(
                 f"The model needs the column{'s' * (len(lost) > 1)} {listing(lost)}, which "
                 f"{source} does not have.{nearest_hint(lost[0], spare)}"
+                f"{encoding_hint(lost[0], spare)}"
             )
         return found
 
@@ -99,9 +103,9 @@ class Schema:
         for field, column in zip(self.fields, self._typed(table, every=True), strict=True):
             if column is None:
                 column = Column(field.name, TEXT, codes=np.full(len(table), -1))
-            if field.reason == EMPTY:  # its kind stays open until some row fills it
-                column = column.spelled_out()
-            elif column.kind != TEXT and column.codes is not None:
+            if field.reason == EMPTY and column.kind == TEXT:  # open until some row fills it
+                column = replace(column, kind=RAW)
+            elif column.kind in (NUMBER, DATE) and column.codes is not None:
                 column = replace(column, codes=None, labels=())
             columns.append(column)
         missing = declared_missing(table.missing, self.missing)
@@ -162,15 +166,12 @@ class Schema:
             for place, index in enumerate(found)
             if index is not None and (every or self.fields[place].watched)
         }
-        expected = [self.fields[place].expected for place in present]
-        typed = retype(
-            list(present.values()),
-            expected,
-            table.origin,
-            self.missing + table.missing,
-            table.percent,
-        )
         columns: list[Column | None] = [None] * len(self.fields)
+        for place in [place for place in present if self.fields[place].reason == EMPTY]:
+            columns[place] = present.pop(place).renamed(self.names[place])  # left for a refit
+        expected = [self.fields[place].expected for place in present]
+        missing = self.missing + table.missing
+        typed = retype(list(present.values()), expected, table.origin, missing, table.percent)
         for place, column in zip(present, typed, strict=True):
             field = self.fields[place]
             if field.levels:
@@ -226,6 +227,6 @@ def infer_schema(
         reasons = ", ".join(f"{field.name!r} ({field.reason})" for field in fields[:6])
         raise ErrbandError(
             f"No column of {table.origin.source} can serve as an input: {reasons}. "
-            "Give --number or --category to use one all the same."
+            f"Give {role_option(NUMBER)} or {role_option(CATEGORY)} to use one all the same."
         )
     return Schema(tuple(fields), table.named, table.missing)

@@ -9,6 +9,9 @@ import numpy as np
 
 from errband.core.arrays import Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    reading_option,
+)
 from errband.core.progress import notice
 from errband.tables.cells.frames import cell_text
 from errband.tables.files.layout import is_value
@@ -120,7 +123,8 @@ class Body:
         advice = (
             "Write NA for a blank, and put quotes around text with spaces."
             if self._separator.startswith(" ")
-            else f"Put quotes around a cell that holds {self._separator!r}, or give --separator."
+            else f"Put quotes around a cell that holds {self._separator!r}, or give "
+            f"{reading_option('separator')}."
         )
         return ErrbandError(
             f"In {self._source}, row {number} has {len(row)} cells where "

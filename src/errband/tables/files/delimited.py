@@ -1,61 +1,86 @@
 """CSV, TSV and other text files, as a grid."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
+from errband.core.errors import ErrbandError
+from errband.core.options import (
+    reading_option,
+)
 from errband.tables.files.body import Batch
 from errband.tables.files.dialect import choose_dialect
 from errband.tables.files.encodings import choose_encoding
 from errband.tables.files.grid import Grid, grid_of_rows
-from errband.tables.files.sources import OpenSource, pieces
+from errband.tables.files.sources import OpenSource, check_lines, pieces
 from errband.tables.files.splitting import Splitter
 from errband.tables.options import ReadOptions
 
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 300, 200_000
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
 def delimited_grid(opened: OpenSource, options: ReadOptions, known: Sequence[str]) -> Grid:
     """Find the encoding, the separator and the header of a text file."""
     file, name = opened.file, opened.name
-    encoding = choose_encoding(file, name, options.encoding, known)
+    lines = _count_lines(file, name)
+    encoding = options.encoding or choose_encoding(file, name)
     sample: list[str] = []
     characters = 0
-    for line in islice(_text(file, encoding), _SNIFFED_LINES):
-        sample.append(line)
-        characters += len(line)
-        if characters > _SNIFFED_CHARACTERS and len(sample) >= 5:
-            break
+    with _text(opened, encoding) as text:
+        for line in islice(text, _SNIFFED_LINES):
+            sample.append(line)
+            characters += len(line)
+            if characters > _SNIFFED_CHARACTERS and len(sample) >= 5:
+                break
+    start = "".join(sample)[:4096]
+    if len(_CONTROL.findall(start)) > max(1, len(start) / 100):
+        raise ErrbandError(
+            f"Cannot read {name}: it is not text. Save the table as CSV or xlsx, or give "
+            f"{reading_option('encoding')}."
+        )
     dialect = choose_dialect(sample, options.delimiter, known, name)
-    splitter, lines = Splitter(dialect, name), _count_lines(file)
+    splitter = Splitter(dialect, name)
 
     def batches(start: int, size: int, width: int) -> Iterator[Batch]:
-        return splitter.batches(_text(file, encoding), start, size, width)
+        with _text(opened, encoding) as text:
+            yield from splitter.batches(text, start, size, width)
 
-    rows = splitter.rows(_text(file, encoding))
-    return grid_of_rows(rows, batches, name, dialect.separator, options.header_row, known, lines)
+    with _text(opened, encoding) as text:
+        rows, header_row = splitter.rows(text), options.header_row
+        return grid_of_rows(rows, batches, name, dialect.separator, header_row, known, lines)
 
 
-class _Borrowed(io.TextIOWrapper):
+class _Unclosed(io.TextIOWrapper):
     """Decodes a file without taking it over, so that it can be read again."""
 
     def close(self) -> None:
         """Leave the file open."""
 
 
-def _text(file: Any, encoding: str) -> _Borrowed:
-    file.seek(0)
-    return _Borrowed(
-        file, "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding, newline=""
-    )
+@contextmanager
+def _text(opened: OpenSource, encoding: str) -> Iterator[IO[str]]:
+    opened.file.seek(0)
+    try:
+        text = _Unclosed(opened.file, encoding, newline="")
+        if text.read(1) != "\ufeff":
+            text.seek(0)
+        yield text
+    except UnicodeError:
+        raise ErrbandError(
+            f"Cannot read {opened.name}: it is not text in {encoding}. Save it as UTF-8, or give "
+            f"{reading_option('encoding')}."
+        ) from None
 
 
-def _count_lines(file: IO[bytes]) -> int:
+def _count_lines(file: IO[bytes], name: str) -> int:
     def count(end: str) -> int:
-        ends = (np.frombuffer(piece, np.uint8) == ord(end) for piece in pieces(file))
-        return int(sum(map(np.count_nonzero, ends)))
+        parts = check_lines(pieces(file), name)
+        return sum(int(np.count_nonzero(np.frombuffer(p, np.uint8) == ord(end))) for p in parts)
 
     return count("\n") or count("\r")

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    option,
+)
 from errband.tables.files import sources
 from errband.tables.files.delimited import delimited_grid
 from errband.tables.files.grid import Grid
@@ -21,7 +24,7 @@ def open_grid(source: Source, options: ReadOptions, known: Sequence[str]) -> Ite
 
             yield workbook_grid(opened, options, known)
         elif options.sheet is not None:
-            raise ErrbandError(f"{opened.name} is not a workbook, so leave out --sheet.")
+            raise ErrbandError(f"{opened.name} is not a workbook, so leave out {option('sheet')}.")
         elif opened.format == sources.PARQUET:
             yield parquet_grid(opened)
         else:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from errband.core.errors import ErrbandError
+from errband.core.options import (
+    reading_option,
+)
 from errband.core.progress import notice
 from errband.tables import limits
 from errband.tables.cells.frames import cell_text
@@ -111,14 +114,14 @@ def _report_layout(head: list[list[str]], layout: Layout, source: str, given: in
         if given is None:
             notice(
                 f"No header is found in {source}, so its columns are called column1, column2 "
-                "and so on. If it has one, give --header-row."
+                f"and so on. If it has one, give {reading_option('header_row')}."
             )
         return
     titles = [row for row in head[: layout.header] if any(row) and not row[0].startswith("sep=")]
     if given is None and titles:
         notice(
             f"In {source}, row {layout.header + 1} is taken as the header, and the rows above it "
-            "are left out (--header-row changes that)."
+            f"are left out ({reading_option('header_row')} changes that)."
         )
     for index in range(layout.header + 1, layout.start):
         if any(head[index]):

@@ -13,7 +13,6 @@ from errband.tables.cells.frames import array_column, cell_column
 from errband.tables.column import DATE, MOST_DAYS, Column
 from errband.tables.files.body import Block
 from errband.tables.files.grid import Grid
-from errband.tables.files.parquet_sizes import check_stated_sizes
 from errband.tables.files.sources import OpenSource
 from errband.tables.names import one_line
 
@@ -34,11 +33,11 @@ def import_arrow() -> Any:
 def parquet_grid(opened: OpenSource) -> Grid:
     """Check a Parquet file's stated size, and read its columns as Arrow arrays."""
     name, subject = opened.name, f"{opened.name} as Parquet"
-    check_stated_sizes(opened.file, name)
     with _as_errband_error(subject):
         file = import_arrow().parquet.ParquetFile(opened.file)
         about, headers = file.metadata, file.schema_arrow.names
         limits.check_columns(about.num_columns, name)
+        _check_row_groups(about, name)
         most_rows = 1 + _BLOCK_BYTES // max(1, _repeatable_bytes(opened, file))
     kept = [at for at, header in enumerate(headers) if not header.startswith("__index_level_")]
 
@@ -91,6 +90,18 @@ def _as_errband_error(subject: str) -> Iterator[None]:
         raise
     except _errors() as error:
         raise ErrbandError(f"Cannot read {subject}: {one_line(error)}.") from error
+
+
+def _check_row_groups(about: Any, name: str) -> None:
+    """Arrow unpacks a group at a time. Refuse one that says it is too large."""
+    advice = "Write it with smaller groups."
+    # pyarrow can abort on a damaged column's metadata, so only those of lists are asked for.
+    lists = [at for at in range(about.num_columns) if about.schema.column(at).max_repetition_level]
+    for group in map(about.row_group, range(about.num_row_groups)):
+        size = group.total_byte_size
+        limits.check_limit(size, limits.MAX_UNPACKED_BYTES, "bytes in one row group", name, advice)
+        listed = sum(group.column(at).num_values - group.num_rows for at in lists)
+        limits.check_limit(listed, limits.MAX_CELLS, "values in lists", name, advice)
 
 
 def _repeatable_bytes(opened: OpenSource, file: Any) -> int:

@@ -11,6 +11,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Pass
 from python_calamine import SheetVisibleEnum as Visibility
 
 from errband.core.errors import ErrbandError, nearest_hint
+from errband.core.options import (
+    reading_option,
+)
 from errband.core.progress import notice
 from errband.tables import limits
 from errband.tables.files.body import Batch, Row
@@ -126,7 +129,10 @@ def _choose_sheet(
     if best is None:
         raise ErrbandError(f"Cannot read {name}: it is empty.")
     if others := [other for other in filled if other != best.name]:
-        notice(f"Sheet {best.name!r} of {name} is read. --sheet chooses from {listing(others)}.")
+        notice(
+            f"Sheet {best.name!r} of {name} is read. {reading_option('sheet')} chooses from "
+            f"{listing(others)}."
+        )
     return best
 
 

@@ -147,8 +147,10 @@ def write_parquet(
         for allowed, kind in choices:
             if found and found <= allowed:
                 return arrow.array([typed(cell) for cell in cells], kind)
-        texts = arrow.array([cell_text(cell) or None for cell in cells], arrow.string())
-        return texts.cast(arrow.timestamp("us")) if found and found <= {date, datetime} else texts
+        if found and found <= {date, datetime}:
+            moments = [cell or None for cell in cells]
+            return arrow.array(np.array(moments, "datetime64[us]"), from_pandas=True)
+        return arrow.array([cell_text(cell) or None for cell in cells], arrow.string())
 
     for chunk in preview:
         look(chunk)

@@ -144,6 +144,14 @@ def _texts(cells: Any) -> list[str]:
     return values if set(map(type, values)) <= {str} else list(map(cell_text, values))
 
 
+def as_csv(rows: Iterable[Sequence[object]]) -> str:
+    """Return a few rows as CSV, in which no text can pass for a spreadsheet's formula."""
+    text = io.StringIO()
+    lines = (_guarded(["" if cell is None else str(cell) for cell in row])[0] for row in rows)
+    csv.writer(_UnixLines(text), lineterminator="\r\n").writerows(lines)
+    return text.getvalue()
+
+
 def _guarded(cells: list[str]) -> tuple[list[str], int]:
     """Put an apostrophe before each cell that would be run, and count them."""
     joined = "\0" + "\0".join(cells) + "\0"
