@@ -25,7 +25,7 @@ def joint_log_likelihood(model, x, y):
     after = before.add(setup.standardise(x), setup.target.apply(y))
     old, new = Spectrum(before.summary), Spectrum(after.summary)
     gains = [new.log_evidence(prior) - old.log_evidence(prior) for prior in before.priors]
-    return logsumexp(gains, b=1 / len(gains)) / len(y) - np.log(setup.target.scale[0])
+    return logsumexp(gains, b=1 / len(gains)) / len(y) - np.log(setup.target.scale)
 
 
 def published():

@@ -16,6 +16,7 @@ from errband.bench.scoring import moments, predict
 from errband.bench.stopwatch import Stopwatch
 from errband.bench.toy import GRID
 from errband.core.progress import Muted, reporting
+from errband.estimators.neural_linear import NeuralLinearRegressor, fit_from, shared_stage
 from errband.evaluation.splits import other_rows
 
 # The estimator that did the training which a batch shares, and how long that took.
@@ -49,7 +50,7 @@ def _start(job: Job) -> Fit:
 
 def _fit_shared_stage(job: Job) -> tuple[Any, Stopwatch]:
     fit, stopwatch = _start(job), Stopwatch()
-    stage, data = fit.estimator._shared_stage(), fit.training_data()
+    stage, data = shared_stage(fit.estimator), fit.training_data()
     with stopwatch.running():
         stage.fit(*data)
     return stage, stopwatch
@@ -58,10 +59,10 @@ def _fit_shared_stage(job: Job) -> tuple[Any, Stopwatch]:
 def _hold_out(job: Job, stage: SharedStage | None) -> Outcome:
     fit = _start(job)
     data = fit.training_data()
-    if stage is not None and hasattr(fit.estimator, "_fit_from"):
+    if stage is not None and isinstance(fit.estimator, NeuralLinearRegressor):
         trained, spent = stage()
         # Each model is charged for the shared part, as if it had been fitted alone.
-        stopwatch, train = replace(spent), partial(fit.estimator._fit_from, trained)
+        stopwatch, train = replace(spent), partial(fit_from, fit.estimator, trained)
     else:
         stopwatch, train = Stopwatch(), partial(fit.estimator.fit)
     with stopwatch.running():

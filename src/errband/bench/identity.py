@@ -5,6 +5,7 @@ from functools import cache
 from errband.bench.fingerprint import Code, describe_settings, trace_imports
 from errband.bench.hashing import digest
 from errband.bench.models import Model
+from errband.estimators.neural_linear import NeuralLinearRegressor, shared_stage
 
 
 @cache
@@ -40,6 +41,6 @@ def forget_models() -> None:
 def shared_stage_of(model: Model) -> str:
     """Equal for models whose costly training is one and the same, which is then done once."""
     estimator = model.build(0)
-    if model.is_ours and hasattr(estimator, "_shared_stage"):
-        return digest(describe_settings(estimator._shared_stage()))
+    if model.is_ours and isinstance(estimator, NeuralLinearRegressor):
+        return digest(describe_settings(shared_stage(estimator)))
     return model.name

@@ -9,6 +9,7 @@ from errband.bench.results import CALIBRATION_LEVELS, INTERVAL_LEVEL
 from errband.core.arrays import Array, Floats
 from errband.core.errors import ErrbandError
 from errband.core.random import stream
+from errband.distributions.operations import count_components
 from errband.distributions.predictive import Predictive
 
 _NEEDED = ("mean", "std", "logpdf", "cdf", "ppf")
@@ -66,7 +67,7 @@ def training_scores(distribution: Any, y: Floats) -> dict[str, float]:
     """
     rows = _fit_of_rows(distribution, y)
     if isinstance(distribution, Predictive):
-        count = min(_CRPS_ROWS, 1 + _CRPS_COMPONENTS // distribution.location.shape[1])
+        count = min(_CRPS_ROWS, 1 + _CRPS_COMPONENTS // count_components(distribution))
         sample = stream(0, "training CRPS").permutation(len(y))[:count]
         distribution, y = distribution[sample], y[sample]
     scores = summarise(rows | {"crps": _crps(distribution, y)})

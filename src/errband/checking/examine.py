@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from errband.checking import holdouts
-from errband.checking.holdouts import Plan, Twins
+from errband.checking.holdouts import Plan, Replicates
 from errband.checking.influence import shuffled_errors, trace_effect, used_columns
 from errband.checking.refits import FEWEST_GROUPS, Predictions, Predictor, refit
 from errband.checking.result import Findings
@@ -22,16 +22,16 @@ from errband.core.progress import Muted, notice, reporting, task
 from errband.core.random import stream
 from errband.estimators.base import BaseRegressor
 from errband.estimators.baselines import BaselineRegressor
+from errband.estimators.default import ErrbandRegressor
 from errband.estimators.inputs import (
-    Rows,
     check_within,
     gather_rows,
     measured_rows,
     read_bounds,
     read_columns,
 )
+from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
-from errband.estimators.setup import check_fits_in_memory
 from errband.tables.cells.interpret import retype
 from errband.tables.column import DATE, NUMBER
 from errband.tables.columns.schema import Schema
@@ -54,27 +54,25 @@ def examine(
     rows, times = _usable_rows(screened(gather_rows(X, y, groups), shared.get("roles")), time)
     check_within(rows, read_bounds(shared.get("bounds")))
     typed, schema = read_columns(rows, shared.get("roles"))
-    linear = BaselineRegressor("ridge", **shared)
-    for each in (model, linear) if ours else (linear,):
-        check_fits_in_memory(schema, len(rows.y), each._fit_bytes)
-    twins = Twins.find(typed, schema)
+    replicates = Replicates.find(typed, schema)
     if times is not None:
-        plan = holdouts.forward_folds(times, time if isinstance(time, str) else "time", twins)
+        plan = holdouts.forward_folds(times, time if isinstance(time, str) else "time", replicates)
     elif (codes := rows.group_codes()) is not None:
-        plan = holdouts.group_folds(codes, rows.group_name, twins, stream(seed, "check"))
-        if ours and model._uses_groups and codes.max() < FEWEST_GROUPS:
+        plan = holdouts.group_folds(codes, rows.group_name, replicates, stream(seed, "check"))
+        if isinstance(model, ErrbandRegressor) and codes.max() < FEWEST_GROUPS:
             notice(f"With only {codes.max() + 1} groups, the refits cannot calibrate for new ones.")
     elif gaps:
-        plan = holdouts.gap_folds(typed, schema, twins)
+        plan = holdouts.gap_folds(typed, schema, replicates)
     else:
-        plan = holdouts.random_folds(twins, stream(seed, "check"))
+        plan = holdouts.random_folds(replicates, stream(seed, "check"))
 
-    models = {"model": model, "mean": BaselineRegressor("constant", **shared)}
-    models["linear"] = linear
+    # The line comes first, so that a table too wide for it is refused at once.
+    models = {"linear": BaselineRegressor("ridge", **shared), "model": model}
+    models["mean"] = BaselineRegressor("constant", **shared)
     found, shuffled = _test(models, rows, plan, used_columns(schema) if explain else [], seed)
     numbers = np.array([rows.table.origin.row(at) for at in range(len(rows.y))])
-    result = summarise(plan, found, rows.y, numbers, twins.replicates)
-    findings = Findings(result, rows.target_name or "y", found["model"])
+    result = summarise(plan, found, rows.y, numbers, replicates.count)
+    findings = Findings(result, rows.target.label, found["model"])
     if not explain:
         return findings
     with task("Tracing the inputs' effects"), reporting(Muted()):
@@ -114,7 +112,7 @@ def _read_times(table: Table, time: Any) -> Floats:
 def _test(
     models: dict[str, Any], rows: Rows, plan: Plan, columns: list[int], seed: int
 ) -> tuple[dict[str, Predictions], Floats]:
-    """Return each model's predictions, and the first's squared errors with `columns` shuffled."""
+    """Return each model's predictions, and the model's squared errors with `columns` shuffled."""
     parts, shuffled = defaultdict(list), np.zeros(len(columns) + 1)
     total = sum(len(split.test) for split in plan.splits)
     with task("Refitting", len(plan.splits)) as advance, reporting(Muted()):

@@ -11,8 +11,8 @@ from errband.core.options import (
 )
 from errband.core.progress import notice
 from errband.core.replicates import FEWEST_SETTINGS, deal_folds, merge_near_replicates
-from errband.estimators.inputs import Rows
 from errband.estimators.matching import aligned, cell_keys, number_keys, number_rows
+from errband.estimators.rows import Rows
 from errband.evaluation.splits import gap_test_rows, other_rows
 from errband.tables.column import DATE, NUMBER
 from errband.tables.columns.schema import Schema
@@ -42,14 +42,14 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Twins:
+class Replicates:
     """Numbers shared by replicates, and by rows whose inputs and target are exactly equal."""
 
     settings: Ints
     copies: Ints
 
     @classmethod
-    def find(cls, rows: Rows, schema: Schema) -> "Twins":
+    def find(cls, rows: Rows, schema: Schema) -> "Replicates":
         """Compare the rows in the columns that a model would use."""
         (settings,) = number_rows(cell_keys(schema, rows.table))
         copies = number_rows(np.c_[settings, number_keys(rows.y)])[0]
@@ -57,21 +57,25 @@ class Twins:
         return cls(merge_near_replicates(matrix, settings), copies)
 
     @property
-    def replicates(self) -> int:
+    def count(self) -> int:
         """How many rows repeat the inputs of an earlier row."""
         return len(self.settings) - int(self.settings.max()) - 1
 
 
-def random_folds(twins: Twins, rng: np.random.Generator) -> Plan:
+def random_folds(replicates: Replicates, rng: np.random.Generator) -> Plan:
     """Hold out each row once, together with its replicates."""
-    units, count = twins.settings, int(twins.settings.max()) + 1
-    repeat = f"{twins.replicates:,} of the {len(units):,} rows repeat the inputs of another"
-    if twins.replicates and count >= FEWEST_SETTINGS:
+    units, count = replicates.settings, int(replicates.settings.max()) + 1
+    repeat = f"{replicates.count:,} of the {len(units):,} rows repeat the inputs of another"
+    if replicates.count and count >= FEWEST_SETTINGS:
         notice(f"{repeat}. They are held out together, so as not to flatter the result.")
-    elif twins.replicates:
+    elif replicates.count:
         # Holding out one of so few settings would test only extrapolation. And where the target
         # has few values too, equal rows are no sign of copying.
-        units = twins.copies if twins.copies.max() >= FEWEST_SETTINGS else np.arange(len(units))
+        units = (
+            replicates.copies
+            if replicates.copies.max() >= FEWEST_SETTINGS
+            else np.arange(len(units))
+        )
         notice(
             f"{repeat}. With only {count} different settings, replicates are split between "
             "folds: the result holds for these settings, and says nothing of new ones."
@@ -80,17 +84,19 @@ def random_folds(twins: Twins, rng: np.random.Generator) -> Plan:
     return Plan("folds", f"held out in {len(splits)} folds", splits, units)
 
 
-def group_folds(groups: Ints, name: str | None, twins: Twins, rng: np.random.Generator) -> Plan:
+def group_folds(
+    groups: Ints, name: str | None, replicates: Replicates, rng: np.random.Generator
+) -> Plan:
     """Hold out whole groups."""
     if groups.max() < 1:
         raise ErrbandError(f"Every row has the same {name or 'group'!r}, so none can be held out.")
     splits = _deal(groups, rng)
-    _warn_of_copies(splits, twins, "another group")
+    _warn_of_copies(splits, replicates, "another group")
     label = f"{name!r} groups" if name else "groups"
     return Plan("groups", f"held out as {groups.max() + 1:,} whole {label}", splits, groups)
 
 
-def forward_folds(times: Floats, name: str, twins: Twins) -> Plan:
+def forward_folds(times: Floats, name: str, replicates: Replicates) -> Plan:
     """Start from the earliest third, and predict each later stretch from all that came before."""
     moments = np.sort(times)
     starts = np.linspace(max(len(times) // 3, _FEWEST_TO_FIT), len(times), _FOLDS + 1)[:-1]
@@ -103,13 +109,13 @@ def forward_folds(times: Floats, name: str, twins: Twins) -> Plan:
         Split(f"stretch {k}", np.flatnonzero(stretch < k), np.flatnonzero(stretch == k))
         for k in range(1, len(cuts) + 1)
     )
-    _warn_of_copies(splits, twins, "an earlier time")
+    _warn_of_copies(splits, replicates, "an earlier time")
     # Neighbours in time tend to err together, so runs of about √n rows count as one.
     runs = np.searchsorted(moments, times) // int(np.sqrt(len(times)))
     return Plan("time", f"each predicted from those with an earlier {name!r}", splits, runs)
 
 
-def gap_folds(rows: Rows, schema: Schema, twins: Twins) -> Plan:
+def gap_folds(rows: Rows, schema: Schema, replicates: Replicates) -> Plan:
     """For each number or date, hold out the middle third of the rows when sorted by it."""
     pairs = zip(schema.fields, aligned(schema, rows.table).columns, strict=True)
     columns = [column for field, column in pairs if field.role in (NUMBER, DATE)]
@@ -119,19 +125,17 @@ def gap_folds(rows: Rows, schema: Schema, twins: Twins) -> Plan:
     splits = []
     for column in columns:
         test = gap_test_rows(column.numbers)
-        train = np.flatnonzero(~np.isin(twins.settings, twins.settings[test]))
+        train = np.flatnonzero(~np.isin(replicates.settings, replicates.settings[test]))
         if len(test) and len(train) >= _FEWEST_TO_FIT:
             splits.append(Split(f"gap in {column.name}", train, test))
     if not splits:
         raise ErrbandError(
             f"{option('gaps')} needs an input of numbers or dates, with several values."
         )
-    if twins.replicates:
-        notice(
-            f"{twins.replicates:,} rows repeat the inputs of another. No refit sees such a twin."
-        )
+    if replicates.count:
+        notice(f"{replicates.count:,} rows repeat the inputs of another. No refit sees both.")
     description = f"held out as the middle third along each of {len(splits)} inputs"
-    return Plan("gaps", description, tuple(splits), twins.settings)
+    return Plan("gaps", description, tuple(splits), replicates.settings)
 
 
 def _deal(units: Ints, rng: np.random.Generator) -> tuple[Split, ...]:
@@ -143,8 +147,10 @@ def _deal(units: Ints, rng: np.random.Generator) -> tuple[Split, ...]:
     )
 
 
-def _warn_of_copies(splits: tuple[Split, ...], twins: Twins, elsewhere: str) -> None:
-    if count := sum(np.isin(twins.copies[s.test], twins.copies[s.train]).sum() for s in splits):
+def _warn_of_copies(splits: tuple[Split, ...], replicates: Replicates, elsewhere: str) -> None:
+    if count := sum(
+        np.isin(replicates.copies[s.test], replicates.copies[s.train]).sum() for s in splits
+    ):
         notice(
             f"{count:,} rows repeat the inputs and the target of a row from {elsewhere}. If they "
             "are copies, they flatter the result: delete them."

@@ -10,7 +10,7 @@ import numpy as np
 
 from errband.checking.refits import LEVEL, Predictor
 from errband.core.arrays import Floats, Ints
-from errband.estimators.inputs import Rows
+from errband.estimators.rows import Rows
 from errband.tables.column import TEXT, Column
 from errband.tables.columns.fields import Field
 from errband.tables.columns.schema import Schema

@@ -11,7 +11,8 @@ from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Rows
+from errband.estimators.default import ErrbandRegressor
+from errband.estimators.rows import Rows
 from errband.tables.columns.schema import infer_schema
 from errband.tables.table import Table
 
@@ -51,7 +52,7 @@ def refit(model: Any, rows: Rows, seed: int) -> Predictor:
     copy = clone(model, safe=False)
     _fill_seeds(copy, seed)
     if isinstance(copy, BaseRegressor):
-        groups = rows.group_codes() if copy._uses_groups else None
+        groups = rows.group_codes() if isinstance(copy, ErrbandRegressor) else None
         enough = groups is not None and groups.max() + 1 >= FEWEST_GROUPS
         return copy.fit(rows.table, rows.y, groups if enough else None).predict_dist
     schema = infer_schema(rows.table)

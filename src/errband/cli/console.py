@@ -25,6 +25,9 @@ class ConsoleReporter(Reporter):
             self._said.add(text)
             print(f"Note: {plain(text)}", file=sys.stderr)
 
+    def result(self, text: str) -> None:
+        print(plain(text))
+
     def status(self, text: str) -> None:
         if not self._quiet:
             print(plain(text), file=sys.stderr)

@@ -28,13 +28,14 @@ def command(
     """
     from errband.cli.summary import describe_file, summarise
     from errband.core.files import check_writable
+    from errband.estimators.base import without_rows
     from errband.estimators.inputs import gather_rows
 
     output = output or f"{'model' if table == '-' else Path(table).stem}.errband"
     check_writable(output, [table])
     rows = request.read(table)
     model = request.make_model().fit(rows, request.target, groups=request.group)
-    model = model._without_rows() if no_data else model
+    model = without_rows(model) if no_data else model
     with model_lock(output):
         if not force:
             with reporting(Muted()):

@@ -12,7 +12,7 @@ from errband.core.progress import Muted, reporting, status
 
 if TYPE_CHECKING:
     from errband.estimators.base import BaseRegressor
-    from errband.estimators.inputs import Rows
+    from errband.estimators.rows import Rows
 
 Cells: TypeAlias = Callable[[], Iterator[list[Any]]]
 force_option = click.option(
@@ -60,7 +60,7 @@ def protect_model(path: str, rows: "Rows | None") -> None:
             old = load(path)
         except ErrbandError:
             raise _refusal(f"{path} exists, and is no model that errband can open") from None
-        if lacking := count_unrecorded(old, rows):
+        if lacking := count_unrecorded(old.setup_, old.training_rows_, rows):
             raise _refusal(
                 f"{path} holds {lacking:,} row{'s' * (lacking > 1)} from `errband update` that the "
                 "new model would lack"
@@ -88,7 +88,7 @@ def protect_results(
         return
     protect_from_output(path)
     learnt = () if model.training_rows_ is None else model.training_rows_.y
-    rewrite = Rewrite(headers, rows, cells, model.schema_.names, model.setup_.target_name, learnt)
+    rewrite = Rewrite(headers, rows, cells, model.schema_.names, model.setup_.target.name, learnt)
     typed = None
     with reporting(Muted()), suppress(ErrbandError):  # what is no table holds no typed results
         typed = find_typed_column(path, rewrite)

@@ -78,11 +78,10 @@ def command(
     from errband.estimators.names import load
     from errband.suggesting.axes import write_value
     from errband.suggesting.specs import parse_sums, parse_vary
-    from errband.suggesting.suggest import check_candidate_count, require_joint_draws, suggest
+    from errband.suggesting.suggest import check_candidate_count, suggest
     from errband.tables.streaming import read_chunks
 
     model = load(model_file)
-    require_joint_draws(model)
     schema = model.schema_
     options: dict[str, Any] = {
         "goal": next(goal for goal, chosen in goals.items() if chosen),

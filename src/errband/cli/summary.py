@@ -17,14 +17,16 @@ def summarise(model: BaseRegressor) -> str:
     setup = model.setup_
     tuned = ", tuned" if model.get_params().get("tune") else ""
     lines = [
-        f"Predicts {setup.target_name or 'y'!r} from {setup.rows:,} rows "
+        f"Predicts {setup.target.label!r} from {setup.rows:,} rows "
         f"(model {model_name(model)}{tuned}, seed {setup.seed})."
     ]
-    if setup.target_unit:
-        unit = {"h": "hours", "%": "fractions, so 45% is 0.45"}.get(setup.target_unit)
-        lines.append(f"Predictions are in {unit or setup.target_unit}.")
-    if any(map(math.isfinite, setup.bounds)):
-        lines.append(f"The target is bounded, from {setup.bounds[0]:g} to {setup.bounds[1]:g}.")
+    if setup.target.unit:
+        unit = {"h": "hours", "%": "fractions, so 45% is 0.45"}.get(setup.target.unit)
+        lines.append(f"Predictions are in {unit or setup.target.unit}.")
+    if any(map(math.isfinite, setup.target.bounds)):
+        lines.append(
+            f"The target is bounded, from {setup.target.bounds[0]:g} to {setup.target.bounds[1]:g}."
+        )
     lines += ["", *_columns(model), "", *_accuracy(model)]
     return "\n".join(map(plain, lines))
 
@@ -60,7 +62,7 @@ def _accuracy(model: BaseRegressor) -> Iterator[str]:
     if not isinstance(model, ErrbandRegressor):
         yield "This model holds out no rows. `errband check` measures its error and coverage."
         return
-    found, scale = model.state_.diagnostics, float(model.setup_.target.scale[0])
+    found, scale = model.state_.diagnostics, model.setup_.target.scale
     group = model.setup_.group_name
     yield f"Out of fold, on {found.rows:,} rows{f' of held-out {group!r} groups' * bool(group)}:"
     yield (
@@ -73,10 +75,10 @@ def _accuracy(model: BaseRegressor) -> Iterator[str]:
     )
     if found.rmse > 0.95 * found.baseline_rmse:
         yield "  The inputs tell little about the target."
-    if len(found.wild):
-        yield f"  Extreme targets, kept but not counted in these figures: {len(found.wild)}."
+    if len(found.extreme):
+        yield f"  Extreme targets, kept but not counted in these figures: {len(found.extreme)}."
     if found.copies:
         yield f"  Copied rows, which add no evidence: {found.copies:,}."
-    if model.state_.warp.bend:
+    if model.setup_.target.skew.bend:
         yield "  The target is skewed, so it is modelled on a logarithmic scale."
     yield "These rows also set the intervals' width. `errband check` is an independent test."

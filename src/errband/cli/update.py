@@ -44,22 +44,19 @@ def command(
     output = output or model_file
     check_writable(output, [table])
     from errband.estimators.names import load
-    from errband.estimators.updating import apply_addition, prepare_addition
     from errband.tables.reading import read_table
 
     with model_lock(output):
         model = load(model_file)
         setup, old = model.setup_, model.training_rows_
-        if (target := target or setup.target_name) is None:
+        if (target := target or setup.target.name) is None:
             raise ErrbandError(
                 f"{model_file} does not know its target's name. Give it with --target."
             )
         roles = dict.fromkeys(numbers, "number")
         roles |= {setup.group_name: "category"} if setup.group_name and old else {}
         rows = read_table(table, target=target, roles=roles, schema=model.schema_, **reading)
-        addition = prepare_addition(model, rows, target, None, quick, allow_repeats)
-        click.echo(addition.describe())
-        apply_addition(model, addition)
+        model.update(rows, target, quick=quick, allow_repeats=allow_repeats)
         if not force and not is_same_file(output, model_file):
             protect_model(output, model.training_rows_)
         model.save(output)

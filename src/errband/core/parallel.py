@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
@@ -80,6 +80,25 @@ def thread_map(
             abandoned.set()
             _abandoned.reset(token)
             pool.shutdown(not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
+
+
+def share_threads(jobs: Sequence[Callable[[Any], Result]], n_jobs: int | None) -> list[Result]:
+    """Run jobs at once that each hand their heavy work to a `map`, which they are given.
+
+    All that work shares `n_jobs` threads, so no core idles while one job finishes.
+    """
+    if (workers := count_workers(n_jobs)) == 1:
+        return [job(lambda function, items: list(map(function, items))) for job in jobs]
+    pool = ThreadPoolExecutor(workers, "errband")
+
+    def on_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        futures = [pool.submit(copy_context().run, function, item) for item in items]
+        return [future.result() for future in futures]
+
+    try:
+        return thread_map(lambda job: job(on_threads), jobs, len(jobs))
+    finally:
+        pool.shutdown(not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
 
 
 def stop_if_abandoned() -> None:

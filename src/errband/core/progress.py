@@ -24,6 +24,10 @@ class Reporter:
             level, frame = level + 1, frame.f_back
         warnings.warn(text, ErrbandWarning, stacklevel=level)
 
+    def result(self, text: str) -> None:
+        """Give a finding that the work was asked for."""
+        self.status(text)
+
     def status(self, text: str) -> None:
         """Explain a wait."""
         print(f"errband: {text}", file=sys.stderr)
@@ -57,6 +61,11 @@ def reporting(reporter: Reporter) -> Iterator[None]:
 def notice(text: str) -> None:
     """Tell the user something: a warning in the library, a line on standard error in a command."""
     _reporter.get().notice(text)
+
+
+def result(text: str) -> None:
+    """Give a finding, which a command prints on standard output."""
+    _reporter.get().result(text)
 
 
 def status(text: str) -> None:

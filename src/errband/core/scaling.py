@@ -40,10 +40,6 @@ class Scaling:
         z /= self.scale
         return z
 
-    def invert(self, z: Floats) -> Floats:
-        """Return standardised values to their own units."""
-        return z * self.scale + self.centre
-
 
 def _moments(column: Floats) -> tuple[float, float]:
     column = np.ascontiguousarray(column, dtype=np.float64)

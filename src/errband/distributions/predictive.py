@@ -1,10 +1,10 @@
 """The one predictive type: y = clip(warp(t), bounds), with t a per-row Student-t mixture."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +18,11 @@ from errband.core.pairing import unmasked
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions import student
 from errband.distributions.mixture import Mixture, sinh_rule
+from errband.distributions.probability_map import MappedMixture, ProbabilityMap
 from errband.distributions.warp import Warp
 
-_ARRAYS = ("location", "noise_variance", "model_variance", "weights")
+Latent: TypeAlias = Mixture | MappedMixture
+ARRAYS = ("location", "noise_variance", "model_variance", "weights")
 _LARGEST = 1e100  # on the latent scale, so that squares stay finite under any warp
 _CHUNK = 2**17  # numbers in a temporary array: bounds the memory, and stays in the cache
 
@@ -43,6 +45,7 @@ class Predictive:
     modes: bool = False
     warp: Warp = field(default_factory=Warp)
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    probability_map: ProbabilityMap | None = None
 
     def __post_init__(self) -> None:
         shape = np.shape(self.location)
@@ -50,7 +53,7 @@ class Predictive:
             raise ErrbandError(f"Locations must have shape (rows, components), not {shape}.")
         if self.weights is None:
             object.__setattr__(self, "weights", 1 / shape[1])
-        for name, wanted in (dict.fromkeys(_ARRAYS, shape) | {"df": shape[1:]}).items():
+        for name, wanted in (dict.fromkeys(ARRAYS, shape) | {"df": shape[1:]}).items():
             value = np.asarray(getattr(self, name), np.float64)
             object.__setattr__(self, name, np.broadcast_to(value, wanted))
         variance = self.noise_variance + self.model_variance
@@ -61,23 +64,13 @@ class Predictive:
                 "of an absurd size; otherwise its training diverged."
             )
 
-    @classmethod
-    def concatenate(cls, parts: Sequence[Self]) -> Self:
-        """Join the rows of several predictions of one model."""
-        if len(parts) == 1:
-            return parts[0]
-        arrays: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS
-        }
-        return replace(parts[0], **arrays)
-
     def __len__(self) -> int:
         return len(self.location)
 
     def __getitem__(self, rows: Any) -> Self:
         """Select rows by a slice, a mask or positions. One position gives one row."""
         rows = [rows] if isinstance(rows, int | np.integer) else rows
-        return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
+        return replace(self, **{name: getattr(self, name)[rows] for name in ARRAYS})
 
     def __repr__(self) -> str:
         return f"Predictive(rows={len(self)}, components={len(self.df)})"
@@ -101,7 +94,7 @@ class Predictive:
     def logpdf(self, y: ArrayLike) -> Floats:
         """Return the log density of `y`, or at a bound the log of the mass there."""
 
-        def compute(mixture: Mixture, y: Floats) -> Floats:
+        def compute(mixture: Latent, y: Floats) -> Floats:
             t = self.warp.to_latent(y)
             result = mixture.logpdf(t) - self.warp.log_slope(t)
             for bound, side, sign in zip(
@@ -117,7 +110,7 @@ class Predictive:
     def cdf(self, y: ArrayLike) -> Floats:
         """Return the chance of a value at or below `y`."""
 
-        def compute(mixture: Mixture, y: Floats) -> Floats:
+        def compute(mixture: Latent, y: Floats) -> Floats:
             inside = mixture.cdf(self.warp.to_latent(y))
             return np.where(y < self.bounds[0], 0, np.where(y >= self.bounds[1], 1, inside))
 
@@ -131,7 +124,7 @@ class Predictive:
         if not ((q >= 0) & (q <= 1)).all():
             raise ErrbandError("A probability must be between 0 and 1.")
 
-        def compute(mixture: Mixture, q: Floats) -> Floats:
+        def compute(mixture: Latent, q: Floats) -> Floats:
             inner = np.where((q > 0) & (q < 1), q, 0.5).reshape(-1, q.shape[-1])
             t = np.array([mixture.ppf(p[:1] if (p == p[0]).all() else p) for p in inner])
             return self.warp.to_target(t.reshape(q.shape))
@@ -177,8 +170,8 @@ class Predictive:
         nodes = 16 if len(self.df) > 16 else 32
         low, high = self._latent_bounds()
 
-        def compute(mixture: Mixture, y: Floats) -> Floats:
-            mean, within, between = mixture.moments()
+        def compute(mixture: Latent, y: Floats) -> Floats:
+            mean, within, between = _unmapped(mixture).moments()
             middle, sd = np.clip(mean, low, high), np.sqrt(within + between)
             inside = np.clip(y, *self.bounds)
 
@@ -196,22 +189,24 @@ class Predictive:
 
         return self._by_chunk(compute, y, cost=nodes)
 
-    def _normal_crps(self, mixture: Mixture, y: Floats) -> Floats:
+    def _normal_crps(self, latent: Latent, y: Floats) -> Floats:
+        mixture = _unmapped(latent)
         t, sd = self.warp.to_latent(y), mixture.scale[:, 0]
         spread = 2 * sd**2 * np.exp(mixture.logpdf(t)) - sd / np.sqrt(np.pi)
         return self.warp.scale * ((t - mixture.location[:, 0]) * (2 * mixture.cdf(t) - 1) + spread)
 
     @property
     def _curved(self) -> bool:
-        return self.warp.bend != 0 or bool(np.isfinite(self.bounds).any())
+        return bool(self.warp.bend or self.probability_map or np.isfinite(self.bounds).any())
 
     def _latent_bounds(self) -> tuple[float, float]:
         low, high = self.warp.to_latent(np.array(self.bounds))
         return float(low), float(high)
 
-    def _mixture(self, rows: slice) -> Mixture:
+    def _mixture(self, rows: slice) -> Latent:
         scale = np.sqrt(self.noise_variance[rows] + self.model_variance[rows])
-        return Mixture(self.location[rows], scale, self.weights[rows], self.df)
+        mixture = Mixture(self.location[rows], scale, self.weights[rows], self.df)
+        return MappedMixture(mixture, self.probability_map) if self.probability_map else mixture
 
     def _chunks(self, cost: int) -> list[slice]:
         size = max(1, _CHUNK // (max(cost, 1) * len(self.df)))
@@ -223,7 +218,7 @@ class Predictive:
         return array[:, 0] if len(self) > 1 and array.shape == (len(self), 1) else array
 
     def _by_chunk(
-        self, compute: Callable[[Mixture, Floats], Floats], values: ArrayLike, cost: int = 1
+        self, compute: Callable[[Latent, Floats], Floats], values: ArrayLike, cost: int = 1
     ) -> Floats:
         """Broadcast `values` against the rows, along its last axis, and work through them."""
         values = self._per_row(values)
@@ -246,14 +241,18 @@ class Predictive:
         result = np.empty((3, len(self)))
         for rows in self._chunks(64 if self._curved else 1):
             mixture = self._mixture(rows)
-            mean, within, between = mixture.moments()
-            model = (mixture.weights * self.model_variance[rows]) @ student.variance(self.df)
+            mean, within, between = _unmapped(mixture).moments()
+            model = (self.weights[rows] * self.model_variance[rows]) @ student.variance(self.df)
             variance = within + between
             share = np.clip((model + (0 if self.modes else between)) / variance, 0, 1)
             if self._curved:
                 mean, variance = mixture.clipped_moments(self.warp.shape, *self._latent_bounds())
             result[:, rows] = mean, variance, share
         return result
+
+
+def _unmapped(latent: Latent) -> Mixture:
+    return latent.base if isinstance(latent, MappedMixture) else latent
 
 
 def _numbers(values: ArrayLike) -> Floats:

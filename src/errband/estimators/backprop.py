@@ -68,6 +68,7 @@ class BackpropRegressor(BaseRegressor):
     random_state : the seed for all that is random.
     """
 
+    _holds_only_weights = True
     _state_type = Networks
     state_: Networks
 

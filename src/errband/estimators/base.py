@@ -10,30 +10,40 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from errband.core.arrays import Array, Bools, Floats, Ints
+from errband.core.arrays import Array, Bools, Floats
 from errband.core.errors import ErrbandError
+from errband.core.options import option
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.parallel import single_threaded_blas, thread_map
-from errband.core.progress import notice, status
+from errband.core.progress import notice
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.core.version import __version__
+from errband.distributions.operations import concatenate, on_scale
 from errband.distributions.predictive import Predictive
+from errband.distributions.probability_map import ProbabilityMap
 from errband.estimators.inputs import (
-    Rows,
+    check_room,
+    check_size,
+    check_within,
     gather_rows,
     has_names,
     measured_rows,
     read_bounds,
+    read_columns,
     target_column,
 )
-from errband.estimators.joint import widen_draws
 from errband.estimators.matching import cell_keys
+from errband.estimators.model_file import Contents, Output
 from errband.estimators.retention import retained
+from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
-from errband.estimators.setup import Setup, prepare
-from errband.estimators.unknown import predict_with_unknowns
-from errband.inference.training_data import TrainingData
-from errband.storage.archive import Archive, write_archive
+from errband.estimators.setup import Batch, Setup, prepare
+from errband.estimators.unknown import widen_draws
+from errband.estimators.updating import find_addition, gather_new_rows
+from errband.inference.observations import Observations
+from errband.inference.training_data import TrainingData, Transformed
+from errband.storage.archive import write_archive
+from errband.storage.codec import decode
 from errband.tables.columns.schema import Schema
 from errband.tables.table import Table
 
@@ -45,11 +55,14 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """The shell round a method.
 
     A subclass has the parameters `bounds`, `roles` and `random_state`, sets `_state_type`, and
-    gives `_fit` and `_predict`. It may give `_draw` and `_update`.
+    gives `_fit` and `_predict`. It may give `_draw` and `_update`. Its family in the table of names
+    is its `method` parameter, or else `_name`.
     """
 
     revision: ClassVar[int] = 1  # raise it when the same rows and seed give other predictions
+    _name: ClassVar[str]
     _state_type: ClassVar[Any]
+    _holds_only_weights: ClassVar[bool] = False  # so that its state can be saved without the rows
     _uses_groups: ClassVar[bool] = False
     _scales_robustly: ClassVar[bool] = False
     _fewest_rows: ClassVar[int] = 3
@@ -58,37 +71,39 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     setup_: Setup
     state_: Any
+    probability_map_: ProbabilityMap | None = None
     training_rows_: Rows | None
 
     def _fit(self, data: TrainingData) -> Any:
-        """Return the fitted state, an instance of `_state_type`."""
+        """Return the fitted state, an instance of `_state_type`, or a `Transformed` one."""
         raise NotImplementedError
 
     def _predict(self, x: Floats) -> Predictive:
-        """Predict standardised rows in standardised units. It is called from several threads."""
+        """Predict standardised rows on the latent scale. It is called from several threads."""
         raise NotImplementedError
 
     def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint draws of the function, on the latent scale of `_predict`."""
         raise ErrbandError(f"{self._called} cannot draw its function jointly over rows.")
 
-    def _update(self, x: Floats, y: Floats) -> Any:
+    def _update(self, x: Floats, observed: Observations) -> Any:
         """Return the state after also learning these standardised rows, without a refit."""
         raise ErrbandError(f"{self._called} has no quick update. Refit it instead.")
 
     def _comment(self, rows: Rows) -> None:
         """Give any notices about the fit that has just been made."""
 
-    def _extreme_rows(self) -> Ints:
-        """Return the training rows whose targets move only the predictions near them."""
-        return np.zeros(0, np.int64)
-
     def _fit_bytes(self, rows: int, inputs: int) -> float:
-        """Estimate the memory of a fit: the matrix, and a working copy or two."""
-        return 20.0 * rows * inputs
+        """Estimate the memory of a fit, if it takes more than the matrix and a copy or two."""
+        return 0
 
     def _anonymous(self) -> Self:
-        """Return a copy whose state holds no row. Weights learnt from many rows are none."""
+        """Return a copy whose state holds no row."""
+        if not self._holds_only_weights:
+            raise ErrbandError(
+                f"{self._called} is nothing but its training rows, so it cannot be saved without "
+                "them. Use the default model."
+            )
         return copy(self)
 
     def _check_rows_outnumber(self, weights: int) -> None:
@@ -107,7 +122,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         are calibrated for rows of new groups. Rows whose target is blank are left out.
         """
         rows = screened(gather_rows(X, y, groups), self.roles)
-        if rows.target_unit == "h":
+        if rows.target.unit == "h":
             notice("The target is a duration or a time, so it is predicted as a number of hours.")
         return self._fit_rows(rows, has_names(X))
 
@@ -126,11 +141,32 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         stream). `y` and `groups` default to the columns named in `fit`. Known results are refused
         without `allow_repeats`.
         """
-        from errband.estimators.updating import apply_addition, prepare_addition
-
-        addition = prepare_addition(self, X, y, groups, quick, allow_repeats)
-        status(addition.describe())
-        apply_addition(self, addition)
+        check_is_fitted(self)
+        setup, old = self.setup_, self.training_rows_
+        if old is None and not quick:
+            raise ErrbandError(
+                "The model does not hold its training rows, so it cannot be refitted. Give "
+                f"{option('quick', True)}, or fit a table of the old and the new rows together."
+            )
+        rows = gather_new_rows(setup, old, X, y, groups, self.roles)
+        addition = find_addition(setup, old, rows, self.predict_dist(rows.table), allow_repeats)
+        addition.report(quick)
+        # The work is done on a copy, so that a failure leaves the model as it was.
+        new, joined = copy(self), old and addition.joined(old)
+        if addition.repeats and "allow_repeats" in self.get_params():
+            new.set_params(allow_repeats=True)
+        if quick or joined is None:
+            x, observed = addition.for_quick_update(setup, keeps_rows=old is not None)
+            with single_threaded_blas():
+                new.state_ = self._update(x, observed)
+            batch = Batch.of(addition.rows.y)
+            new.setup_ = replace(
+                setup, rows=setup.rows + batch.rows, batches=(*setup.batches, batch)
+            )
+            new.training_rows_ = joined and retained(joined, setup.schema)
+        else:
+            new.set_params(random_state=setup.seed)._fit_rows(joined, setup.by_name)
+        self.__dict__.update(vars(new), random_state=self.random_state)
         return self
 
     def _fit_rows(
@@ -138,7 +174,13 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         rows, setup, data = self._prepare(rows, by_name)
         with single_threaded_blas():
-            self.state_ = (fit or self._fit)(data)
+            state = (fit or self._fit)(data)
+        if isinstance(state, Transformed):
+            state, setup = (
+                state.state,
+                replace(setup, targets=(replace(setup.target, skew=state.skew),)),
+            )
+        self.state_, self.probability_map_ = state, None
         # The table may be a view of the caller's array. Only one too large to double is left so.
         small = data.x.size <= _MOST_COPIED
         rows = retained(rows, setup.schema)
@@ -157,9 +199,11 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 f"there are {len(rows.y)} (n_samples={len(rows.y)})."
             )
         bounds, seed = read_bounds(self.bounds), resolve_seed(self.random_state)
-        return prepare(
-            rows, by_name, bounds, self.roles, seed, self._scales_robustly, self._fit_bytes
-        )
+        check_within(rows, bounds)
+        check_size(rows)
+        rows, schema = read_columns(rows, self.roles)
+        check_room(len(rows.y), schema, self._fit_bytes(len(rows.y), len(schema.sources)))
+        return rows, *prepare(rows, schema, by_name, bounds, seed, self._scales_robustly)
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """Return each row's mean, and with `return_std` its standard deviation, noise included."""
@@ -169,7 +213,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_dist(self, X: Any) -> Predictive:
         """Return each row's predictive distribution."""
-        return Predictive.concatenate(list(self._predict_chunks(self._table(X))))
+        return concatenate(list(self._predict_chunks(self._table(X))))
 
     def flags(self, X: Any) -> Array:
         """Name what is unusual in each row: a new level, a new blank, a value out of range."""
@@ -189,58 +233,51 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         new = np.flatnonzero(unknown.any(axis=1))
         with single_threaded_blas():
             draws = self._draw(self.setup_.standardise(matrix), size, rng)
-            dist = self._predict_encoded(matrix[new], unknown[new])
             if len(new):
                 plain = self._predict(self.setup_.standardise(matrix[new]))
-                keys = cell_keys(self.schema_, table.take(new))
+                dist, keys = (
+                    self._predict_latent(matrix[new], unknown[new]),
+                    cell_keys(self.schema_, table.take(new)),
+                )
                 draws[:, new] = widen_draws(draws[:, new], plain, dist, keys, unknown[new], rng)
-        return np.clip(dist.warp.to_target(draws), *dist.bounds)
+        return np.clip(self.setup_.target.transform.to_target(draws), *self.setup_.target.bounds)
 
     def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
         """Write the model file. It holds the training rows, unless `include_data` is False."""
         check_is_fitted(self)
-        if not include_data:
-            self._without_rows().save(path)
-            return
-        parameters = self.get_params(deep=False) | {"random_state": self.setup_.seed}
+        model = self if include_data else without_rows(self)
+        setup = model.setup_
+        parameters = self.get_params(deep=False) | {"random_state": setup.seed}
         if self.bounds is not None:  # they may have come as any kind of pair
-            parameters["bounds"] = [end if np.isfinite(end) else None for end in self.setup_.bounds]
-        parts = {"written_by": __version__, "model": type(self).__name__, "parameters": parameters}
+            parameters["bounds"] = [
+                end if np.isfinite(end) else None for end in setup.target.bounds
+            ]
+        outputs = (Output(model.state_, model.probability_map_),)
         write_archive(
-            path, parts | {"setup": self.setup_, "state": self.state_, "rows": self.training_rows_}
+            path,
+            Contents(__version__, self._family, parameters, setup, outputs, model.training_rows_),
         )
-
-    def _without_rows(self) -> Self:
-        """Return the model that `save` writes if `include_data` is False."""
-        if self.setup_.anonymous:
-            return self
-        model = self._anonymous()
-        model.setup_ = replace(
-            model.setup_,
-            schema=model.schema_.anonymous(),
-            anonymous=True,
-            batches=self.setup_.batches,
-            batch_sizes=self.setup_.batch_sizes,
-        )
-        model.training_rows_ = None
-        return model
 
     @classmethod
-    def _from_archive(cls, archive: Archive) -> Self:
-        model = cls(**archive.read("parameters", dict[str, Any]))
-        model.setup_ = archive.read("setup", Setup)
-        model.state_ = archive.read("state", cls._state_type)
-        rows = archive.read("rows", Rows | None)
-        model.training_rows_ = rows and retained(rows, model.schema_)
+    def _restored(cls, contents: Contents) -> Self:
+        options = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in contents.parameters.items()
+        }
+        model, (output,) = cls(**options), contents.outputs
+        model.setup_, model.probability_map_ = contents.setup, output.probability_map
+        model.state_ = decode(output.state, cls._state_type)
+        model.training_rows_ = contents.rows and retained(contents.rows, model.schema_)
         # Parts that are each sound may still not fit together.
         model._predict(np.zeros((1, len(model.schema_.sources))))
         return model
 
     @property
+    def _family(self) -> str:
+        return getattr(self, "method", None) or self._name
+
+    @property
     def _called(self) -> str:
-        """The model in a message. Its `repr` can run over several lines."""
-        method = getattr(self, "method", None)
-        return f"The model {method!r}" if method else type(self).__name__
+        return f"The model {self._family!r}"
 
     @property
     def schema_(self) -> Schema:
@@ -277,18 +314,28 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return int(np.clip(_CHUNK_CELLS // len(self.schema_.sources), 16, _CHUNK_ROWS))
 
     def _predict_chunks(self, table: Table) -> Iterator[Predictive]:
-        size = self._chunk_rows
+        size, target = self._chunk_rows, self.setup_.target
         for block in self.schema_.encode_blocks(table, size * _CHUNKS_AT_ONCE):
             matrix, unknown = self.setup_.with_unknown(block)
             starts = range(0, max(len(matrix), 1), size)
             chunks = [(matrix[at : at + size], unknown[at : at + size]) for at in starts]
             n_jobs = getattr(self, "n_jobs", 1)
-            yield from thread_map(lambda chunk: self._predict_encoded(*chunk), chunks, n_jobs)
+            for latent in thread_map(lambda chunk: self._predict_latent(*chunk), chunks, n_jobs):
+                yield on_scale(latent, target.transform, target.bounds, self.probability_map_)
 
-    def _predict_encoded(self, matrix: Floats, unknown: Bools) -> Predictive:
-        setup = self.setup_
-        dist = predict_with_unknowns(
-            lambda rows: self._predict(setup.standardise(rows)), setup.schema, matrix, unknown
-        )
-        warp = dist.warp.rescaled(float(setup.target.centre[0]), float(setup.target.scale[0]))
-        return replace(dist, warp=warp, bounds=setup.bounds)
+    def _predict_latent(self, matrix: Floats, unknown: Bools) -> Predictive:
+        def predict(rows: Floats) -> Predictive:
+            return self._predict(self.setup_.standardise(rows))
+
+        return self.setup_.unknown.predict(predict, self.setup_.schema, matrix, unknown)
+
+
+def without_rows(model: BaseRegressor) -> BaseRegressor:
+    """Return the model that `save` writes if `include_data` is False."""
+    if model.setup_.anonymous:
+        return model
+    bare = model._anonymous()
+    schema, batches = bare.schema_.anonymous(), model.setup_.batches
+    bare.setup_ = replace(bare.setup_, schema=schema, batches=batches, anonymous=True)
+    bare.training_rows_ = None
+    return bare

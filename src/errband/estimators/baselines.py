@@ -1,13 +1,13 @@
 """The plain models that any other should beat."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from errband.core.arrays import Floats
-from errband.core.errors import ErrbandError
 from errband.core.options import (
     check_choice,
 )
@@ -16,6 +16,7 @@ from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
 from errband.inference.gaussian_process import GaussianProcess, fit_gaussian_process
 from errband.inference.last_layer import Posterior
+from errband.inference.observations import Observations
 from errband.inference.ridge import extend_ridge, fit_ridge
 from errband.inference.training_data import TrainingData
 
@@ -61,18 +62,12 @@ class BaselineRegressor(BaseRegressor):
         return BaselineState()
 
     def _fit_bytes(self, rows: int, inputs: int) -> float:
-        squares = 56.0 * inputs**2 if self.method == "ridge" else 0
-        return super()._fit_bytes(rows, inputs) + squares
+        return 20.0 * rows * inputs + 56 * inputs**2 * (self.method == "ridge")
 
     def _anonymous(self) -> Self:
-        if self.state_.process:
-            raise ErrbandError(
-                "The model 'gp' is nothing but its training rows, so it cannot be saved without "
-                "them. Use the default model."
-            )
         if self.state_.ridge:
             self._check_rows_outnumber(len(self.state_.ridge.mean))
-        return super()._anonymous()
+        return super()._anonymous() if self.state_.process else copy(self)
 
     def _predict(self, x: Floats) -> Predictive:
         mean, model_variance, noise_variance, df = np.zeros(len(x)), np.zeros(len(x)), 1.0, np.inf
@@ -92,10 +87,10 @@ class BaselineRegressor(BaseRegressor):
             return process.draw(x, count, rng)
         return super()._draw(x, count, rng)
 
-    def _update(self, x: Floats, y: Floats) -> BaselineState:
+    def _update(self, x: Floats, observed: Observations) -> BaselineState:
         if ridge := self.state_.ridge:
-            return BaselineState(ridge=extend_ridge(ridge, x, y))
+            return BaselineState(ridge=extend_ridge(ridge, x, observed.values))
         if process := self.state_.process:
-            rows, targets = np.vstack([process.x, x]), np.r_[process.y, y]
+            rows, targets = np.vstack([process.x, x]), np.r_[process.y, observed.values]
             return BaselineState(process=replace(process, x=rows, y=targets))
-        return super()._update(x, y)
+        return super()._update(x, observed)

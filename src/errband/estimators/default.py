@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
 from errband.core.options import (
     check_flag,
@@ -20,12 +20,14 @@ from errband.core.progress import Muted, notice, reporting
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Bounds, Rows
+from errband.estimators.inputs import Bounds
 from errband.estimators.retention import without_rare_levels
-from errband.estimators.updating import WILD
+from errband.estimators.rows import Rows
 from errband.inference.default.fitting import fit_default
 from errband.inference.default.model import DefaultModel
-from errband.inference.training_data import TrainingData
+from errband.inference.default.settings import Settings
+from errband.inference.observations import Observations
+from errband.inference.training_data import TrainingData, Transformed
 
 _FEW_ROWS, _FEW_GROUPS = 15, 8
 
@@ -48,6 +50,8 @@ class ErrbandRegressor(BaseRegressor):
     """
 
     revision = 4
+    settings: ClassVar[Settings] = Settings()
+    _name = "default"
     _state_type = DefaultModel
     _uses_groups = True
     _scales_robustly = True
@@ -68,9 +72,10 @@ class ErrbandRegressor(BaseRegressor):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, data: TrainingData) -> DefaultModel:
+    def _fit(self, data: TrainingData, pooled: bool = False) -> Transformed:
         check_flag("allow_repeats", self.allow_repeats)
-        return fit_default(data, count_workers(self.n_jobs), self.allow_repeats)
+        settings = replace(self.settings, allow_repeats=self.allow_repeats, pooled=pooled)
+        return fit_default(data, settings, count_workers(self.n_jobs))
 
     def _predict(self, x: Floats) -> Predictive:
         return self.state_.predict(x)
@@ -78,18 +83,8 @@ class ErrbandRegressor(BaseRegressor):
     def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         return self.state_.draw(x, count, rng)
 
-    def _update(self, x: Floats, y: Floats) -> DefaultModel:
-        if self.state_.extremes:
-            ordinary = replace(self.state_.predict_ordinary(x), bounds=self.setup_.standard_bounds)
-            if (np.abs(y - ordinary.mean()) > WILD * ordinary.std()).any():
-                raise ErrbandError(
-                    "A quick update cannot learn a result as extreme as the outliers among the "
-                    "training rows. Refit instead."
-                )
-        return self.state_.updated(x, y, self.setup_.standard_bounds)
-
-    def _extreme_rows(self) -> Ints:
-        return self.state_.diagnostics.wild
+    def _update(self, x: Floats, observed: Observations) -> DefaultModel:
+        return self.state_.updated(x, observed)
 
     def _fit_bytes(self, rows: int, inputs: int) -> float:
         return (16.0 * rows + 24 * min(rows, 20_000) + 70_000) * inputs
@@ -101,21 +96,13 @@ class ErrbandRegressor(BaseRegressor):
                 "Parts of this model are training rows, and it lacks the table from which they "
                 "could be summarised. Fit it afresh."
             )
-        before, model = (
-            self.state_.diagnostics,
-            copy(self).set_params(random_state=self.setup_.seed),
-        )
-        rows = without_rare_levels(rows.take(np.delete(np.arange(len(rows.y)), before.wild)))
-        fit = partial(
-            fit_default,
-            n_jobs=count_workers(self.n_jobs),
-            allow_repeats=self.allow_repeats,
-            pooled=True,
-        )
+        extreme, model = self.state_.diagnostics.extreme, copy(self)
+        rows = without_rare_levels(rows.take(np.delete(np.arange(len(rows.y)), extreme)))
         with reporting(Muted()):
-            model._fit_rows(rows, self.setup_.by_name, fit)
-        now, was = (m.state_.diagnostics.rmse * m.setup_.target.scale[0] for m in (model, self))
-        extremes = f" It knows nothing of {len(before.wild)} extreme rows." * bool(len(before.wild))
+            model.set_params(random_state=self.setup_.seed)
+            model._fit_rows(rows, self.setup_.by_name, partial(self._fit, pooled=True))
+        now, was = (m.state_.diagnostics.rmse * m.setup_.target.scale for m in (model, self))
+        extremes = f" It knows nothing of {len(extreme)} extreme rows." * bool(len(extreme))
         notice(
             "The saved model is fitted afresh, and keeps only summaries of five rows or more. Its "
             f"out-of-fold error is {now:.3g}, against {was:.3g} with the rows.{extremes}"
@@ -124,7 +111,7 @@ class ErrbandRegressor(BaseRegressor):
 
     def _comment(self, rows: Rows) -> None:
         found, groups = self.state_.diagnostics, rows.group_codes()
-        low_end = self.setup_.target.invert(np.array([found.low_end]))[0]
+        low_end = self.setup_.target.centre + self.setup_.target.scale * found.low_end
         count = len(rows.y) - found.copies
         if found.copies:
             notice(
@@ -139,15 +126,15 @@ class ErrbandRegressor(BaseRegressor):
             )
         elif groups is not None and groups.max() + 1 < _FEW_GROUPS:
             notice(f"With only {groups.max() + 1} groups, the intervals for a new one are rough.")
-        if rows.y.min() >= 0 and np.isinf(self.setup_.bounds[0]) and low_end < 0:
+        if rows.y.min() >= 0 and np.isinf(self.setup_.target.bounds[0]) and low_end < 0:
             notice(
                 "No target is negative, but some intervals are. If the target cannot go below 0, "
                 f"say so with {spelled('--bounds 0:', 'bounds=(0, None)')}."
             )
-        if len(found.wild):
+        if len(found.extreme):
             notice(
-                f"Far beyond all other targets: {rows.cite(found.wild)}. Such a row is kept, but "
-                "moves only the predictions near it. Check for a slip in the units."
+                f"Far beyond all other targets: {rows.cite(found.extreme)}. Such a row is kept, "
+                "but moves only the predictions near it. Check for a slip in the units."
             )
         for field, column in zip(self.schema_.fields, rows.table.columns, strict=True):
             if field.outliers:

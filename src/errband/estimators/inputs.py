@@ -1,7 +1,7 @@
-"""Checking what the user passes to `fit` and `predict`: arrays, frames, targets and options."""
+"""Checking what the user passes to `fit` and `predict`: arrays, frames, targets and roles."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any, TypeAlias
 
@@ -9,11 +9,14 @@ import narwhals.dependencies as frames
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
-from errband.core.arrays import Bools, Floats, Ints, check_shapes
 from errband.core.errors import ErrbandError
-from errband.core.options import option, spelled
+from errband.core.memory import check_memory
+from errband.core.options import option, role_option, spelled
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.progress import Muted, notice, reporting
+from errband.distributions.target import Target
+from errband.estimators.rows import Rows
+from errband.inference.observations import Observations
 from errband.tables.cells.units import PERCENT
 from errband.tables.column import NUMBER, Column
 from errband.tables.columns.leaks import warn_about
@@ -21,60 +24,6 @@ from errband.tables.columns.schema import Schema, infer_schema
 from errband.tables.table import Table, as_table, digest_labels, read_labels, read_target
 
 Bounds: TypeAlias = tuple[float | None, float | None] | None
-_CITED = 5
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Inputs with their targets.
-
-    `groups` holds a digest of each row's label, and `digests` those of the identifiers. `withheld`
-    names the columns that have been blanked, with the reason. `added` marks what `update` brought.
-    """
-
-    table: Table
-    y: Floats
-    groups: Ints | Table | None = None
-    target_name: str | None = None
-    group_name: str | None = None
-    target_unit: str = ""
-    withheld: dict[str, str] = field(default_factory=dict)
-    digests: dict[str, Ints] = field(default_factory=dict)
-    added: Bools | None = None
-
-    def __post_init__(self) -> None:
-        if isinstance(self.groups, Table):
-            object.__setattr__(self, "groups", digest_labels(self.groups, self.groups.names[0]))
-        for part in (self.y, self.added, *self.digests.values()):
-            if part is not None:
-                check_shapes(rows=(part, (len(self.table),)))
-        if self.groups is not None and len(self.groups) != len(self.y):
-            raise ErrbandError(f"There are {len(self.y)} rows but {len(self.groups)} groups.")
-
-    def take(self, rows: Ints) -> "Rows":
-        """Select rows by position."""
-        groups = None if self.groups is None else self.groups[rows]
-        added = None if self.added is None else self.added[rows]
-        digests = {name: part[rows] for name, part in self.digests.items()}
-        table = self.table.take(rows)
-        return replace(
-            self, table=table, y=self.y[rows], groups=groups, digests=digests, added=added
-        )
-
-    def group_codes(self) -> Ints | None:
-        """Number the groups from 0."""
-        return (
-            None
-            if self.groups is None
-            else np.unique(np.asarray(self.groups), return_inverse=True)[1]
-        )
-
-    def cite(self, rows: Ints | Bools) -> str:
-        """Name the first few of some rows, with their targets."""
-        positions = np.arange(len(self.y))[rows]
-        origin, rest = self.table.origin, len(positions) - _CITED
-        named = (f"row {origin.row(at)} ({self.y[at]:g})" for at in positions[:_CITED].tolist())
-        return ", ".join(named) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def has_names(X: Any) -> bool:
@@ -141,8 +90,11 @@ def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
         labels = as_table(np.asarray(unmasked(groups), dtype=object)[:, None])
     if labels is not None and (blanks := read_labels(labels, labels.names[0]).blank.sum()):
         notice(f"{blanks:,} rows have no group. They count as one group together.")
-    names = (str(target_name) if target_name else None, group_name)
-    return Rows(table, target.numbers, labels, *names, target.unit)
+    digests = None if labels is None else digest_labels(labels, labels.names[0])
+    if digests is not None and len(digests) != len(table):
+        raise ErrbandError(f"There are {len(table)} rows but {len(digests)} groups.")
+    named = Target(str(target_name) if target_name else None, target.unit)
+    return Rows(table, Observations(target.numbers), named, digests, group_name)
 
 
 def target_column(y: Any) -> Column:
@@ -165,16 +117,16 @@ def measured_rows(rows: Rows) -> Rows:
     if not blank.any():
         return rows
     if blank.all():
-        raise ErrbandError(f"The target {rows.target_name or 'y'!r} is blank (NaN) in every row.")
+        raise ErrbandError(f"The target {rows.target.label!r} is blank (NaN) in every row.")
     notice(f"Left out {blank.sum():,} of {len(blank):,} rows, which have no target.")
     return rows.take(np.flatnonzero(~blank))
 
 
 def check_within(rows: Rows, bounds: tuple[float, float]) -> None:
     """Refuse targets that lie outside the declared bounds, or bounds in another unit."""
-    if rows.target_unit == PERCENT and bounds[1] == 100:
+    if rows.target.unit == PERCENT and bounds[1] == 100:
         raise ErrbandError(
-            f"{rows.target_name or 'y'!r} is written with percent signs, so 45% is read as 0.45. "
+            f"{rows.target.label!r} is written with percent signs, so 45% is read as 0.45. "
             f"Give its bounds in the same way: {spelled('--bounds 0:1', 'bounds=(0, 1)')}."
         )
     outside = (rows.y < bounds[0]) | (rows.y > bounds[1])
@@ -202,7 +154,7 @@ def chosen_roles(rows: Rows, roles: Mapping[str, str] | None) -> dict[str, str]:
         raise ErrbandError(f"roles must be a dict such as {{'batch': 'category'}}, not {roles!r}.")
     chosen = dict(rows.table.roles)
     for name, role in (roles or {}).items():
-        if name == (rows.target_name or "y") and name not in rows.table.names and role == NUMBER:
+        if name == rows.target.label and name not in rows.table.names and role == NUMBER:
             chosen[name] = role
         elif name != rows.group_name:
             chosen[rows.table.column(str(name)).name] = role
@@ -214,10 +166,18 @@ def read_columns(rows: Rows, roles: Mapping[str, str] | None) -> tuple[Rows, Sch
     names = set(rows.table.names)
     chosen = {name: role for name, role in chosen_roles(rows, roles).items() if name in names}
     schema = infer_schema(rows.table, chosen, rows.withheld)
+    check_room(len(rows.y), schema, 20.0 * len(rows.y) * len(schema.sources))
     with reporting(Muted()):  # the same cells again, so the same notices
         table = schema.align(rows.table)
     warn_about(table, schema, rows.y)
     return replace(rows, table=table), schema
+
+
+def check_room(rows: int, schema: Schema, needed: float) -> None:
+    """Refuse a fit of `needed` bytes, if the memory cannot hold it."""
+    advice = f"Use fewer rows, or leave columns out with {role_option('ignored')}."
+    job = f"Fitting {rows:,} rows of {len(schema.sources):,} inputs"
+    check_memory(needed, job, f"A category takes up to 48 inputs. {advice}")
 
 
 def read_bounds(bounds: Bounds) -> tuple[float, float]:

@@ -17,6 +17,7 @@ from errband.core.options import (
 )
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.random import RandomState, resolve_seed, stream
+from errband.distributions.operations import concatenate
 from errband.distributions.predictive import Predictive
 from errband.inference.adaptive_layer import AdaptiveLayer
 from errband.inference.last_layer import RowSummary
@@ -94,7 +95,7 @@ class BayesianLastLayer(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_dist(self, X: Any) -> Predictive:
         """Return each row's predictive distribution."""
-        return Predictive.concatenate(list(self._predict_chunks(X)))
+        return concatenate(list(self._predict_chunks(X)))
 
     def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
         """Draw the underlying function, without noise, jointly over the rows: (size, rows)."""

@@ -1,13 +1,11 @@
 """Telling which rows are the same experiment, within a table or across several."""
 
-import hashlib
-
 import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.progress import Muted, reporting
 from errband.core.replicates import occurrence
-from errband.estimators.inputs import Rows
+from errband.estimators.rows import Rows
 from errband.tables.column import DATE, NUMBER, TEXT, Column
 from errband.tables.columns.fields import Field
 from errband.tables.columns.schema import Schema
@@ -88,13 +86,6 @@ def last_digits(values: Floats) -> Floats:
         exact = np.abs(np.round(values, decimals) - values) <= 1e-15 * np.abs(values)
         places[exact] = 10.0**-decimals
     return places
-
-
-def digest_targets(y: Floats) -> str:
-    """Return a short digest by which a batch of results is known again, in any order."""
-    return hashlib.blake2b(
-        np.sort(number_keys(y)).astype("<i8").tobytes(), digest_size=8
-    ).hexdigest()
 
 
 def _column_keys(field: Field, column: Column) -> Ints:

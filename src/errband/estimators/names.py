@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from errband.core.errors import ErrbandError, nearest_hint
-from errband.storage.archive import read_archive
 
 if TYPE_CHECKING:  # shell completion lists the names, and cannot wait for scikit-learn
     from errband.estimators.base import BaseRegressor
@@ -69,18 +68,25 @@ def example_names() -> list[str]:
 
 def model_name(model: "BaseRegressor") -> str:
     """Return the name from which `make_model` builds this kind of model."""
-    parameters = model.get_params()
-    stem = parameters.get("method") or next(
-        key for key, home in _MODELS.items() if home.endswith(f".{type(model).__name__}")
-    )
-    return stem.removesuffix("-L") + (f"-{parameters['depth']}" if "depth" in parameters else "")
+    depth = model.get_params().get("depth")
+    return model._family + (f"-{depth}" if depth else "")
 
 
 def load(path: str | os.PathLike[str]) -> "BaseRegressor":
     """Read a model that `save` or `errband fit` wrote. The file cannot run code."""
-    homes = {home.partition(".")[2]: home for home in _MODELS.values()}
+    from errband.estimators import format_1
+    from errband.estimators.model_file import Contents
+    from errband.storage.archive import read_archive
+    from errband.storage.codec import decode
+
     with read_archive(path) as archive:
-        model = _import(homes[archive.read("model", str)])._from_archive(archive)
+        manifest = archive.read()
+        contents = decode(
+            format_1.migrate(manifest) if archive.version == 1 else manifest, Contents
+        )
+        model = _import(_MODELS.get(contents.model) or _MODELS[f"{contents.model}-L"])._restored(
+            contents
+        )
         if type(make_model(model_name(model))) is not type(model):
             raise ValueError("its options are those of another model")
     return model

@@ -25,8 +25,10 @@ from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import Bounds, gather_rows, has_names
 from errband.estimators.layers import checked_sizes
+from errband.estimators.screening import screened
 from errband.estimators.validation import Validation
 from errband.inference.neural_linear import NeuralLinear
+from errband.inference.observations import Observations
 from errband.inference.point_network import PointNetwork
 from errband.inference.recipes import RECIPES, Recipe, Task, Trained
 from errband.inference.training_data import TrainingData
@@ -64,6 +66,7 @@ class NeuralLinearRegressor(BaseRegressor):
     random_state : the seed for the first weights, the batches, the search and the sampler.
     """
 
+    _holds_only_weights = True
     _state_type = NeuralLinearState
     state_: NeuralLinearState
 
@@ -150,16 +153,6 @@ class NeuralLinearRegressor(BaseRegressor):
         if not (isinstance(share, Real) and 0 < float(share) < 1):
             raise ErrbandError(f"validation_fraction must be between 0 and 1, not {share!r}.")
 
-    def _shared_stage(self) -> Self:
-        """The unfitted model that trains this one's network, and does nothing more."""
-        method = "map" if self.method == "map-nl" else self.method
-        return clone(self).set_params(method=method, slice_sampling=False)
-
-    def _fit_from(self, stage: Self, X: Any, y: Any) -> Self:
-        """Do what `fit` does, given `_shared_stage()` already fitted to the same rows."""
-        self._check_options()
-        return self._fit_rows(gather_rows(X, y), has_names(X), partial(self._finish, stage.state_))
-
     def _anonymous(self) -> Self:
         if isinstance(self.state_.model, NeuralLinear):
             self._check_rows_outnumber(self.state_.model.summary.width + 1)
@@ -173,13 +166,28 @@ class NeuralLinearRegressor(BaseRegressor):
             return super()._draw(x, count, rng)
         return self.state_.model.draw(x, count, rng)
 
-    def _update(self, x: Floats, y: Floats) -> NeuralLinearState:
+    def _update(self, x: Floats, observed: Observations) -> NeuralLinearState:
         if isinstance(self.state_.model, PointNetwork):
-            return super()._update(x, y)
-        model = self.state_.model.add(x, y)
+            return super()._update(x, observed)
+        model = self.state_.model.add(x, observed.values)
         if len(model.priors) > 1:
             model = model.with_sampled_priors(self.setup_.seed)
         return replace(self.state_, model=model)
+
+
+def shared_stage(model: NeuralLinearRegressor) -> NeuralLinearRegressor:
+    """Return the unfitted model that trains this one's network, and does nothing more."""
+    method = "map" if model.method == "map-nl" else model.method
+    return clone(model).set_params(method=method, slice_sampling=False)
+
+
+def fit_from(
+    model: NeuralLinearRegressor, stage: NeuralLinearRegressor, X: Any, y: Any
+) -> NeuralLinearRegressor:
+    """Do what `fit` does, given its `shared_stage` already fitted to the same rows."""
+    model._check_options()
+    rows = screened(gather_rows(X, y), model.roles)
+    return model._fit_rows(rows, has_names(X), partial(model._finish, stage.state_))
 
 
 @contextmanager

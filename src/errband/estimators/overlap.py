@@ -15,8 +15,8 @@ from errband.core.options import (
     option,
 )
 from errband.core.progress import notice
-from errband.estimators.inputs import Rows
 from errband.estimators.matching import last_digits, number_rows, pair_up, paired_keys
+from errband.estimators.rows import Rows
 from errband.tables.columns.schema import Schema
 
 _BEYOND_CHANCE, _WITHIN_CHANCE = 1e-3, 0.05
@@ -44,8 +44,8 @@ def count_lacking(old: Rows, new: Rows, schema: Schema, wanted: Bools) -> int:
     before, now = paired_keys(schema, old, new)
     found = pair_up(now, before) >= 0
     for name in old.digests.keys() & new.digests.keys():
-        twin = pair_up(new.digests[name][:, None], old.digests[name][:, None])
-        found |= (twin >= 0) & (old.digests[name] != 0) & _differ_in_one(before, now[twin])
+        namesake = pair_up(new.digests[name][:, None], old.digests[name][:, None])
+        found |= (namesake >= 0) & (old.digests[name] != 0) & _differ_in_one(before, now[namesake])
     return int(np.sum(wanted & ~found))
 
 
@@ -72,19 +72,19 @@ class _Comparison:
             key=lambda found: np.sum(found[0] >= 0),
         )
         known = same >= 0
-        twin = _pair_rest(old_ids[:, None], new_ids[:, None], self._rest(same), ~known)
-        changed = twin >= 0
-        close = _differ_in_one(self.before[twin[changed]], self.now[changed])
+        namesake = _pair_rest(old_ids[:, None], new_ids[:, None], self._rest(same), ~known)
+        changed = namesake >= 0
+        close = _differ_in_one(self.before[namesake[changed]], self.now[changed])
         if known.sum() + close.sum() < (known.sum() + changed.sum()) / 2:
             return None
-        if changed.any() and not self._are_corrections(known, twin):
+        if changed.any() and not self._are_corrections(known, namesake):
             raise self._ambiguous(
                 f"{self.new.cite(changed)} has the identifier of a row that the model has, but "
                 "not its values. If they are new measurements, give them new identifiers"
             )
         if self._chance() < _FINE:  # the same log, numbered afresh
             known |= _pair_rest(self.before, self.now, self._rest(same), ~known & ~changed) >= 0
-        return Overlap(known, twin)
+        return Overlap(known, namesake)
 
     def by_content(self) -> Overlap:
         """Leave out the old rows of a log that has grown, and keep replicates that agree."""
@@ -106,11 +106,11 @@ class _Comparison:
         )
         return Overlap(np.zeros_like(known), none)
 
-    def _are_corrections(self, known: Bools, twin: Ints) -> bool:
+    def _are_corrections(self, known: Bools, namesake: Ints) -> bool:
         """Tell a few changes in a log from a second run that reuses the first one's numbers."""
-        same, changed = known.sum(), np.sum(twin >= 0)
+        same, changed = known.sum(), np.sum(namesake >= 0)
         if not same:
-            return bool(changed <= _MOST_LONE_CORRECTIONS and 0 not in twin)
+            return bool(changed <= _MOST_LONE_CORRECTIONS and 0 not in namesake)
         beyond = bdtrc(same - 1, same + changed, self._chance()) < _BEYOND_CHANCE
         return bool(changed <= _FEW_CHANGED * same or beyond)
 

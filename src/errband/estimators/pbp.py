@@ -14,11 +14,13 @@ from errband.core.progress import notice
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.inputs import Bounds, Rows, gather_rows, has_names, measured_rows
+from errband.estimators.inputs import Bounds, gather_rows, has_names, measured_rows
 from errband.estimators.layers import checked_sizes
+from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
 from errband.estimators.setup import Setup
 from errband.inference import pbp
+from errband.inference.observations import Observations
 from errband.inference.training_data import TrainingData
 from errband.kernels.pbp_update import LARGEST_SURPRISE
 
@@ -40,6 +42,8 @@ class PBPRegressor(BaseRegressor):
     """
 
     revision = 2
+    _name = "pbp"
+    _holds_only_weights = True
     _state_type = pbp.Posterior
     state_: pbp.Posterior
 
@@ -105,8 +109,8 @@ class PBPRegressor(BaseRegressor):
     def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         return pbp.draw(self.state_, x, count, rng)
 
-    def _update(self, x: Floats, y: Floats) -> pbp.Posterior:
-        return _reported(*pbp.extend(self.state_, x, y))
+    def _update(self, x: Floats, observed: Observations) -> pbp.Posterior:
+        return _reported(*pbp.extend(self.state_, x, observed.values))
 
 
 def _standardise(setup: Setup, rows: Rows) -> tuple[Floats, Floats]:
@@ -124,7 +128,7 @@ def _standardise(setup: Setup, rows: Rows) -> tuple[Floats, Floats]:
             f"Some inputs lie over {_FAR} standard deviations from the stream's first rows, which "
             "fixed the scaling. Check their units, or start again from a fairer sample."
         )
-    return x, setup.target.apply(rows.y)
+    return x, setup.target.standardise(rows.y)
 
 
 def _follow_each_other(y: Floats) -> bool:

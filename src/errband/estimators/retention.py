@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from errband.core.progress import Muted, reporting
-from errband.estimators.inputs import Rows
+from errband.estimators.rows import Rows
 from errband.tables.cells.interpret import retype
 from errband.tables.column import TEXT, Column
 from errband.tables.columns.fields import FEWEST_NAMED

@@ -13,7 +13,8 @@ from errband.core.options import (
     spelled,
 )
 from errband.core.progress import Muted, notice, reporting
-from errband.estimators.inputs import Rows, chosen_roles
+from errband.estimators.inputs import chosen_roles
+from errband.estimators.rows import Rows
 from errband.tables.cells.interpret import retype
 from errband.tables.column import NUMBER, Column, spell
 from errband.tables.columns.roles import choose_role
@@ -37,7 +38,7 @@ def screened(
     with reporting(Muted()):  # these cells are read again, with notices
         expected = [wanted.get(name) for name in table.names]
         columns = retype(table.columns, expected, table.origin, table.missing, table.percent)
-    target, y, declared = rows.target_name or "y", rows.y, []
+    target, y, declared = rows.target.label, rows.y, []
     if chosen.get(target) != NUMBER:
         y = np.where(_summary_rows(rows, columns), np.nan, y)
     measured = ~np.isnan(y)
@@ -47,12 +48,12 @@ def screened(
             declared += [f"{column.name}={spell(code)}" for code in codes]
             y = np.where(np.isin(y, codes), np.nan, y) if column.numbers is y else y
     missing = declared_missing(declared, table.missing)
-    return replace(rows, y=y, table=replace(table, missing=missing, screened=True))
+    return replace(rows.with_y(y), table=replace(table, missing=missing, screened=True))
 
 
 def _summary_rows(rows: Rows, columns: list[Column]) -> Bools:
     sure, doubtful = find_summary_rows(columns, rows.y)
-    source, target = rows.table.origin.source, rows.target_name or "y"
+    source, target = rows.table.origin.source, rows.target.label
     if doubtful.any():
         raise ErrbandError(
             f"In {source}, {rows.cite(doubtful)} looks like a total or an average of other rows. "
@@ -66,7 +67,7 @@ def _summary_rows(rows: Rows, columns: list[Column]) -> Bools:
 def _codes(rows: Rows, column: Column, measured: Bools, earlier: Floats | None) -> list[float]:
     """Return a column's codes for a blank."""
     name, codes = column.name, []
-    is_target = name == (rows.target_name or "y") and name not in rows.table.names
+    is_target = name == rows.target.label and name not in rows.table.names
     own = column.numbers if measured.all() else column.numbers[measured]
     values = own if earlier is None else np.r_[own, earlier]
     while (found := find_sentinel(values)) and (earlier is None or found.code not in earlier):

@@ -1,29 +1,23 @@
 """How a table becomes the standardised matrix of one fitted model."""
 
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, check_shapes
 from errband.core.errors import ErrbandError
-from errband.core.memory import check_memory
-from errband.core.options import (
-    role_option,
-)
 from errband.core.progress import notice
 from errband.core.scaling import Scaling
-from errband.estimators.inputs import (
-    Rows,
-    check_size,
-    check_within,
-    has_names,
-    read_columns,
-    to_table,
-)
-from errband.estimators.matching import digest_targets
+from errband.distributions.target import Target
+from errband.estimators.inputs import check_within, has_names, to_table
+from errband.estimators.matching import number_keys
+from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
+from errband.estimators.unknown import UnknownValues
+from errband.inference.observations import Observations
 from errband.inference.training_data import TrainingData
 from errband.tables.cells import units
 from errband.tables.cells.percentages import how_to_settle, likelier_reading
@@ -33,42 +27,69 @@ from errband.tables.columns.schema import Schema
 from errband.tables.options import POINTS
 from errband.tables.table import Table
 
-_FARTHEST = 1e6  # standard deviations: beyond this, single precision would overflow
+_FARTHEST = 1e6
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Results that were learnt together, to know them again without the rows."""
+
+    digest: str
+    rows: int
+
+    @classmethod
+    def of(cls, y: Floats) -> Self:
+        """Describe these targets, in any order."""
+        ordered = np.sort(number_keys(y)).astype("<i8")
+        return cls(hashlib.blake2b(ordered.tobytes(), digest_size=8).hexdigest(), len(y))
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What a model keeps of its training table, whatever its method."""
+    """What a model keeps of its training table, whatever its method.
+
+    Inputs are kept within `farthest` standard deviations, or single precision would overflow.
+    `anonymous` says that nothing in the model is one row's.
+    """
 
     schema: Schema
     inputs: Scaling
-    target: Scaling
-    bounds: tuple[float, float]
+    farthest: float
+    unknown: UnknownValues
+    targets: tuple[Target]
     seed: int
     rows: int
     names: tuple[str, ...]
     by_name: bool
-    target_name: str | None
     group_name: str | None
-    batches: tuple[str, ...]  # digests of the results learnt, to know them again without the rows
-    target_unit: str = ""
-    batch_sizes: tuple[int, ...] = ()
-    anonymous: bool = False  # nothing in the model is one row's
+    batches: tuple[Batch, ...]
+    anonymous: bool = False
 
     def __post_init__(self) -> None:
-        check_shapes(inputs=(self.inputs.scale, (len(self.schema.sources),)))
-        check_shapes(target=(self.target.scale, (1,)))
-        low, high = self.standard_bounds
-        if not (low < 1 and high > -1):
-            raise ErrbandError("The targets lie outside their bounds.")
+        check_shapes(
+            inputs=(self.inputs.scale, (len(self.schema.sources),)),
+            orders=(self.unknown.orders[:, :2], (len(self.schema.fields), 2)),
+        )
 
     @property
-    def standard_bounds(self) -> tuple[float, float]:
-        """The bounds in the units of the standardised target."""
-        low, high = self.target.apply(np.array(self.bounds)).tolist()
-        return low, high
+    def target(self) -> Target:
+        """The only target."""
+        return self.targets[0]
 
-    def table(self, X: Any, owner: str) -> Table:
+    def latent(self, observed: Observations) -> Observations:
+        """Bring observations to the scale that the method works on."""
+        standard = replace(observed, values=self.target.standardise(observed.values))
+        standard = standard.censored_at(self.target.standard_bounds)
+        return replace(standard, values=self.target.skew.to_latent(standard.values))
+
+    def count_known(self, y: Floats) -> int:
+        """Count the first results of a log that make up batches which the model has learnt."""
+        count = 0
+        for batch in self.batches:
+            count += batch.rows * (Batch.of(y[count : count + batch.rows]) == batch)
+        return len(y) if Batch.of(y).digest in [each.digest for each in self.batches] else count
+
+    def table(self, X: Any, owner: str = "the model") -> Table:
         """Match columns by name if both sides have names, and otherwise by position."""
         table, names = to_table(X), self.names
         if has_names(X) and (self.by_name or set(names) <= set(table.names)):
@@ -98,14 +119,14 @@ class Setup:
 
     def standardise(self, matrix: Floats) -> Floats:
         """Standardise encoded rows."""
-        return np.clip(self.inputs.apply(matrix), -_FARTHEST, _FARTHEST)
+        return np.clip(self.inputs.apply(matrix), -self.farthest, self.farthest)
 
     def later_rows(self, rows: Rows, old: Rows | None, roles: Mapping[str, str] | None) -> Rows:
         """Read new rows as the training rows were read. `old` holds those, if they were kept."""
         spread = self.target.centre + self.target.scale * np.linspace(-2, 2, 15)
         targets = spread if old is None else old.y
         earlier = {f.name: np.r_[f.low, f.quantiles, f.high] for f in self.schema.fields}
-        earlier[rows.target_name or "y"] = targets
+        earlier[rows.target.label] = targets
         settled = {f.name: f.role for f in self.schema.fields if f.role != NUMBER or f.reason}
         settled = (old.table.roles if old else {}) | settled | rows.table.roles
         table = replace(self.schema.align(rows.table), roles=settled)
@@ -114,11 +135,11 @@ class Setup:
         if rows.table.missing != table.missing:
             rows = replace(rows, table=self.schema.align(rows.table))
         rows = self._in_target_unit(rows, float(targets.min()), float(targets.max()))
-        check_within(rows, self.bounds)
+        check_within(rows, self.target.bounds)
         return rows
 
     def _in_target_unit(self, rows: Rows, low: float, high: float) -> Rows:
-        unit, wanted = rows.target_unit, self.target_unit
+        unit, wanted = rows.target.unit, self.target.unit
         if unit and wanted and unit != wanted:
             if (factor := units.factor(unit, wanted)) is None:
                 raise ErrbandError(
@@ -126,7 +147,7 @@ class Setup:
                     "Convert them."
                 )
             notice(f"The new targets are converted from {unit!r} to the model's {wanted!r}.")
-            rows = replace(rows, y=rows.y * factor, target_unit=wanted)
+            rows = rows.with_y(rows.y * factor)
         elif {unit, wanted} == {units.PERCENT, ""}:
             points = rows.y * 100 if unit else rows.y / 100
             reading = rows.table.percent or likelier_reading(rows.y, points, low, high)
@@ -139,60 +160,41 @@ class Setup:
                 )
             if reading == POINTS:
                 notice("Among the targets, a bare 45 and 45% are taken to be the same.")
-                rows = replace(rows, y=points)
-            rows = replace(rows, target_unit=wanted)
-        return rows
-
-
-def check_fits_in_memory(schema: Schema, rows: int, fit_bytes: Callable[[int, int], float]) -> None:
-    """Refuse a table whose encoded matrix, with a method's work on it, is too large."""
-    width = len(schema.sources)
-    check_memory(
-        fit_bytes(rows, width),
-        f"Fitting {rows:,} rows of {width:,} inputs",
-        "A category takes up to 48 inputs. Use fewer rows, or leave columns out with "
-        f"{role_option('ignored')}.",
-    )
+                rows = rows.with_y(points)
+        return replace(rows, target=replace(rows.target, unit=wanted))
 
 
 def prepare(
-    rows: Rows,
-    by_name: bool,
-    bounds: tuple[float, float],
-    roles: Mapping[str, str] | None,
-    seed: int,
-    robust: bool,
-    fit_bytes: Callable[[int, int], float],
-) -> tuple[Rows, Setup, TrainingData]:
-    """Decide how to read the columns of measured rows, and standardise them.
-
-    With `robust`, the outliers of an input do not count in its scale. `fit_bytes` gives the
-    memory that the method needs for some rows and inputs.
-    """
-    check_within(rows, bounds)
-    check_size(rows)
-    rows, schema = read_columns(rows, roles)
-    check_fits_in_memory(schema, len(rows.y), fit_bytes)
+    rows: Rows, schema: Schema, by_name: bool, bounds: tuple[float, float], seed: int, robust: bool
+) -> tuple[Setup, TrainingData]:
+    """Standardise aligned rows. With `robust`, an input's outliers do not count in its scale."""
     x = np.require(schema.encode(rows.table).matrix, np.float64, ["C", "W", "O"])
-    inputs, target = Scaling.fit(x, schema.familiar if robust else None), Scaling.fit(rows.y)
+    inputs, scaling = Scaling.fit(x, schema.familiar if robust else None), Scaling.fit(rows.y)
     x -= inputs.centre  # in place, since the matrix can be most of the memory
     x /= inputs.scale
+    target = replace(
+        rows.target, bounds=bounds, centre=scaling.centre.item(), scale=scaling.scale.item()
+    )
     setup = Setup(
-        *(schema, inputs, target, bounds, seed),
+        schema=schema,
+        inputs=inputs,
+        farthest=_FARTHEST,
+        unknown=UnknownValues.for_columns(len(schema.fields)),
+        targets=(target,),
+        seed=seed,
         rows=len(x),
         names=tuple(rows.table.names),
         by_name=by_name,
-        target_name=rows.target_name,
         group_name=rows.group_name,
-        batches=(digest_targets(rows.y),),
-        target_unit=rows.target_unit,
-        batch_sizes=(len(x),),
+        batches=(Batch.of(rows.y),),
     )
-    layout = (
-        schema.continuous,
-        schema.sources,
-        inputs.apply(schema.familiar),
-        rows.group_codes(),
-        setup.standard_bounds,
+    return setup, TrainingData(
+        x=x,
+        observed=setup.latent(rows.observed),
+        seed=seed,
+        continuous=schema.continuous,
+        sources=schema.sources,
+        familiar=inputs.apply(schema.familiar),
+        groups=rows.group_codes(),
+        bounds=target.standard_bounds,
     )
-    return rows, setup, TrainingData(x, target.apply(rows.y), seed, *layout)

@@ -1,18 +1,22 @@
-"""Predicting a row with a value that training never showed: a new level, or a blank.
+"""Rows with a value that training never showed: a new level, or a blank.
 
-The row is predicted with k ordinary values in its place. The answer has their mean location, and
+Such a row is predicted with k ordinary values in its place. The answer has their mean location, and
 
     model variance = their largest + (k + 1)/(k - 1) × the variance of their locations + a floor
 
-because a new level is one more draw from the population that the known levels came from.
+because a new level is one more draw from the population that the known levels came from. In joint
+draws, the added variance is shared by all the rows that hold one new value. So a result for one
+reaction with a new ligand is seen to tell about the others with that ligand.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Bools, Floats
+from errband.core.arrays import Bools, Floats, Ints, SmallInts, check_shapes
+from errband.distributions.operations import averaged
 from errband.distributions.predictive import Predictive
 from errband.tables.columns.schema import Schema
 
@@ -20,37 +24,69 @@ _TRIES = 16
 _FLOOR = 0.02  # of the target's variance: levels that have agreed so far need not go on agreeing
 
 
-def predict_with_unknowns(
-    predict: Callable[[Floats], Predictive], schema: Schema, matrix: Floats, unknown: Bools
-) -> Predictive:
-    """Predict the encoded rows `matrix`, of which the cells `unknown` (rows, columns) are new."""
-    plain = predict(matrix)
-    rows = np.flatnonzero(unknown.any(axis=1))
-    if len(rows) == 0:
-        return plain
-    columns = np.flatnonzero(unknown.any(axis=0))
-    stand_ins = {c: schema.stand_ins(int(c)) for c in columns if c in schema.sources}
-    stand_ins = {column: values for column, values in stand_ins.items() if values.size}
-    count = np.full(len(rows), _TRIES)
-    for column, values in stand_ins.items():
-        count = np.where(unknown[rows, column], np.minimum(count, len(values)), count)
-    # Each column has its own fixed order, so that two unknown columns don't move together.
-    orders = {column: np.random.default_rng(column).permutation(_TRIES) for column in stand_ins}
-    each, filled = [], matrix[rows]
-    for turn in range(_TRIES):
+@dataclass(frozen=True)
+class UnknownValues:
+    """Each column tries its stand-ins in its own order, so that two don't move together.
+
+    `orders` is (columns, tries).
+    """
+
+    orders: SmallInts
+    floor: float
+
+    def __post_init__(self) -> None:
+        check_shapes(orders=(self.orders, ("columns", "tries")))
+
+    @classmethod
+    def for_columns(cls, count: int) -> Self:
+        """Draw the orders once, when a model is fitted."""
+        orders = [np.random.default_rng(column).permutation(_TRIES) for column in range(count)]
+        return cls(np.array(orders, np.int32), _FLOOR)
+
+    def predict(
+        self,
+        predict: Callable[[Floats], Predictive],
+        schema: Schema,
+        matrix: Floats,
+        unknown: Bools,
+    ) -> Predictive:
+        """Predict the encoded rows `matrix`, of which the cells `unknown` are new."""
+        plain, rows = predict(matrix), np.flatnonzero(unknown.any(axis=1))
+        if len(rows) == 0:
+            return plain
+        tries, columns = self.orders.shape[1], np.flatnonzero(unknown.any(axis=0)).tolist()
+        stand_ins = {
+            at: schema.fields[at].stand_ins(tries) for at in columns if at in schema.sources
+        }
+        count = np.full(len(rows), tries)
         for column, values in stand_ins.items():
-            cells = np.ix_(unknown[rows, column], schema.sources == column)
-            filled[cells] = values[orders[column][turn] % len(values)]
-        each.append(predict(filled))
-    count = np.maximum(count, 2)[:, None]
+            count = np.where(unknown[rows, column], np.minimum(count, len(values)), count)
+        each, filled = [], matrix[rows]
+        for order in self.orders.T:
+            for column, values in stand_ins.items():
+                cells = np.ix_(unknown[rows, column], schema.sources == column)
+                filled[cells] = values[order[column] % len(values)]
+            each.append(predict(filled))
+        count = np.maximum(count, 2)
+        return averaged(plain, rows, each, (count + 1) / (count - 1), self.floor)
 
-    def merged(name: str, combine: Callable[..., Floats]) -> Floats:
-        result = np.array(getattr(plain, name))
-        result[rows] = combine([getattr(one, name) for one in each], axis=0)
-        return result
 
-    model_variance = merged("model_variance", np.max)
-    spread = np.var([one.location for one in each], axis=0)
-    model_variance[rows] += spread * (count + 1) / (count - 1) + _FLOOR
-    means = {name: merged(name, np.mean) for name in ("location", "noise_variance", "weights")}
-    return replace(plain, model_variance=model_variance, **means)  # type: ignore[arg-type]
+def widen_draws(
+    draws: Floats,
+    plain: Predictive,
+    widened: Predictive,
+    keys: Ints,
+    unknown: Bools,
+    rng: np.random.Generator,
+) -> Floats:
+    """Turn latent `draws` (size, rows) of the prediction `plain` into draws of `widened`.
+
+    `keys` tells the values apart and `unknown` marks the new ones. Both are (rows, columns).
+    """
+    shared = np.zeros_like(draws)
+    for column in np.flatnonzero(unknown.any(axis=0)):
+        rows = unknown[:, column]
+        values, which = np.unique(keys[rows, column], return_inverse=True)
+        shared[:, rows] += rng.standard_normal((len(draws), len(values)))[:, which]
+    extra = np.maximum(widened.model_std() ** 2 - plain.model_std() ** 2, 0)
+    return draws - plain.mean() + widened.mean() + shared * np.sqrt(extra / unknown.sum(axis=1))

@@ -38,6 +38,7 @@ class VariationalRegressor(BaseRegressor):
     random_state : the seed for the first weights, the batches and all the draws.
     """
 
+    _holds_only_weights = True
     _state_type = NetworkDraws
     state_: NetworkDraws
 

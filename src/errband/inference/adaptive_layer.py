@@ -8,13 +8,14 @@ given, σ² is integrated out under the prior 1/σ², and the components are Stu
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import qr
 
 from errband.core.arrays import Array, Floats
+from errband.distributions.operations import on_scale
 from errband.distributions.predictive import Predictive
+from errband.distributions.warp import Warp
 from errband.inference.last_layer import RowSummary
 from errband.inference.spectrum import PriorMixture, Spectrum
 
@@ -62,7 +63,7 @@ class AdaptiveLayer:
     def predict(self, features: Array) -> Predictive:
         """Predict `features` (rows, width)."""
         dist = self._mixture.predict(features - self._centre)
-        return replace(dist, location=dist.location + self._level)
+        return on_scale(dist, Warp(centre=self._level))
 
     def mean_weights(self) -> Floats:
         """The posterior mean, intercept last."""

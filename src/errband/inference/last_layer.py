@@ -11,10 +11,10 @@ but it does not square the condition number, and it yields residuals without can
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import blas, cho_solve, solve_triangular
 
 from errband.core.arrays import Array, Floats, check_shapes
 from errband.core.numerics import call_lapack
@@ -169,3 +169,18 @@ def _absorb(factor: Floats, block: Floats) -> Floats:
     """The triangular factor of `factor` stacked on `block`. Both arguments are overwritten."""
     columns = min(_BLOCK_COLUMNS, len(factor))
     return call_lapack("dtpqrt", 0, columns, factor, block, overwrite_a=1, overwrite_b=1)
+
+
+def conditioned(
+    posterior: Posterior, features: Floats, y: Floats, noise_variance: Floats, sign: float = 1.0
+) -> Posterior:
+    """Add rows to a last layer exactly, or with `sign` -1 take out rows that it has learnt."""
+    sd = np.sqrt(noise_variance)
+    loadings = posterior.loadings(features) / sd[:, None]
+    precision = sign * (loadings.T @ loadings)
+    # The jitter follows the size of the rounding errors.
+    precision += (1 + 1e-10 + 1e-14 * np.abs(precision).max()) * np.eye(len(precision))
+    factor = call_lapack("dpotrf", precision)
+    shift = cho_solve((factor, False), loadings.T @ ((y - posterior.location(features)) / sd))
+    root = np.ascontiguousarray(blas.dtrsm(1.0, factor, posterior.root, side=1))
+    return replace(posterior, mean=posterior.mean + sign * posterior.root @ shift, root=root)

@@ -7,6 +7,7 @@ with, or is averaged over by 200 slice samples from evidence × a uniform hyperp
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -30,6 +31,8 @@ _CHUNK_ROWS = 8192
 @dataclass(frozen=True)
 class NeuralLinear:
     """The features, what the rows say of the last layer, and its `priors` (components, 3 or 4)."""
+
+    TAG: ClassVar[str] = "last_layer"
 
     features: Network
     summary: RowSummary

@@ -6,6 +6,7 @@ This is all of `map`, the features of `map-nl`, and with dropout the training of
 import math
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +24,8 @@ FIRST_LOG_NOISE = -3.0
 @dataclass(frozen=True)
 class PointNetwork:
     """A network with one output, and the variance of the noise about it."""
+
+    TAG: ClassVar[str] = "point"
 
     network: Network
     noise_variance: float

@@ -8,7 +8,7 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,22 +17,21 @@ import numpy as np
 from errband.core.arrays import Array
 from errband.core.errors import ErrbandError
 from errband.core.files import atomic_write
-from errband.storage.codec import decode, encode
+from errband.storage.codec import encode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "manifest.json"
 
 
-def write_archive(path: str | os.PathLike[str], parts: Mapping[str, Any]) -> None:
-    """Store the named parts. Equal parts give equal bytes."""
+def write_archive(path: str | os.PathLike[str], contents: Any) -> None:
+    """Store a record. Equal contents give equal bytes."""
     arrays: dict[str, Array] = {}
 
     def store(array: Array) -> str:
         arrays[name := f"{len(arrays)}.npy"] = array
         return name
 
-    manifest = {"format": "errband", "version": FORMAT_VERSION}
-    manifest |= {name: encode(part, store) for name, part in parts.items()}
+    manifest = {"format": "errband", "version": FORMAT_VERSION} | encode(contents, store)
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, allow_nan=False))
         for name, array in arrays.items():
@@ -58,14 +57,20 @@ class Archive:
             raise ValueError("its members claim more bytes than it has")
         self._archive = archive
         self._unread = {member.filename: member for member in members}
-        self._manifest = json.loads(archive.read(self._unread.pop(_MANIFEST)))
-        if self._manifest["format"] != "errband":
+        self._text = archive.read(self._unread.pop(_MANIFEST))
+        manifest = json.loads(self._text)
+        if manifest["format"] != "errband":
             raise ValueError("its manifest is of another program")
-        self.version = self.read("version", int)
+        self.version = int(manifest["version"])
 
-    def read(self, name: str, hint: Any) -> Any:
-        """Return one part as the type `hint`."""
-        return decode(self._manifest[name], hint, self._fetch)
+    def read(self) -> Any:
+        """Return the manifest, with each array in the place of its name."""
+
+        def with_array(record: dict[str, Any]) -> Any:
+            named = len(record) == 1 and str(record.get("array")).endswith(".npy")
+            return self._fetch(record["array"]) if named else record
+
+        return json.loads(self._text, object_hook=with_array)
 
     def _fetch(self, name: str) -> Array:
         info = self._unread.pop(name)

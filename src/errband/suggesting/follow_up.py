@@ -8,6 +8,8 @@ import numpy as np
 
 from errband.core.arrays import Floats
 from errband.estimators.base import BaseRegressor
+from errband.estimators.default import ErrbandRegressor
+from errband.suggesting.objectives import Objective
 from errband.suggesting.shortlist import chunks, places
 from errband.tables.table import Table
 
@@ -15,13 +17,13 @@ _TRIES = 5  # with this many ordinary results nearer than any candidate, the lea
 
 
 def follow_up(
-    model: BaseRegressor, candidates: Table, sign: int, pending: Table | None
+    model: BaseRegressor, candidates: Table, goal: Objective | None, pending: Table | None
 ) -> int | None:
     """Return the candidate nearest to the best result, if that is an extreme still to be tested."""
     rows = model.training_rows_
-    if rows is None or not sign or not len(extremes := model._extreme_rows()):
+    if rows is None or not goal or not isinstance(model, ErrbandRegressor):
         return None
-    best = int(np.argmax(sign * rows.y))
+    best, extremes = int(np.argmax(goal.value(rows.y))), model.state_.diagnostics.extreme
     if best not in extremes:
         return None
     place = places(model, rows.table.take([best]))

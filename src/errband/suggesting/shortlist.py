@@ -12,6 +12,7 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.estimators.base import BaseRegressor
+from errband.suggesting.objectives import Objective
 from errband.tables.table import Table
 
 _PLANES = (6, 10, 15, 24, 40, 62)
@@ -20,7 +21,7 @@ _OPTIMISM = 2.0  # model standard deviations
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Moments:
     """What the model expects of each row, in the target's units."""
 
     mean: Floats
@@ -33,10 +34,11 @@ class Outlook:
         dists = map(model.predict_dist, chunks(model, table))
         return cls(*np.hstack([[d.mean(), d.model_std(), d.noise_std()] for d in dists]))
 
-    def promise(self, sign: int) -> Floats:
-        """Score each row alone: hopefully for a `sign` of ±1, and for 0 by what it would teach."""
-        if sign:
-            return sign * self.mean + _OPTIMISM * self.model_sd
+    def promise(self, goal: Objective | None) -> Floats:
+        """Score each row alone: by a hopeful outcome or, with no goal, by what it would teach."""
+        if goal:
+            ends = self.mean + _OPTIMISM * self.model_sd * np.array([[-1], [1]])
+            return goal.value(ends).max(axis=0)
         return self.model_sd**2 / (np.hypot(self.model_sd, self.noise_sd) + np.finfo(float).tiny)
 
 

@@ -19,7 +19,8 @@ from errband.core.options import (
 from errband.estimators.base import BaseRegressor
 from errband.suggesting.axes import Axis, make_axis, write_value
 from errband.suggesting.mixtures import Mixture
-from errband.suggesting.shortlist import Outlook, find_cells, shortlist
+from errband.suggesting.objectives import Objective
+from errband.suggesting.shortlist import Moments, find_cells, shortlist
 from errband.tables.column import TEXT
 from errband.tables.columns.fields import Field
 from errband.tables.columns.schema import Schema
@@ -65,7 +66,9 @@ class Space:
             tuple(Mixture.of(_fields(schema, parts), given, sums[parts]) for parts in sums),
         )
 
-    def candidates(self, model: BaseRegressor, sign: int, rng: np.random.Generator) -> Table:
+    def candidates(
+        self, model: BaseRegressor, goal: Objective | None, rng: np.random.Generator
+    ) -> Table:
         """Return every row of the space or, if they are too many, a sample suited to the goal."""
         sizes = [len(axis.values) for axis in self.free] + [m.count for m in self.mixtures]
         most = _MOST_CELLS // len(self._axes)
@@ -80,9 +83,9 @@ class Space:
         shares = rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, (count, len(self._axes))).clip(0, 1)
         newest = shares
         # Exploring learns about the candidates as they lie, so for it they must stay even.
-        for reach in _REACHES if sign else ():
+        for reach in _REACHES if goal else ():
             table = self._drawn(newest)
-            promise, cells = Outlook.of(model, table).promise(sign), find_cells(model, table, rng)
+            promise, cells = Moments.of(model, table).promise(goal), find_cells(model, table, rng)
             parents = newest[shortlist(promise, cells, _PARENTS)]
             children = parents[rng.integers(len(parents), size=count // 4)]
             moved = rng.random(children.shape) < max(0.3, 2 / children.shape[1])

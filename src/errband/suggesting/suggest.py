@@ -1,11 +1,11 @@
 """What to measure next."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from errband.core.arrays import Array, Floats, Ints
 from errband.core.errors import ErrbandError
@@ -19,14 +19,14 @@ from errband.core.progress import Muted, notice, reporting, task
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
-from errband.estimators.matching import cell_keys, number_rows
+from errband.estimators.matching import aligned, cell_keys, number_rows
 from errband.estimators.names import model_name
 from errband.suggesting.choice import choose
+from errband.suggesting.objectives import GOALS, Objective
 from errband.suggesting.space import Space
 from errband.tables.table import Table
 
 MOST_PICKS, MOST_PENDING, MOST_CANDIDATES = 400, 2000, 2_000_000
-_SIGNS = {"maximize": 1, "minimize": -1, "explore": 0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,21 +88,24 @@ def suggest(
     level : the share that the intervals hold.
     random_state : the seed of the draws.
     """
-    check_choice("goal", goal, _SIGNS)
+    check_choice("goal", goal, GOALS)
     check_count(option("n"), n, MOST_PICKS)
     check_level(level)
     if (candidates is None) == (not vary and not sums):
         raise ErrbandError("Give either a table of candidates, or ranges to vary, but not both.")
-    require_joint_draws(model)
-    sign, rng = _SIGNS[goal], stream(resolve_seed(random_state), "suggest")
-    waiting = None if pending is None or not len(pending) else model._table(pending)
+    if not isinstance(model, BaseRegressor):
+        raise ErrbandError(f"Suggesting needs an errband model, not a {type(model).__name__}.")
+    check_is_fitted(model)
+    objective, rng = GOALS[goal], stream(resolve_seed(random_state), "suggest")
+    waiting = None if pending is None or not len(pending) else model.setup_.table(pending)
     if waiting is not None and len(waiting) > MOST_PENDING:
         raise ErrbandError(f"At most {MOST_PENDING:,} rows can be pending, not {len(waiting):,}.")
     if candidates is None:
-        table = Space.of(model.schema_, vary or {}, sums or {}).candidates(model, sign, rng)
+        table = Space.of(model.schema_, vary or {}, sums or {}).candidates(model, objective, rng)
     else:
-        table = model._table(candidates)
+        table = model.setup_.table(candidates)
     check_candidate_count(len(table))
+    _require_joint_draws(model, table)
     if model.training_rows_ is None:
         notice(
             "The model does not hold its training rows, so measured rows cannot be skipped and the "
@@ -112,7 +115,7 @@ def suggest(
     if len(free) < n:
         notice(f"Only {len(free):,} of the candidates are different and still to be measured.")
     with task("Choosing"), reporting(Muted()):
-        picks, score = choose(model, table.take(free), min(n, len(free)), sign, waiting, rng)
+        picks, score = choose(model, table.take(free), min(n, len(free)), objective, waiting, rng)
     rows = table.take(free[picks])
     dist = model.predict_dist(rows)
     return Suggestions(
@@ -122,17 +125,17 @@ def suggest(
         *dist.interval(level),
         model_sd=dist.model_std(),
         score=score,
-        p_best=_chance_of_best(model, dist, sign),
+        p_best=_chance_of_best(model, dist, objective),
         flags=model.flags(rows),
     )
 
 
-def require_joint_draws(model: BaseRegressor) -> None:
+def _require_joint_draws(model: BaseRegressor, table: Table) -> None:
     """Refuse, before any long work, a model that cannot say how its errors at two rows relate."""
-    if not isinstance(model, BaseRegressor):
-        raise ErrbandError(f"Suggesting needs an errband model, not a {type(model).__name__}.")
+    first = aligned(model.schema_, table).take([0])
+    model.flags(first)  # which raises any error that is the row's own
     try:
-        model._draw(np.zeros((1, len(model.schema_.sources))), 1, stream(0))
+        model.sample_function(first)
     except ErrbandError:
         raise ErrbandError(
             f"The model {model_name(model)} offers no joint draws of its function, which choosing "
@@ -162,10 +165,13 @@ def _free_rows(model: BaseRegressor, table: Table, pending: Table | None, repeat
     return free
 
 
-def _chance_of_best(model: BaseRegressor, dist: Predictive, sign: int) -> Floats | None:
-    if not sign or model.training_rows_ is None:
+def _chance_of_best(
+    model: BaseRegressor, dist: Predictive, goal: Objective | None
+) -> Floats | None:
+    if not goal or model.training_rows_ is None:
         return None
-    best = sign * float((sign * model.training_rows_.y).max())
-    if best == model.setup_.bounds[sign > 0]:
+    y = model.training_rows_.y
+    best, bounds = y[goal.value(y).argmax()], np.array(model.setup_.target.bounds)
+    if best == bounds[goal.value(bounds).argmax()]:
         notice(f"The best so far, {best:g}, is at the target's bound, so nothing can beat it.")
-    return 1 - dist.cdf(best) if sign > 0 else dist.cdf(math.nextafter(best, -math.inf))
+    return goal.chance_of_beating(dist, best)

@@ -1,139 +1,198 @@
-"""Blending the experts into one Student-t, with everything fitted to out-of-fold opinions.
+"""Blending the experts into one Student-t, with everything fitted to out-of-fold predictions.
 
     location = Σ w_e m_e
-    noise    = level × exp(2 exponent (s - centre)) + floor      s is the networks' mean log scale
+    noise    = level × exp(2 exponent (s - centre)) + floor
     model    = Σ w_e trust_e v_e + disagreement × Σ w_e (m_e - location)² + novelty
 
-The noise and model terms add up to the squared scale. The fit maximises the likelihood under
-priors that leave a table of twenty rows little to choose but the overall size.
+s is the mean log noise of the experts that give the noise's shape. The noise and model terms add up
+to the squared scale. The fit maximises the likelihood under priors that leave a table of twenty
+rows little to choose but the overall size.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from errband.core.arrays import Floats, check_shapes
+from errband.core.arrays import Bools, Floats, check_shapes
 from errband.core.numerics import minimise
-from errband.inference.default.expert import (
-    Opinion,
+from errband.inference.default.ensemble import Role
+from errband.inference.default.prediction import (
+    Prediction,
     likelihood_slopes,
     log_likelihood,
     misses,
-    pile,
+    tied_share,
 )
+from errband.inference.default.settings import Settings
+from errband.inference.observations import Observations
 
-EXPERTS = 4  # the smooth networks, the stepped networks, the forest, the Gaussian process
-NOVELTY = 3.0
-_NETWORKS, _JUMPING = slice(0, 2), slice(1, 3)
 _MERIT = 3.0  # an expert's prior weight falls as this power of its mean error
 _LEAST_DF = 3.0
 _LEAST_NOISE = 1e-14
-_PILED_NOISE = 0.3  # of the mean squared error, where half the targets are one value
-# Mean and sd for the logs of: the overall size, the noise level, the first three experts' trust,
-# the process's trust, the disagreement's factor and df - 3; then the exponent, and the log weights.
-_PRIOR = np.array([(0, 2), (0, 1), (-1, 1), (0, 1), (-1, 1), (1.5, 1), (0.5, 0.35)])
-_PRIOR = np.vstack([_PRIOR, [(0, 1), (0, 1), (-0.3, 1), (0.5, 1)]]).T
+_TIED_NOISE = 0.3  # of the mean squared error, where half the targets are one value
+# Mean and sd for the logs of: the overall size, the noise level, most experts' trust, the novelty
+# experts' trust, the disagreement's factor and df - 3; then the exponent. The log weights follow.
+_PRIOR = [(0, 2), (0, 1), (-1, 1), (0, 1), (-1, 1), (1.5, 1), (0.5, 0.35)]
+
+
+class Blended(NamedTuple):
+    """The blend's terms. The model term is Σ shares × the experts' variances + Σ loadings².
+
+    `shares` and `loadings` are (experts, rows), and the others (rows,).
+    """
+
+    location: Floats
+    noise: Floats
+    model: Floats
+    shares: Floats
+    loadings: Floats
 
 
 @dataclass(frozen=True)
 class Blend:
-    """`log_noise` holds the lowest, mean and highest s out of fold; s is kept within them."""
+    """`weights` and `trust` follow `experts`, as must the rows of a `Prediction`.
 
+    `log_noise` holds the lowest, mean and highest s out of fold; s is kept within them. An expert
+    in `usual_variance` had a variance below that on 19 held-out rows in 20. Any excess, which the
+    blend has not tested, counts `novelty` times, however small that expert's weight.
+    """
+
+    experts: tuple[str, ...]
     weights: Floats
     trust: Floats
     disagreement: float
     level: float
     exponent: float
+    noise_shape_from: tuple[str, ...]
     log_noise: tuple[float, float, float]
     df: float
-    least_noise: float = _LEAST_NOISE
-    usual_variance: float = np.inf  # the process's is below this on 19 held-out rows in 20
+    least_noise: float
+    novelty: float
+    usual_variance: dict[str, float]
 
     def __post_init__(self) -> None:
-        check_shapes(weights=(self.weights, (EXPERTS,)), trust=(self.trust, (EXPERTS,)))
+        count = (len(self.experts),)
+        check_shapes(weights=(self.weights, count), trust=(self.trust, count))
 
-    @property
-    def roughness(self) -> float:
-        """The weight of the two experts that follow jumps."""
-        return float(self.weights[_JUMPING].sum())
+    def apply(self, predictions: Prediction) -> Blended:
+        """Blend the experts' predictions of some rows."""
+        location = self.weights @ predictions.location
+        noise = self.level * np.exp(2 * self.exponent * self.log_scale(predictions))
+        counted, apart = self.weights * self.trust, predictions.location - location
+        model = counted @ predictions.variance + self.disagreement * self.weights @ apart**2
+        shares = np.outer(counted, np.ones(len(location)))
+        for name, usual in self.usual_variance.items():
+            at = self.experts.index(name)
+            novelty = max(self.novelty - counted[at], 0) * np.maximum(
+                predictions.variance[at] - usual, 0
+            )
+            model += novelty
+            shares[at] += novelty / np.maximum(predictions.variance[at], 1e-300)
+        loadings = np.sqrt(self.disagreement * self.weights)[:, None] * apart
+        return Blended(location, noise + self.least_noise, model, shares, loadings)
 
-    def apply(self, opinions: Opinion) -> tuple[Floats, Floats, Floats]:
-        """Return the location, and the noise and model parts of the squared scale."""
-        location = self.weights @ opinions.location
-        noise = self.level * np.exp(2 * self.exponent * self.log_scale(opinions)) + self.least_noise
-        model = (self.weights * self.trust) @ opinions.variance
-        model += self.disagreement * self.weights @ (opinions.location - location) ** 2
-        return location, noise, model + self.novelty(opinions)
-
-    def novelty(self, opinions: Opinion) -> Floats:
-        """Return the process's variance beyond its usual level, which the blend has not tested.
-
-        The blend may have little use for the process, but it alone notices a new combination of
-        familiar values.
-        """
-        excess = np.maximum(opinions.variance[-1] - self.usual_variance, 0)
-        return max(NOVELTY - self.weights[-1] * self.trust[-1], 0) * excess
-
-    def log_scale(self, opinions: Opinion) -> Floats:
+    def log_scale(self, predictions: Prediction) -> Floats:
         """Return s - centre."""
         lowest, centre, highest = self.log_noise
-        return np.clip(opinions.log_noise[_NETWORKS].mean(axis=0), lowest, highest) - centre
+        return np.clip(_mean_of(predictions.log_noise, self._shaping), lowest, highest) - centre
+
+    @cached_property
+    def _shaping(self) -> Bools:
+        return np.array([name in self.noise_shape_from for name in self.experts])
 
 
-def fit_blend(opinions: Opinion, y: Floats, side: Floats) -> Blend:
-    """Fit to the experts' out-of-fold opinions, whose arrays are (experts, rows)."""
-    objective, count = Objective(opinions, y, side), _PRIOR.shape[1]
+def fit_blend(
+    predictions: Prediction,
+    observed: Observations,
+    roles: Mapping[str, tuple[Role, ...]],
+    priors: Floats,
+    settings: Settings,
+) -> Blend:
+    """Fit to the out-of-fold predictions of the experts in `roles`, with prior log weights."""
+    objective = BlendObjective(predictions, observed, roles, priors, settings.varying_noise)
+    count = len(_PRIOR) + len(roles)
     best = minimise(objective, np.zeros(count), [(-10, 10)] * count, ftol=1e-6, maxfun=100)
-    usual = float(np.quantile(opinions.variance[-1], 0.95))
-    return replace(objective.blend(best), usual_variance=usual)
+    usual = {
+        name: float(np.quantile(variance, 0.95))
+        for name, variance in zip(roles, predictions.variance, strict=True)
+        if Role.NOVELTY in roles[name]
+    }
+    return replace(objective.blend(best), novelty=settings.novelty, usual_variance=usual)
 
 
-class Objective:
+class BlendObjective:
     """Minus the log posterior and its gradient, at z prior sds from the prior's mean."""
 
-    def __init__(self, opinions: Opinion, y: Floats, side: Floats) -> None:
-        self.opinions, self.y, self.side = opinions, y, side
-        s = opinions.log_noise[_NETWORKS].mean(axis=0)
+    def __init__(
+        self,
+        predictions: Prediction,
+        observed: Observations,
+        roles: Mapping[str, tuple[Role, ...]],
+        priors: Floats,
+        varying_noise: bool,
+    ) -> None:
+        self.predictions, self.y, self.side = predictions, observed.values, observed.side
+        playing = {role: np.array([role in own for own in roles.values()]) for role in Role}
+        shaping = playing[Role.NOISE_SHAPE] & varying_noise
+        self.names, self.novel = tuple(roles), playing[Role.NOVELTY]
+        self.shaping = tuple(name for name, shapes in zip(roles, shaping, strict=True) if shapes)
+        s = _mean_of(predictions.log_noise, shaping)
         self.s_range = (float(s.min()), float(s.mean()), float(s.max()))
-        errors = misses(y, opinions.location, side)
+        errors = misses(self.y, predictions.location, self.side)
         error = np.mean(errors**2, axis=1).min()
-        self.first_level = float(min(np.exp(2 * opinions.log_noise[-1].mean()), error))
+        guesses = np.exp(2 * predictions.log_noise[playing[Role.NOISE_LEVEL]].mean(axis=1))
+        self.first_level = float(guesses.min(initial=error))
         self.merits = -_MERIT * np.log(np.abs(errors).mean(axis=1) + 1e-12)
-        floor = _PILED_NOISE * min(2 * pile(y, side), 1) ** 2
+        floor = _TIED_NOISE * min(2 * tied_share(self.y, self.side), 1) ** 2
         self.least_noise = _LEAST_NOISE + floor * float(error)
+        self.prior_mean, self.prior_sd = np.transpose([*_PRIOR, *((prior, 1) for prior in priors)])
 
     def blend(self, z: Floats) -> Blend:
-        """Return the blend at `z`."""
-        values = _PRIOR[0] + _PRIOR[1] * z
-        size, level, others, process, disagreement, df = np.exp(values[:6]).tolist()
-        trust = size * np.r_[np.full(EXPERTS - 1, others), process]
-        noise = (size * level * self.first_level, float(values[6]), self.s_range)
-        tails = (_LEAST_DF + df, self.least_noise)
-        return Blend(softmax(self.merits + values[7:]), trust, size * disagreement, *noise, *tails)
+        """Return the blend at `z`, as yet without novelty."""
+        values = self.prior_mean + self.prior_sd * z
+        size, level, trust, novel_trust, disagreement, df = np.exp(values[:6]).tolist()
+        return Blend(
+            experts=self.names,
+            weights=softmax(self.merits + values[len(_PRIOR) :]),
+            trust=size * np.where(self.novel, novel_trust, trust),
+            disagreement=size * disagreement,
+            level=size * level * self.first_level,
+            exponent=float(values[6]),
+            noise_shape_from=self.shaping,
+            log_noise=self.s_range,
+            df=_LEAST_DF + df,
+            least_noise=self.least_noise,
+            novelty=0.0,
+            usual_variance={},
+        )
 
     def __call__(self, z: Floats) -> tuple[float, Floats]:
-        blend, opinions = self.blend(z), self.opinions
-        location, noise, model = blend.apply(opinions)
-        fit, df = (self.y - location, np.sqrt(noise + model)), np.array([blend.df])
-        scores = log_likelihood(*fit, df, self.side)
-        by_location, by_log_scale = likelihood_slopes(*fit, df, self.side, scores)
-        by_variance = by_log_scale / (2 * (noise + model))
+        blend, predictions = self.blend(z), self.predictions
+        blended, df = blend.apply(predictions), np.array([blend.df])
+        residual, variance = self.y - blended.location, blended.noise + blended.model
+        scale = np.sqrt(variance)
+        scores = log_likelihood(residual, scale, df, self.side)
+        by_location, by_log_scale = likelihood_slopes(residual, scale, df, self.side, scores)
+        by_variance = by_log_scale / (2 * variance)
 
-        apart, weights = opinions.location - location, blend.weights
-        own = blend.trust * (opinions.variance @ by_variance)
+        apart, weights = predictions.location - blended.location, blend.weights
+        own = blend.trust * (predictions.variance @ by_variance)
         disagreeing = blend.disagreement * (apart**2 @ by_variance)
         by_weight = apart @ by_location + own + disagreeing
-        by_noise = by_variance * (noise - blend.least_noise)
-        parts = [
-            by_noise.sum(),
-            weights[:-1] @ own[:-1],
-            weights[-1] * own[-1],
-            weights @ disagreeing,
-        ]
+        by_noise = by_variance * (blended.noise - blend.least_noise)
+        by_trust = [weights[kind] @ own[kind] for kind in (~self.novel, self.novel)]
+        parts = [by_noise.sum(), *by_trust, weights @ disagreeing]
         # The Student-t's cdf has no closed derivative in df.
-        nudged = log_likelihood(*fit, df + 1e-5 * (df - _LEAST_DF), self.side)
-        shape = [(nudged - scores).sum() / 1e-5, 2 * by_noise @ blend.log_scale(opinions)]
+        nudged = log_likelihood(residual, scale, df + 1e-5 * (df - _LEAST_DF), self.side)
+        shape = [(nudged - scores).sum() / 1e-5, 2 * by_noise @ blend.log_scale(predictions)]
         gradient = np.r_[sum(parts), parts, shape, weights * (by_weight - weights @ by_weight)]
         norm = np.sqrt(len(self.y))
-        return float(z @ z / 2 - scores.sum()) / norm, (z - _PRIOR[1] * gradient) / norm
+        return float(z @ z / 2 - scores.sum()) / norm, (z - self.prior_sd * gradient) / norm
+
+
+def _mean_of(values: Floats, chosen: Bools) -> Floats:
+    return values[chosen].sum(axis=0) / max(chosen.sum(), 1)

@@ -12,18 +12,21 @@ extremes on average, the component's weight in them is
 At the very inputs of an extreme row the weight is at least a fifth, so the interval there holds it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Bools, Floats, Ints, check_shapes
+from errband.core.arrays import Floats, Ints, check_shapes
+from errband.core.random import stream
+from errband.distributions.operations import with_component
 from errband.distributions.predictive import Predictive
-from errband.inference.default.expert import thinned
-from errband.inference.default.forest import ForestMember, grow_trees
+from errband.inference.default.predictors.trees import Trees, grow_trees
+from errband.inference.default.task import thinned
+from errband.inference.training_data import TrainingData
 
 _TREES, _MOST_ROWS = 64, 20_000
-_OWN_WEIGHT, _OWN_RADIUS = 0.2, 1e-5  # the radius is in standard deviations of the inputs
+_OWN_WEIGHT = 0.2
 _AGREEING = 1.5
 _LONE_DOUBT = 0.25  # the offset's sd, as a share of it, times m
 
@@ -32,10 +35,11 @@ _LONE_DOUBT = 0.25  # the offset's sd, as a share of it, times m
 class Extremes:
     """`leaves` is (3, nodes) and `own` (3, rows): a weight, an offset and its variance."""
 
-    trees: ForestMember
+    trees: Trees
     leaves: Floats
     rows: Floats
     own: Floats
+    own_radius: float
 
     def __post_init__(self) -> None:
         check_shapes(
@@ -46,15 +50,10 @@ class Extremes:
 
     @classmethod
     def fit(
-        cls,
-        x: Floats,
-        extreme: Ints,
-        offsets: Floats,
-        leverage: Floats,
-        continuous: Bools,
-        rng: np.random.Generator,
+        cls, data: TrainingData, extreme: Ints, offsets: Floats, leverage: Floats, radius: float
     ) -> Self:
-        """Place the rows `extreme` of `x`. `leverage` is a typical error over each one's own."""
+        """Place the rows `extreme`. `leverage` is a typical error over each one's own."""
+        x, continuous, rng = data.x, data.continuous, stream(data.seed, "extremes")
         others = np.delete(np.arange(len(x)), extreme)
         rows = np.r_[extreme, thinned(others, min(_MOST_ROWS, 2_000_000 // x.shape[1]))]
         sides = np.r_[np.sign(offsets), np.zeros(len(rows) - len(extreme))]
@@ -77,25 +76,12 @@ class Extremes:
         doubts = (_LONE_DOUBT * offsets / company) ** 2
         variance = np.maximum(leaf_means(offsets**2) - offset**2, 0) + leaf_means(doubts)
         own = [np.full(len(extreme), _OWN_WEIGHT), offsets, (_LONE_DOUBT * offsets) ** 2]
-        return cls(trees, np.array([weight, offset, variance]), x[extreme], np.array(own))
+        return cls(trees, np.array([weight, offset, variance]), x[extreme], np.array(own), radius)
 
     def mixed(self, dist: Predictive, x: Floats) -> Predictive:
         """Add their component to the experts' prediction of the rows `x`."""
         weight, offset, variance = self._component(x)
-
-        def with_last(values: Floats, added: Floats | float) -> Floats:
-            return np.c_[values, (dist.weights * values).sum(axis=1) + added]
-
-        return replace(
-            dist,
-            location=with_last(dist.location, offset),
-            noise_variance=with_last(dist.noise_variance, 0.0),
-            model_variance=with_last(dist.model_variance, variance),
-            weights=np.c_[dist.weights * (1 - weight[:, None]), weight],
-            df=dist.df[0],
-            # Whether an extreme is real is a doubt about the function, unless the noise has modes.
-            modes=len(dist.df) > 1,
-        )
+        return with_component(dist, weight, offset, variance)
 
     def draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) standard Normals, which rows share as far as they share leaves."""
@@ -114,7 +100,7 @@ class Extremes:
         weights /= len(weights)
         distances = np.array([((x - row) ** 2).sum(axis=1) for row in self.rows])
         own_weight, own_offset, own_variance = self.own[..., None] * np.ones(len(x))
-        own_weight *= np.exp(-distances / _OWN_RADIUS**2)
+        own_weight *= np.exp(-distances / self.own_radius**2)
         own_weight *= (1 - weights.sum(axis=0)) / np.maximum((own_weight > 1e-9).sum(axis=0), 1)
         weights, offsets = np.vstack([weights, own_weight]), np.vstack([offsets, own_offset])
         weight = weights.sum(axis=0)

@@ -11,21 +11,19 @@ from errband.core.replicates import (
     number_settings,
 )
 
-_FOLDS = 5
 _LARGE = 4000
 _MOST_HELD_OUT = 10_000
 
 
 def assign_folds(
-    x: Floats, groups: Ints | None, rng: np.random.Generator, fewest: int = 1
+    x: Floats, groups: Ints | None, count: int, rng: np.random.Generator
 ) -> tuple[Ints, Bools]:
     """Return each row's fold (-1 if every member trains on it), and whether it was dealt alone.
 
-    Groups stay whole. So do replicates, whose twins would flatter the calibration,
+    Groups stay whole. So do replicates, which would flatter the calibration,
     unless the design has so few points that holding one out would test only extrapolation.
-    A small table gets fewer folds if each should have `fewest` rows.
     """
-    rows, count = len(x), min(_FOLDS, len(x) // fewest)
+    rows = len(x)
     if groups is not None:
         return _deal(groups, min(count, groups.max() + 1), rng)
     points = merge_near_replicates(x, number_settings(x, rng))

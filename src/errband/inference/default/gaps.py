@@ -7,7 +7,8 @@ g_j is the fitted function's mean squared slope along input j. Between training 
 variance of a Brownian bridge, 1/(1/left + 1/right). Held-out rows have already tested the bridges
 up to usual_j. Outside the training range, d_j is the distance to it. r is the blend's roughness:
 a function that jumps where it can be seen may well jump where it cannot. The last term needs no
-slope, since an input that did not matter in its range may matter far outside it.
+slope, since an input that did not matter in its range may matter far outside it. The numbers
+are those of the default `Settings`.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,12 +18,11 @@ from typing import Self
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints, check_shapes
-from errband.inference.default.expert import thinned
 from errband.inference.default.input_range import InputRange
+from errband.inference.default.pooling import POOL
+from errband.inference.default.settings import GapGrowth, Settings
+from errband.inference.default.task import thinned
 
-SMOOTH_BRIDGE, ROUGH_BRIDGE = 0.03, 0.06
-LINEAR, QUADRATIC = 0.05, 0.4
-FAR, _FAR_FROM, _FAR_SPAN = 0.05, 2.0, 8.0
 LEAST_SLOPE, MOST_SLOPE = 0.01, 2.0
 _GAPS = 24  # the widest are kept, for each input
 _NARROWEST = 0.05
@@ -41,6 +41,7 @@ class Gaps:
     usual: Floats
     slopes: Floats
     bridge: float
+    growth: GapGrowth
     long_tailed: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
@@ -58,13 +59,11 @@ class Gaps:
         function: Callable[[Floats], Floats],
         roughness: float,
         rng: np.random.Generator,
-        lone: int = 1,
+        settings: Settings,
     ) -> Self:
-        """Find the gaps in the rows `x`, and measure the slopes of the fitted `function`.
-
-        A value that up to `lone` rows have would vanish if one were held out.
-        """
-        inputs = x.shape[1]
+        """Find the gaps in the rows `x`, and measure the slopes of the fitted `function`."""
+        # A value that up to `lone` rows have stands for one row, or for one pool.
+        inputs, lone = x.shape[1], 2 * POOL - 1 if settings.pooled else 1
         edges, (usual, slopes) = np.full((inputs, _GAPS, 2), np.inf), np.zeros((2, inputs))
         columns = np.flatnonzero(continuous)
         for column in columns:
@@ -88,15 +87,18 @@ class Gaps:
                 slopes[block] = np.mean(change**2, axis=1) / _STEP**2
             slopes[columns] = np.clip(slopes[columns], LEAST_SLOPE / len(columns), MOST_SLOPE)
         edges = edges[:, : max(1, np.isfinite(edges[..., 0]).sum(axis=1).max())]
-        return cls(edges, usual, slopes, SMOOTH_BRIDGE + ROUGH_BRIDGE * roughness**2)
+        bridge = settings.smooth_bridge + settings.rough_bridge * roughness**2
+        return cls(edges, usual, slopes, bridge, settings.gap_growth)
 
-    def variance(self, x: Floats, known: InputRange) -> Floats:
+    def variance(self, x: Floats, input_range: InputRange) -> Floats:
         """Return the gap term of each row."""
-        return self._terms(x, known)[0].sum(axis=1)
+        return self._terms(x, input_range)[0].sum(axis=1)
 
-    def draw(self, x: Floats, known: InputRange, count: int, rng: np.random.Generator) -> Floats:
+    def draw(
+        self, x: Floats, input_range: InputRange, count: int, rng: np.random.Generator
+    ) -> Floats:
         """Return (count, rows) joint departures, correlated as Brownian bridges and motions."""
-        terms, starts, stops = self._terms(x, known)
+        terms, starts, stops = self._terms(x, input_range)
         draws = np.zeros((count, len(x)))
         for column, rows in _stretches(terms, starts):
             start, stop = starts[rows[0], column], stops[rows[0], column]
@@ -110,7 +112,7 @@ class Gaps:
             )
         return draws
 
-    def _terms(self, x: Floats, known: InputRange) -> tuple[Floats, Floats, Floats]:
+    def _terms(self, x: Floats, input_range: InputRange) -> tuple[Floats, Floats, Floats]:
         """Return each cell's variance, and the two ends of the empty stretch that it lies in."""
         place = np.zeros(x.shape, np.intp)
         for starts in self.edges[:, 1:, 0].T:
@@ -119,18 +121,20 @@ class Gaps:
         with np.errstate(invalid="ignore"):
             bridge = (x - start) * (stop - x) / (stop - start)
         terms = self.bridge * np.where(bridge > self.usual, bridge - self.usual, 0)
-        below, above = x < known.low - 1e-9, x > known.high + 1e-9
-        distance = np.where(below, known.low - x, np.where(above, x - known.high, 0))
+        below, above = x < input_range.low - 1e-9, x > input_range.high + 1e-9
+        distance = np.where(below, input_range.low - x, np.where(above, x - input_range.high, 0))
         # A constant input has no scale of its own, so any change to it counts as one unit.
-        distance = np.where(known.gain == 0, distance > 0, distance)
+        distance = np.where(input_range.gain == 0, distance > 0, distance)
         tailed = list(self.long_tailed)
         distance[:, tailed] = np.arcsinh(distance[:, tailed])
-        terms += distance * (LINEAR + QUADRATIC * distance)
+        terms += distance * (self.growth.linear + self.growth.quadratic * distance)
         smooth = self.slopes > 0
-        far = FAR * np.clip(distance - _FAR_FROM, 0, _FAR_SPAN) ** 2
+        far = (
+            self.growth.far * np.clip(distance - self.growth.far_from, 0, self.growth.far_span) ** 2
+        )
         far *= smooth / max(smooth.sum(), 1)
-        start = np.where(below, -np.inf, np.where(above, known.high, start))
-        stop = np.where(below, known.low, np.where(above, np.inf, stop))
+        start = np.where(below, -np.inf, np.where(above, input_range.high, start))
+        stop = np.where(below, input_range.low, np.where(above, np.inf, stop))
         return terms * self.slopes + far, start, stop
 
 

@@ -17,29 +17,33 @@ _BLOCK_CELLS = 100_000
 
 @dataclass(frozen=True)
 class InputRange:
-    """Each input's training range, and the factor that it is shown with. All are (inputs,)."""
+    """Each input's training range, and the factor that it is shown with. All are (inputs,).
+
+    A value more than `reach` outside the range counts only logarithmically.
+    """
 
     low: Floats
     high: Floats
     gain: Floats
+    reach: Floats
 
     def __post_init__(self) -> None:
-        check_shapes(low=(self.low, ("d",)), high=(self.high, ("d",)), gain=(self.gain, ("d",)))
+        check_shapes(**{name: (array, ("d",)) for name, array in vars(self).items()})
 
     @classmethod
     def fit(cls, x: Floats, continuous: Bools) -> Self:
         """Give all indicators one step size, since standardising makes a rare level's huge."""
         low, high = x.min(axis=0), x.max(axis=0)
         span = np.where(high - low > 1e-6, high - low, np.inf)
-        return cls(low, high, np.where(continuous, np.isfinite(span), _INDICATOR_STEP / span))
+        gain = np.where(continuous, np.isfinite(span), _INDICATOR_STEP / span)
+        return cls(low, high, gain, np.maximum(high - low, 1) / 2)
 
     def apply(self, x: Floats) -> Floats:
-        """Let a value far outside the range count only logarithmically. The gap term covers it."""
+        """Show rows to the experts. The gap term covers what this takes from a far value."""
         inside = np.clip(x, self.low, self.high)
         beyond = x - inside
         if beyond.any():
-            reach = np.maximum(self.high - self.low, 1) / 2
-            inside += reach * np.arcsinh(beyond / reach)
+            inside += self.reach * np.arcsinh(beyond / self.reach)
         return inside * self.gain
 
     def apply_to_many(self, x: Floats) -> Singles:

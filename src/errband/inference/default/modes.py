@@ -2,7 +2,7 @@
 
 The blend's one Student-t, of location m and noise scale σ, is split into three:
 
-    location_k = m + σ δ_k        noise scale_k = σ (0.1 + e^h_k)        weights = softmax(g)
+    location_k = m + σ δ_k        noise scale_k = σ (narrowest + e^h_k)        weights = softmax(g)
 
 δ, h and g are polynomials in m and log σ. They are fitted to out-of-fold rows, and kept only if
 they beat the single component on rows that they were not fitted to.
@@ -16,11 +16,10 @@ import numpy as np
 from errband.core.arrays import Floats, check_shapes
 from errband.core.numerics import minimise
 from errband.core.parallel import stop_if_abandoned
-from errband.inference.default.expert import likelihood_slopes, log_likelihood
+from errband.inference.default.prediction import likelihood_slopes, log_likelihood
 
 MODES, DF = 3, 8.0
 _TERMS = 8
-_NARROWEST = 0.1
 _FEWEST_ROWS = 1500
 _LEAST_GAIN = 0.02  # nats a row
 _START = np.array([[-0.8, 0, 0.8], [-0.5, -0.5, -0.2], [0, 0, 0]])  # δ, h, g
@@ -32,6 +31,7 @@ class Modes:
 
     coefficients: Floats
     ranges: Floats
+    narrowest: float
 
     def __post_init__(self) -> None:
         check_shapes(
@@ -39,20 +39,22 @@ class Modes:
         )
 
     @classmethod
-    def fit(cls, parts: Floats, df: float, y: Floats, side: Floats) -> Self | None:
+    def fit(
+        cls, parts: Floats, df: float, y: Floats, side: Floats, narrowest: float
+    ) -> Self | None:
         """Fit to the blend's location, noise and model terms, the rows of `parts`, if it pays."""
         location, noise, model = parts
         if len(y) < _FEWEST_ROWS:
             return None
         # On a coarse target, such as a rating, narrow modes would win by sitting on the values.
         steps = np.diff(np.unique(y))
-        if np.median(steps) > 2 * _NARROWEST * np.sqrt(np.median(noise)):
+        if np.median(steps) > 2 * narrowest * np.sqrt(np.median(noise)):
             return None
         ranges = np.quantile([location, np.log(noise) / 2], [0.002, 0.998], axis=1).T
         coefficients = np.zeros((3, MODES, _TERMS))
         coefficients[..., 0] = _START
         trial = np.arange(len(y)) % 3 == 0
-        modes = cls(coefficients, ranges.copy())._improved(
+        modes = cls(coefficients, ranges.copy(), narrowest)._improved(
             parts[:, ~trial], y[~trial], side[~trial]
         )
         single = log_likelihood(y - location, np.sqrt(noise + model), np.array([df]), side)
@@ -63,7 +65,7 @@ class Modes:
         """Return the components' locations, noise terms and weights, each (modes, rows)."""
         shift, width, logit = self.coefficients @ self._terms(location, noise)
         weights = np.exp(logit - logit.max(axis=0))
-        scale = _NARROWEST + np.exp(np.minimum(width, 20))
+        scale = self.narrowest + np.exp(np.minimum(width, 20))
         return location + np.sqrt(noise) * shift, noise * scale**2, weights / weights.sum(axis=0)
 
     def score(self, parts: Floats, y: Floats, side: Floats) -> tuple[float, Floats]:
@@ -73,7 +75,7 @@ class Modes:
         scale, df = np.sqrt(noises + model), np.array([DF])
         each = log_likelihood(y - centres, scale, df, side)
         pull, widen = likelihood_slopes(y - centres, scale, df, side, each)
-        widen *= (noises - _NARROWEST * np.sqrt(noises * noise)) / scale**2
+        widen *= (noises - self.narrowest * np.sqrt(noises * noise)) / scale**2
         joint = weights * np.exp(each - (peak := each.max(axis=0))) + 1e-300
         share = joint / joint.sum(axis=0)
         slopes = np.array([share * pull * np.sqrt(noise), share * widen, share - weights])

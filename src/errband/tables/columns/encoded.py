@@ -12,7 +12,7 @@ class Encoded:
     """`matrix` is (rows, matrix columns), finite and unscaled. The masks are (rows, input columns).
 
     `unseen` marks a level that training never had, `blank` a blank where it had none, `outside` a
-    value past its range (any other value, for a constant), `void` one in a very wide gap, and
+    value past its range (any other value, for a constant), `in_gap` one in a very wide gap, and
     `unread` a cell that was not exact.
     """
 
@@ -21,7 +21,7 @@ class Encoded:
     unseen: Bools
     blank: Bools
     outside: Bools
-    void: Bools
+    in_gap: Bools
     unread: Bools
 
     @property
@@ -35,7 +35,7 @@ class Encoded:
             "unseen_level": self.unseen,
             "blank": self.blank & ~self.unread,
             "out_of_range": self.outside,
-            "in_gap": self.void,
+            "in_gap": self.in_gap,
             "inexact": self.unread,
         }
         entries: dict[int, list[str]] = {}

@@ -19,7 +19,7 @@ from errband.tables.columns.roles import CONSTANT
 from errband.tables.names import listing
 from errband.tables.options import CATEGORY, IGNORED, KIND_OF_ROLE, Expected
 
-STAND_INS = 16
+_QUANTILES = 15  # an odd count puts the median among them
 _ALL_INDICATORS, _TOP_INDICATORS, _CODE_WIDTH = 48, 32, 16
 _FEWEST_STEPS, FEWEST_NAMED = 10, 5
 _HIDDEN = "\0"  # which the reader removes from every cell
@@ -30,7 +30,9 @@ _CYCLES = {365.2425: "season", 7.0: "weekday", 1.0: "time of day"}
 class Field:
     """One input column. `levels` are in order of frequency, and "" among them is the blank.
 
-    `low` and `high` leave out the few `outliers`. `voids` are the middles of very wide gaps.
+    The first `indicators` levels have one each, and the rest a code of `code_width` numbers. `low`
+    and `high` leave out the few `outliers`, and a value within `tolerance` of them is in range.
+    `wide_gaps` are the middles of very wide gaps.
     """
 
     name: str
@@ -47,14 +49,23 @@ class Field:
     levels: tuple[str, ...] = ()
     counts: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     merge_case: bool = False
+    indicators: int = 0
+    code_width: int = 0
+    tolerance: float = 0.0
     outliers: int = 0
-    voids: tuple[tuple[float, float], ...] = ()
+    wide_gaps: tuple[tuple[float, float], ...] = ()
 
     def __post_init__(self) -> None:
         check_shapes(counts=(self.counts, (len(self.levels),)), quantiles=(self.quantiles, ("k",)))
         usable = len(self.levels) if self.role == CATEGORY else len(self.quantiles)
         kinds = (NUMBER, DATE, TEXT) if self.role == IGNORED else (KIND_OF_ROLE.get(self.role),)
-        if not usable or self.kind not in kinds or not set(self.cycles) <= _CYCLES.keys():
+        sized = 0 <= self.indicators <= min(len(self.levels), 1000) and 0 <= self.code_width <= 64
+        if (
+            not usable
+            or not sized
+            or self.kind not in kinds
+            or not set(self.cycles) <= _CYCLES.keys()
+        ):
             raise ErrbandError(f"The description of column {self.name!r} is damaged.")
 
     @property
@@ -104,21 +115,20 @@ class Field:
 
     def covers(self, values: Floats) -> bool:
         """Say whether there are values, and all lie in the training range. A blank does not."""
-        if self.voids:
+        if self.wide_gaps:
             return False
         if len(values) == 1:  # NumPy's overhead would be most of the cost of a single row
             return self.low <= values.item() <= self.high
         return bool(len(values) and self.low <= values.min() and values.max() <= self.high)
 
     def outside(self, values: Floats) -> Bools:
-        """Mark the values past the training range, by more than single precision can blur."""
-        slack = 1e-7 * max(abs(self.low), abs(self.high)) if self.kind == NUMBER else 1e-7
-        return (values < self.low - slack) | (values > self.high + slack)
+        """Mark the values past the training range."""
+        return (values < self.low - self.tolerance) | (values > self.high + self.tolerance)
 
-    def in_void(self, values: Floats) -> Bools:
+    def in_gap(self, values: Floats) -> Bools:
         """Mark the values that lie inside the training range, but far from any training value."""
         marked = np.zeros(len(values), bool)
-        for start, stop in self.voids:
+        for start, stop in self.wide_gaps:
             marked |= (values > start) & (values < stop)
         return marked
 
@@ -145,15 +155,15 @@ class Field:
             low=float(np.floor(self.low / coarse) * coarse),
             high=float(np.ceil(self.high / coarse) * coarse),
             quantiles=np.round(self.quantiles / fine) * fine,
-            voids=tuple(
-                (round(a / coarse) * coarse, round(b / coarse) * coarse) for a, b in self.voids
+            wide_gaps=tuple(
+                (round(a / coarse) * coarse, round(b / coarse) * coarse) for a, b in self.wide_gaps
             ),
         )
 
-    def stand_ins(self) -> Floats:
+    def stand_ins(self, most: int) -> Floats:
         """Encode ordinary training values: the most frequent levels, or evenly spaced quantiles."""
         if self.role == CATEGORY:
-            return self._level_rows[: min(STAND_INS, len(self.levels))]
+            return self._level_rows[: min(most, len(self.levels))]
         block = np.empty((len(self.quantiles), len(self.continuous)))
         if self.role != IGNORED:
             self.encode_values(self.quantiles, block)
@@ -181,12 +191,10 @@ class Field:
 
     @cached_property
     def _level_rows(self) -> Floats:
-        count = len(self.levels)
-        if count <= _ALL_INDICATORS:
-            rows = np.eye(count)
-        else:
-            rows = np.eye(count, _TOP_INDICATORS + _CODE_WIDTH)
-            rows[_TOP_INDICATORS:, _TOP_INDICATORS:] = _codes(self.levels[_TOP_INDICATORS:])
+        rows = np.eye(len(self.levels), self.indicators + self.code_width)
+        if self.code_width:
+            rare = slice(self.indicators, None)
+            rows[rare, rare] = _codes(self.levels[rare], self.code_width)
         return np.vstack([rows, self.counts @ rows / max(1, self.counts.sum())])
 
 
@@ -199,6 +207,7 @@ def fit_field(column: Column, role: str, reason: str, merge_case: bool) -> Field
         pairs = zip((*column.labels, ""), (*column.label_counts().tolist(), blanks), strict=True)
         ranked = sorted((pair for pair in pairs if pair[1]), key=lambda pair: (-pair[1], pair[0]))
         levels, counts = zip(*ranked, strict=True)
+        many = len(levels) > _ALL_INDICATORS
         return Field(
             name,
             role,
@@ -208,10 +217,11 @@ def fit_field(column: Column, role: str, reason: str, merge_case: bool) -> Field
             levels=levels,
             counts=np.array(counts, dtype=np.int64),
             merge_case=merge_case,
+            indicators=_TOP_INDICATORS if many else len(levels),
+            code_width=_CODE_WIDTH * many,
         )
     values = np.sort(column.numbers[~column.blank]) if blanks < len(column) else np.zeros(1)
-    # An odd count puts the median among them.
-    shares = (np.arange(STAND_INS - 1) + 0.5) / (STAND_INS - 1)
+    shares = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
     low, high = bulk_range(values)
     bulk = values[(values >= low) & (values <= high)]
     return Field(
@@ -226,13 +236,14 @@ def fit_field(column: Column, role: str, reason: str, merge_case: bool) -> Field
         quantiles=values[(shares * len(values)).astype(int)],
         blanks=blanks,
         cycles=_cycles(bulk) if role == DATE else (),
+        tolerance=1e-7 * (max(abs(low), abs(high)) if column.kind == NUMBER else 1),  # float32's
         outliers=len(values) - len(bulk),
-        voids=_voids(bulk),
+        wide_gaps=_wide_gaps(bulk),
     )
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _voids(values: Floats) -> tuple[tuple[float, float], ...]:
+def _wide_gaps(values: Floats) -> tuple[tuple[float, float], ...]:
     """Return the middle half of each gap that takes over a third of the sorted values' range.
 
     The few levels of a designed experiment have such gaps on purpose, and get none.
@@ -257,11 +268,11 @@ def _cycles(days: Floats) -> tuple[float, ...]:
     return tuple(period for period in _CYCLES if seen[period])
 
 
-def _codes(levels: tuple[str, ...]) -> Floats:
+def _codes(levels: tuple[str, ...], width: int) -> Floats:
     """Give each level a direction of length one, which depends on nothing but its name."""
     digests = b"".join(
-        hashlib.blake2b(level.encode(errors="replace"), digest_size=_CODE_WIDTH).digest()
+        hashlib.blake2b(level.encode(errors="replace"), digest_size=width).digest()
         for level in levels
     )
-    codes = np.frombuffer(digests, np.uint8).reshape(-1, _CODE_WIDTH) - 127.5
+    codes = np.frombuffer(digests, np.uint8).reshape(-1, width) - 127.5
     return codes / np.linalg.norm(codes, axis=1, keepdims=True)

@@ -59,10 +59,6 @@ class Schema:
         """Return the schema without any one row's value."""
         return replace(self, fields=tuple(field.anonymous() for field in self.fields))
 
-    def stand_ins(self, source: int) -> Floats:
-        """Encode up to 16 ordinary training values of one input column."""
-        return self.fields[source].stand_ins()
-
     def describe(self) -> list[tuple[str, str, str]]:
         """Return each column's name, its role, and a few words on what it held."""
         return [(field.name, field.role, field.describe()) for field in self.fields]
@@ -129,7 +125,7 @@ class Schema:
 
     def _encode(self, typed: list[Column | None], rows: int, origin: Origin) -> Encoded:
         matrix = np.empty((rows, len(self.sources)))
-        unseen, blank, outside, void, unread = np.zeros((5, rows, len(self.fields)), dtype=bool)
+        unseen, blank, outside, in_gap, unread = np.zeros((5, rows, len(self.fields)), dtype=bool)
         start = 0
         for index, (field, column) in enumerate(zip(self.fields, typed, strict=True)):
             block = matrix[:, start : start + len(field.continuous)]
@@ -152,11 +148,11 @@ class Schema:
                 block[:, 0] = values
                 continue
             refuse_infinite(column, origin)
-            outside[:, index], void[:, index] = field.outside(values), field.in_void(values)
+            outside[:, index], in_gap[:, index] = field.outside(values), field.in_gap(values)
             if field.role != IGNORED:
                 field.encode_values(values, block)
                 blank[:, index] = np.isnan(values) & (not field.blanks)
-        return Encoded(matrix, self.names, unseen, blank, outside, void, unread)
+        return Encoded(matrix, self.names, unseen, blank, outside, in_gap, unread)
 
     def _typed(self, table: Table, every: bool = False) -> list[Column | None]:
         """Return each field's column as training read it, or None if it is absent or not wanted."""

@@ -55,12 +55,12 @@ class Spans:
         bits = len(self).bit_length() + 2
         slots, table = (keys >> np.uint64(64 - bits)).view(np.int64), np.empty(1 << bits, np.int64)
         table[slots] = rows
-        twins = table.take(slots)
+        firsts = table.take(slots)
         for word in words:
-            np.copyto(twins, rows, where=word.take(twins) != word)
-        examples = np.flatnonzero(twins == rows)
+            np.copyto(firsts, rows, where=word.take(firsts) != word)
+        examples = np.flatnonzero(firsts == rows)
         rows[examples] = np.arange(len(examples))
-        return list(self.take(examples)), rows.take(twins)
+        return list(self.take(examples)), rows.take(firsts)
 
     def decimals(self, mark: str) -> Floats:
         """Read the cells of the form `-12.5`, with NaN for all others. "" allows no decimal mark.

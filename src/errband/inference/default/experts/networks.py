@@ -1,26 +1,21 @@
 """The network experts: one small network a fold, each under a Bayesian last layer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Array, Floats, Ints, Singles, SmallInts, check_shapes
+from errband.core.arrays import Floats, Ints, Singles, SmallInts
 from errband.core.parallel import stop_if_abandoned
-from errband.core.progress import Advance
 from errband.core.random import stream
-from errband.inference.default.expert import (
-    Opinion,
-    Task,
-    conditioned,
-    log_likelihood,
-    misses,
-    thinned,
-)
 from errband.inference.default.input_range import Ramps
-from errband.inference.last_layer import Posterior, RowSummary, known_noise_posterior
+from errband.inference.default.prediction import log_likelihood, misses
+from errband.inference.default.predictors.network import NetworkFeatures, outputs
+from errband.inference.default.settings import Settings
+from errband.inference.default.task import FittedExpert, Task, thinned
+from errband.inference.last_layer import RowSummary, known_noise_posterior
 from errband.kernels.member_training import (
     DF,
     HIGHEST_LOG_SCALE,
@@ -29,6 +24,8 @@ from errband.kernels.member_training import (
     train_steps,
 )
 from errband.kernels.network import (
+    RELU,
+    SILU,
     Network,
     count_parameters,
     initial_parameters,
@@ -36,8 +33,7 @@ from errband.kernels.network import (
     make_workspace,
 )
 
-HIDDEN = (64, 64)
-PEAK_RATE, DECAY = 1e-2, 0.05
+_LIMITS = (LOWEST_LOG_SCALE, HIGHEST_LOG_SCALE)
 _CHECKPOINTS = np.r_[np.geomspace(0.01, 0.1, 5), np.linspace(0.2, 1, 9)]  # shares of the steps
 _FIRST_STEP_SCALE = 0.1  # the steps start quiet, so that a network tries a smooth fit first
 _WORK_PER_CALL = 1e9  # multiplications between chances to stop
@@ -45,51 +41,44 @@ _JUDGING_ROWS = 2000
 _LAST_LAYER_ROWS = 20_000
 
 
-@dataclass(frozen=True)
-class NetworkMember:
-    """A network, and the posterior of a correction to its last layer's location output."""
-
-    network: Network
-    correction: Posterior
-
-    def __post_init__(self) -> None:
-        check_shapes(correction=(self.correction.mean, (int(self.network.sizes[-2]) + 1,)))
-
-    def opinion(self, inputs: Singles) -> Opinion:
-        """Predict from the ramps' values."""
-        features, location, log_scale = _outputs(self.network, inputs)
-        location += self.correction.location(features)
-        return Opinion(location, self.correction.model_variance(features), log_scale)
-
-    def draw(self, inputs: Singles, count: int, rng: np.random.Generator) -> Floats:
-        """Return (count, rows) joint departures of the function from its location."""
-        loadings = self.correction.loadings(_outputs(self.network, inputs)[0])
-        return rng.standard_normal((count, loadings.shape[1])) @ loadings.T
-
-    def updated(self, inputs: Singles, y: Floats, noise_variance: Floats) -> Self:
-        """Condition the last layer on more rows."""
-        features, location, _ = _outputs(self.network, inputs)
-        correction = conditioned(self.correction, features, y - location, noise_variance)
-        return replace(self, correction=correction)
+def fit_smooth(task: Task) -> FittedExpert:
+    """Fit SiLU networks to the plain inputs."""
+    return task.tested(_fit(task, Ramps.plain(task.x.shape[1]), SILU))
 
 
-def schedule(rows: int) -> tuple[int, Floats]:
+def fit_stepped(task: Task) -> FittedExpert:
+    """Fit ReLU networks to the inputs and to ramps between their quantiles."""
+    ramps = Ramps.stepped(task.x if task.margins is None else task.margins, task.continuous)
+    return task.tested(_fit(task, ramps, RELU), ramps)
+
+
+def _fit(task: Task, ramps: Ramps, activation: int) -> list[NetworkFeatures]:
+    histories = task.map(partial(train, task, ramps, activation), task.fold_numbers)
+    return task.map(partial(choose_members, task, ramps), [histories])[0]
+
+
+def schedule(rows: int, settings: Settings) -> tuple[int, Floats]:
     """Return the batch size and each step's learning rate: a short warm-up, then a cosine."""
     batch = min(rows, 32 if rows < 3000 else 128)
-    steps = int(np.clip(120 * rows / batch, min(3000, 300 + 12 * rows), 9000 + rows / 20))
+    steps = int(
+        np.clip(settings.epochs * rows / batch, min(3000, 300 + 12 * rows), 9000 + rows / 20)
+    )
     done = (np.arange(steps) + 0.5) / steps
     cosine = 0.5 + 0.5 * np.cos(np.pi * np.maximum(done - 0.05, 0) / 0.95)
-    return batch, PEAK_RATE * np.minimum(done / 0.05, cosine)
+    return batch, settings.peak_rate * np.minimum(done / 0.05, cosine)
 
 
-def train(task: Task, ramps: Ramps, activation: int, fold: int, advance: Advance) -> list[Network]:
+def train(task: Task, ramps: Ramps, activation: int, fold: int) -> list[Network]:
     """Train one member, and return it as it stood at each checkpoint."""
     rng = stream(task.seed, "network", int(activation), fold)
-    batch, rates = schedule(len(task.y))
-    sizes = np.array([len(ramps.columns), *HIDDEN, 2])
+    batch, rates = schedule(len(task.y), task.settings)
+    sizes = np.array([len(ramps.columns), *task.settings.hidden, 2])
     state = initial_state(sizes, ramps.inputs, rng)
-    data = (task.x, task.y.astype(np.float32), task.side.astype(np.float32))
-    fixed = (state, sizes, int(activation), *data, ramps.columns, ramps.shapes)
+    y, side = task.y.astype(np.float32), task.observed.side.astype(np.float32)
+    step = partial(
+        train_steps, state, sizes, int(activation), task.x, y, side, ramps.columns, ramps.shapes
+    )
+    share = 1 / (len(rates) * len(task.fold_numbers))
     batches = _batches(task.training(fold), batch, len(rates), rng)
     work, stride = make_workspace(sizes, batch), int(_WORK_PER_CALL / (batch * state.size)) + 1
     checkpoints = []
@@ -97,11 +86,11 @@ def train(task: Task, ramps: Ramps, activation: int, fold: int, advance: Advance
         for done in range(start, stop, stride):
             stop_if_abandoned()
             steps = slice(done, min(done + stride, stop))
-            train_steps(*fixed, batches[steps].astype(np.int64), rates[steps], done, DECAY, work)
+            step(batches[steps].astype(np.int64), rates[steps], done, task.settings.decay, work)
         parameters = np.empty(count_parameters(sizes), np.float32)
         fold_scales(state[0], sizes, parameters)
         checkpoints.append(Network(sizes, parameters, int(activation)))
-        advance((stop - start) / len(rates))
+        task.advance((stop - start) * share)
     return checkpoints
 
 
@@ -121,20 +110,20 @@ def _batches(rows: Ints, batch: int, steps: int, rng: np.random.Generator) -> Sm
 
 def choose_members(
     task: Task, ramps: Ramps, histories: Sequence[Sequence[Network]]
-) -> list[NetworkMember]:
+) -> list[NetworkFeatures]:
     """Give each fold the checkpoint that did best on the other folds, and fit its last layer.
 
     A choice that saw the fold's own rows would make their errors look smaller than they are.
     """
-    held = [thinned(task.held_out(fold), _JUDGING_ROWS) for fold in range(task.fold_count)]
-    outputs = [
-        [_outputs(network, inputs)[1:] for network in history]
+    held = [thinned(task.held_out(fold), _JUDGING_ROWS) for fold in task.fold_numbers]
+    answers = [
+        [outputs(network, inputs, _LIMITS)[1:] for network in history]
         for history, inputs in zip(histories, (ramps.apply(task.x[h]) for h in held), strict=True)
     ]
     rows = np.concatenate(held)
-    location, log_scale = np.concatenate(outputs, axis=2).transpose(1, 0, 2)
-    residual = misses(task.y[rows], location, task.side[rows])
-    scores = _rescaled_scores(residual, log_scale, task.side[rows])
+    location, log_scale = np.concatenate(answers, axis=2).transpose(1, 0, 2)
+    residual = misses(task.y[rows], location, task.observed.side[rows])
+    scores = _rescaled_scores(residual, log_scale, task.observed.side[rows])
     members = []
     for fold, history in enumerate(histories):
         best = int(scores[..., task.folds[rows] != fold].sum(axis=-1).max(axis=0).argmax())
@@ -157,22 +146,16 @@ def _rescaled_scores(residual: Floats, log_scale: Floats, side: Floats) -> Float
 
 def _with_last_layer(
     task: Task, ramps: Ramps, network: Network, fold: int, noise_factor: float
-) -> NetworkMember:
+) -> NetworkFeatures:
     rows = task.sample(task.training(fold), _LAST_LAYER_ROWS)
-    features, location, log_scale = _outputs(network, ramps.apply(task.x[rows]))
-    residual = misses(task.y[rows], location, task.side[rows])
+    features, location, log_scale = outputs(network, ramps.apply(task.x[rows]), _LIMITS)
+    residual = misses(task.y[rows], location, task.observed.side[rows])
     noise = (noise_factor * np.exp(log_scale)) ** 2
-    weights = (DF + 1) / (DF * noise + residual**2)  # Student-t: a wild row counts for little
+    weights = (DF + 1) / (DF * noise + residual**2)  # Student-t: a far row counts for little
     prior = float(np.mean(layer_matrix(network.parameters, network.sizes, 1)[:-1] ** 2)) + 1e-6
     (features, residual, weights), sizes = task.summarised(rows, features, residual, weights)
     summary = RowSummary.of(features, residual, weights * sizes)
     posterior = known_noise_posterior(summary, prior, 1.0, 1.0)
-    return NetworkMember(network, posterior)
-
-
-def _outputs(network: Network, inputs: Array) -> tuple[Floats, Floats, Floats]:
-    """Return the last hidden layer, the location and the log scale, in double precision."""
-    features = network.evaluate(inputs, level=-2).astype(np.float64)
-    head = layer_matrix(network.parameters, network.sizes, len(network.sizes) - 2)
-    location, log_scale = head[:-1].T @ features.T + head[-1:].T
-    return features, location, log_scale.clip(LOWEST_LOG_SCALE, HIGHEST_LOG_SCALE)
+    if not task.settings.last_layers:
+        posterior = replace(posterior, mean=0 * posterior.mean, root=0 * posterior.root)
+    return NetworkFeatures(network, posterior, _LIMITS)

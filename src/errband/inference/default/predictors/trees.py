@@ -1,31 +1,25 @@
-"""The forest expert: a few extremely randomised trees a fold (Geurts et al. 2006).
-
-Its location is the mean of its trees, and its variance is the variance between them.
-"""
+"""Decision trees as arrays. The location is their mean, and the variance is theirs."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from errband.core.arrays import Array, Floats, Ints, Singles, SmallInts, check_shapes
 from errband.core.errors import ErrbandError
 from errband.core.parallel import stop_if_abandoned
-from errband.core.random import stream
-from errband.inference.default.expert import Opinion, Task
+from errband.inference.default.prediction import Prediction
 from errband.kernels.trees import find_leaves
-
-TREES = 16
-_MOST_CELLS, _MOST_ROWS = 2_000_000, 50_000
-_ROWS_PER_LEAF_SIZE = 3000  # leaves grow with the table, so that the model file does not
 
 
 @dataclass(frozen=True)
-class ForestMember:
-    """The nodes of all its trees, as `find_leaves` takes them.
+class Trees:
+    """The nodes of all the trees, as `find_leaves` takes them.
 
     At a leaf, `values` is the mean target of the `counts` rows that ended there.
     """
+
+    TAG: ClassVar[str] = "trees"
 
     roots: Ints
     columns: SmallInts
@@ -44,13 +38,13 @@ class ForestMember:
         if not (onward.all() and all(((a >= 0) & (a < end)).all() for a, end in limits)):
             raise ErrbandError("A tree points to a node or an input that does not exist.")
 
-    def opinion(self, x: Array) -> Opinion:
-        """Predict rows. A forest has no view of the noise."""
+    def predict(self, x: Array) -> Prediction:
+        """Predict rows. Trees have no view of the noise."""
         each = self._each(x)
         mean = each.sum(axis=0) / len(
             each
         )  # `mean` and `var` cost more than the trees, for one row
-        return Opinion(mean, ((each - mean) ** 2).sum(axis=0) / len(each), np.zeros(len(x)))
+        return Prediction(mean, ((each - mean) ** 2).sum(axis=0) / len(each), np.zeros(len(x)))
 
     def draw(self, x: Array, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint departures, with the covariance of the trees."""
@@ -85,23 +79,6 @@ class ForestMember:
         return leaves
 
 
-def fit_forest(task: Task, fold: int) -> ForestMember:
-    """Grow one member, blind to its fold. A split is the best of a few inputs' random cuts."""
-    inputs = task.x.shape[1]
-    rows = task.sample(task.training(fold), min(_MOST_ROWS, _MOST_CELLS // inputs))
-    (x, y), sizes = task.summarised(rows, task.x[rows], task.y[rows])
-    smallest = 3 + len(rows) // _ROWS_PER_LEAF_SIZE
-    return grow_trees(
-        x,
-        y,
-        TREES,
-        stream(task.seed, "forest", fold),
-        sizes,
-        min_samples_split=max(2, smallest // int(sizes.min())),
-        max_features=inputs // 3 + 1,
-    )
-
-
 def grow_trees(
     x: Array,
     y: Array,
@@ -109,8 +86,8 @@ def grow_trees(
     rng: np.random.Generator,
     sizes: Ints | None = None,
     **options: int,
-) -> ForestMember:
-    """Grow `count` trees, with scikit-learn's `options`. A row stands for `sizes` rows."""
+) -> Trees:
+    """Grow extremely randomised trees with scikit-learn's `options`. Rows count `sizes` times."""
     from sklearn.tree import ExtraTreeRegressor  # slow to import, and not needed to predict
 
     # Rounded, so that a change of the target's units does not break ties in another way.
@@ -127,7 +104,7 @@ def grow_trees(
     nodes = [tree.node_count for tree in trees]
     roots, right = np.cumsum([0, *nodes[:-1]]), joined("children_right")
     leaf = right < 0
-    return ForestMember(
+    return Trees(
         roots=roots,
         columns=np.where(leaf, 0, joined("feature")).astype(np.int32),
         values=np.where(leaf, joined("value"), joined("threshold")).astype(np.float32),

@@ -1,0 +1,28 @@
+"""What a model file holds, in the current format."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from errband.distributions.probability_map import ProbabilityMap
+from errband.estimators.rows import Rows
+from errband.estimators.setup import Setup
+
+
+@dataclass(frozen=True)
+class Output:
+    """What was learnt of one target. The model's class knows the type of `state`."""
+
+    state: Any
+    probability_map: ProbabilityMap | None = None
+
+
+@dataclass(frozen=True)
+class Contents:
+    """`model` is a family in the table of names. `outputs` follow the setup's targets."""
+
+    written_by: str
+    model: str
+    parameters: dict[str, Any]
+    setup: Setup
+    outputs: tuple[Output, ...]
+    rows: Rows | None

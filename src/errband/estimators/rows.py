@@ -1,0 +1,67 @@
+"""A table's inputs together with their target, as a model is given them and as it keeps them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from errband.core.arrays import Bools, Floats, Ints, check_shapes
+from errband.distributions.target import Target
+from errband.inference.observations import Observations
+from errband.tables.table import Table
+
+_CITED = 5
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`target` gives the name and the unit of the observations.
+
+    `groups` holds a digest of each row's label, and `digests` those of the identifiers. `withheld`
+    names the columns that have been blanked, with the reason. `added` marks what `update` brought.
+    """
+
+    table: Table
+    observed: Observations
+    target: Target
+    groups: Ints | None = None
+    group_name: str | None = None
+    withheld: dict[str, str] = field(default_factory=dict)
+    digests: dict[str, Ints] = field(default_factory=dict)
+    added: Bools | None = None
+
+    def __post_init__(self) -> None:
+        for part in (self.y, self.groups, self.added, *self.digests.values()):
+            if part is not None:
+                check_shapes(rows=(part, (len(self.table),)))
+
+    @property
+    def y(self) -> Floats:
+        """The target's values."""
+        return self.observed.values
+
+    def with_y(self, y: Floats) -> Self:
+        """Return the rows with other values of the target."""
+        return replace(self, observed=replace(self.observed, values=y))
+
+    def take(self, rows: Ints) -> Self:
+        """Select rows by position."""
+        return replace(
+            self,
+            table=self.table.take(rows),
+            observed=self.observed.take(rows),
+            groups=None if self.groups is None else self.groups[rows],
+            digests={name: part[rows] for name, part in self.digests.items()},
+            added=None if self.added is None else self.added[rows],
+        )
+
+    def group_codes(self) -> Ints | None:
+        """Number the groups from 0."""
+        return None if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+
+    def cite(self, rows: Ints | Bools) -> str:
+        """Name the first few of some rows, with their targets."""
+        positions = np.arange(len(self.y))[rows]
+        origin, rest = self.table.origin, len(positions) - _CITED
+        named = (f"row {origin.row(at)} ({self.y[at]:g})" for at in positions[:_CITED].tolist())
+        return ", ".join(named) + (f" and {rest:,} more" if rest > 0 else "")

@@ -1,0 +1,52 @@
+"""Every choice of the default model that its effort, its ablation or its predictions depend on.
+
+A fit copies the constants that prediction needs into the model, so retuning one here changes no
+saved model.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class GapGrowth:
+    """How the gap term grows with the distance past an input's range; see `gaps.py`."""
+
+    linear: float = 0.05
+    quadratic: float = 0.4
+    far: float = 0.05
+    far_from: float = 2.0
+    far_span: float = 8.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The default model's choices, in the order in which a fit meets them."""
+
+    allow_repeats: bool = False  # count rows that look like copies
+    pooled: bool = False  # keep only summaries of five rows or more
+    skew_transform: bool = True
+    folds: int = 5
+    without: tuple[str, ...] = ()  # names in `experts.EXPERTS`
+
+    hidden: tuple[int, ...] = (64, 64)
+    epochs: int = 120
+    peak_rate: float = 1e-2
+    decay: float = 0.05
+    last_layers: bool = True
+    trees: int = 16
+    centres: int = 400
+
+    varying_noise: bool = True
+    noise_modes: bool = True
+    narrowest_mode: float = 0.1  # of the noise's scale
+    trusted_rows: float = 100  # the number at which the rows' own 90% point gets half the say
+    widen_for_few_rows: bool = True
+    narrow_for_average: bool = True
+
+    novelty: float = 3.0
+    spread: float = 3.0
+    usual_spread: float = 0.5  # of the squared scale
+    smooth_bridge: float = 0.03
+    rough_bridge: float = 0.06
+    gap_growth: GapGrowth = GapGrowth()
+    extreme_radius: float = 1e-5  # in sds: inputs this near an extreme row's are that row's
