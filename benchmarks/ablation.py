@@ -2,14 +2,12 @@
 
     python benchmarks/ablation.py
 
-The experts are trained once for each case, and again only where a part changes their training.
+Each part is taken out through `Settings`, and the model is fitted afresh without it.
 Scores are added to ablation.csv as they come, and what is there already is not run again.
 """
 
 import warnings
-from contextlib import ExitStack
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -17,45 +15,27 @@ from small_suite import OPEN, load_table, subsamples
 
 from errband import ErrbandRegressor
 from errband.bench.uci import SMALL, read_split
-from errband.inference.default import blend, calibration, experts, gaps, model, networks, target
-from errband.inference.default.calibration import Calibration
-from errband.inference.default.expert import Opinion
-from errband.inference.default.modes import Modes
+from errband.inference.default.settings import GapGrowth, Settings
 
 SCORES = Path(__file__).with_suffix(".csv")
 GROUPS = ("standard", "kin8nm", "protein", "gap", "20 and 50 rows")
 GAPS = {"concrete": 8, "energy": 8, "yacht": 6}
-candidate_warps, calibrate = target.candidate_warps, Calibration.fit
-
-
-def without_expert(position):
-    prior = blend._PRIOR.copy()
-    prior[0, position - blend.EXPERTS] = -100
-    return blend, "_PRIOR", prior
-
-
-def plain_opinion(member, inputs):
-    _, location, log_scale = networks._outputs(member.network, inputs)
-    return Opinion(location, np.zeros(len(inputs)), log_scale)
-
-
-# What to replace, and by what.
 PARTS = {
-    "nothing": (blend, "NOVELTY", blend.NOVELTY),
-    "smooth networks": without_expert(0),
-    "stepped networks": without_expert(1),
-    "forest": without_expert(2),
-    "Gaussian process": without_expert(3),
-    "the networks' last layers": (networks.NetworkMember, "opinion", plain_opinion),
-    "skew transform": (target, "candidate_warps", lambda y: candidate_warps(y)[:1]),
-    "noise that varies by row": (blend.Blend, "log_scale", lambda _, o: 0 * o.log_noise[0]),
-    "noise modes": (Modes, "fit", lambda *_: None),
-    "width factor 1 (coverage)": (calibration, "_TRUSTED_ROWS", np.inf),
-    "width factor 2 (few rows)": (Calibration, "fit", lambda *a, independent: calibrate(*a, 10**9)),
-    "width factor 3 (averaging)": (Calibration, "for_average", lambda self, *_: self),
-    "novelty": (blend, "NOVELTY", 0),
-    "spread": (model, "SPREAD", 0),
-    "gap term": (gaps.Gaps, "variance", lambda *_: 0),
+    "nothing": Settings(),
+    "smooth networks": Settings(without=("smooth_networks",)),
+    "stepped networks": Settings(without=("stepped_networks",)),
+    "forest": Settings(without=("forest",)),
+    "Gaussian process": Settings(without=("process",)),
+    "the networks' last layers": Settings(last_layers=False),
+    "skew transform": Settings(skew_transform=False),
+    "noise that varies by row": Settings(varying_noise=False),
+    "noise modes": Settings(noise_modes=False),
+    "width factor 1 (coverage)": Settings(trusted_rows=np.inf),
+    "width factor 2 (few rows)": Settings(widen_for_few_rows=False),
+    "width factor 3 (averaging)": Settings(narrow_for_average=False),
+    "novelty": Settings(novelty=0),
+    "spread": Settings(spread=0),
+    "gap term": Settings(smooth_bridge=0, rough_bridge=0, gap_growth=GapGrowth(0, 0, 0)),
 }
 
 
@@ -73,33 +53,12 @@ def cases():
                 yield GROUPS[-1], name, size + repeat, rows
 
 
-def remembered(function, key):
-    results = {}
-
-    def call(task, *arguments):
-        name = (task.y.tobytes(), repr(key(*arguments)))
-        if name not in results:
-            results[name] = function(task, *arguments)
-        return results[name]
-
-    return call
-
-
 def score(x, y, x_test, y_test, seed):
     """Yield each part, with the log likelihood and the coverage without it."""
-    keys = {
-        "train": lambda ramps, activation, fold, advance: (activation, fold),
-        "choose_members": lambda ramps, histories: histories[0][0].activation,
-        "fit_process": lambda sources, folds: folds,
-        "fit_forest": lambda fold: fold,
-    }
-    with ExitStack() as stack:
-        for name, key in keys.items():
-            stack.enter_context(patch.object(experts, name, remembered(vars(experts)[name], key)))
-        for part, replacement in PARTS.items():
-            with patch.object(*replacement):
-                dist = ErrbandRegressor(n_jobs=1, random_state=seed).fit(x, y).predict_dist(x_test)
-            yield part, dist.logpdf(y_test).mean(), dist.covers(y_test).mean()
+    for part, settings in PARTS.items():
+        ablated = type("Ablated", (ErrbandRegressor,), {"settings": settings})
+        dist = ablated(random_state=seed).fit(x, y).predict_dist(x_test)
+        yield part, dist.logpdf(y_test).mean(), dist.covers(y_test).mean()
 
 
 def run():

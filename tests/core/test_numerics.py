@@ -12,13 +12,12 @@ def test_a_failed_factorisation_is_an_error():
         call_lapack("dpotrf", np.array([[1.0, 2], [2, 1]]))
 
 
-@pytest.mark.parametrize("steepness", [1, 100])
 @pytest.mark.parametrize("fail", [lambda: np.nan, lambda: call_lapack("dpotrf", -np.eye(1))])
-def test_a_search_backs_away_from_points_that_cannot_be_computed(fail, steepness):
+def test_a_search_backs_away_from_points_that_cannot_be_computed(fail):
     def objective(x):
         return fail() if x.max() > 2 else 500 * (x - 1) @ (x - 1), 1000 * (x - 1)
 
-    found = minimise(objective, np.zeros(2), [(-9, 9)] * 2, steepness)
+    found = minimise(objective, np.zeros(2), [(-9, 9)] * 2)
     assert found == pytest.approx([1, 1], abs=1e-4)
 
 

@@ -30,43 +30,37 @@ def minimise(
     objective: Callable[[Floats], tuple[float, Floats]],
     start: Floats,
     bounds: Sequence[tuple[float, float]] | None = None,
-    steepness: float = 1.0,
     **options: float,
 ) -> Floats:
     """Descend by L-BFGS-B, and return the best point. `objective` gives a value and a gradient.
 
-    Inside bounds, the first step is the gradient over `steepness`. A point where the objective
-    cannot be computed counts as uphill, since a NaN would end the search where it stands.
+    A point where the objective cannot be computed counts as uphill, since a NaN would end the
+    search where it stands. Inside bounds, the first step is long and can reach one.
     """
-    unit = np.sqrt(steepness)
     values: list[float] = []
     failures = 0
 
-    def guarded(scaled: Floats) -> tuple[float, Floats]:
+    def guarded(point: Floats) -> tuple[float, Floats]:
         nonlocal failures
-        point = scaled / unit
         try:
             with np.errstate(all="ignore"):
                 value, gradient = objective(point)
             if np.isfinite(value) and np.isfinite(gradient).all():
                 values.append(value)
-                return value, gradient / unit
+                return value, gradient
         except np.linalg.LinAlgError:
             pass
         if not values:
             raise _stuck()
         failures += 1
         away = point - start
-        return values[0] + away @ away, 2 * away / unit
+        return values[0] + away @ away, 2 * away
 
-    limits = None if bounds is None else np.multiply(bounds, unit)
-    found = minimize(
-        guarded, start * unit, jac=True, method="L-BFGS-B", bounds=limits, options=options
-    )
+    found = minimize(guarded, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     # Running out of steps, or of digits near the optimum, still leaves a good point.
     if failures and found.fun >= values[0]:
         raise _stuck()
-    return found.x / unit
+    return found.x
 
 
 def _stuck() -> ErrbandError:

@@ -37,7 +37,7 @@ def tune_covariance(x: Array, y: Floats, sources: Ints, pooled: bool) -> Covaria
     limits = [(-14, 12)] * 3 + [(-5, 4)] * (len(objective.prior_sd) - 3)
 
     def descend(start: Floats) -> Floats:
-        return minimise(objective, start, limits, len(y), maxfun=_EVALUATIONS, ftol=1e-4)
+        return minimise(objective, start, limits, maxfun=_EVALUATIONS, ftol=1e-4)
 
     best = descend(np.zeros(len(limits)))
     # Rows in batches, such as patients, give the evidence a second peak at short lengths.
