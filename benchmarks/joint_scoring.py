@@ -22,7 +22,7 @@ from errband.inference.spectrum import Spectrum
 def joint_log_likelihood(model, x, y):
     """Under each prior, the density of new rows is the ratio of the evidences with and without."""
     setup, before = model.setup_, model.state_.model
-    after = before.add(setup.standardise(x), setup.target.apply(y))
+    after = before.add(setup.standardise(x), setup.target.standardise(y))
     old, new = Spectrum(before.summary), Spectrum(after.summary)
     gains = [new.log_evidence(prior) - old.log_evidence(prior) for prior in before.priors]
     return logsumexp(gains, b=1 / len(gains)) / len(y) - np.log(setup.target.scale)

@@ -20,25 +20,29 @@ import torch
 from errband.bench.uci import read_split
 from errband.core.parallel import count_workers, thread_map
 from errband.core.scaling import Scaling
-from errband.inference.default import networks
-from errband.inference.default.expert import Task
+from errband.inference.default.experts import networks
 from errband.inference.default.input_range import Ramps
+from errband.inference.default.settings import Settings
+from errband.inference.default.task import Task
+from errband.inference.observations import Observations
 from errband.kernels.member_training import DF
 from errband.kernels.network import RELU, SILU
 
-FOLDS = 5
+FOLDS, SETTINGS = 5, Settings()
 rng = np.random.default_rng(0)
 x, y, _, _ = read_split(sys.argv[1] if len(sys.argv) > 1 else "concrete", "standard", 0)
 x, y = Scaling.fit(x).apply(x).astype(np.float32), Scaling.fit(y).apply(y)
-task = Task(x, y, np.zeros(len(y)), np.arange(len(y)) % FOLDS, np.ones(len(y), bool), 0)
-KINDS = [(Ramps.stepped(x, np.ones(x.shape[1], bool)), RELU), (Ramps.plain(x.shape[1]), SILU)]
-batch, rates = networks.schedule(len(y))
+folds, alone = np.arange(len(y)) % FOLDS, np.ones(len(y), bool)
+continuous, sources = np.ones(x.shape[1], bool), np.arange(x.shape[1])
+task = Task(x, Observations(y), folds, alone, continuous, sources, 0, SETTINGS)
+KINDS = [(Ramps.stepped(x, continuous), RELU), (Ramps.plain(x.shape[1]), SILU)]
+batch, rates = networks.schedule(len(y), SETTINGS)
 batches = np.array([rng.choice(task.training(f), (len(rates), batch)) for f in range(FOLDS)])
 
 
 def ours():
     jobs = [(*kind, fold) for kind in KINDS for fold in range(FOLDS)]
-    thread_map(lambda job: networks.train(task, *job, lambda _: None), jobs, None)
+    thread_map(lambda job: networks.train(task, *job), jobs, None)
 
 
 def with_torch(share=10):
@@ -47,12 +51,12 @@ def with_torch(share=10):
         inputs = torch.tensor(ramps.apply(x))
         unit = torch.nn.ReLU if activation == RELU else torch.nn.SiLU
         for fold in range(FOLDS):
-            sizes = pairwise([inputs.shape[1], *networks.HIDDEN, 2])
+            sizes = pairwise([inputs.shape[1], *SETTINGS.hidden, 2])
             net = torch.nn.Sequential(
                 *[m for s in sizes for m in (torch.nn.Linear(*s), unit())][:-1]
             )
             scales = torch.ones(inputs.shape[1], requires_grad=True)
-            settings = {"betas": (0.9, 0.99), "weight_decay": networks.DECAY, "fused": True}
+            settings = {"betas": (0.9, 0.99), "weight_decay": SETTINGS.decay, "fused": True}
             optimiser = torch.optim.AdamW([*net.parameters(), scales], **settings)
             for rows, rate in zip(
                 torch.tensor(batches[fold, ::share]), rates[::share], strict=True
@@ -86,7 +90,7 @@ def train_in_jax(activation, parameters, inputs, batches):
 
         def move(p, m, v):
             direction = m / (1 - 0.9**count) / (jnp.sqrt(v / (1 - 0.99**count)) + 1e-8)
-            return p - rate * (direction + networks.DECAY * p)
+            return p - rate * (direction + SETTINGS.decay * p)
 
         return (jax.tree.map(move, parameters, first, second), first, second), None
 
@@ -107,7 +111,7 @@ def with_jax():
                 rng.uniform(-1, 1, (FOLDS, *shape)).astype(np.float32) / a**0.5
                 for shape in ((a, b), (b,))
             ]
-            for a, b in pairwise([inputs.shape[1], *networks.HIDDEN, 2])
+            for a, b in pairwise([inputs.shape[1], *SETTINGS.hidden, 2])
         ]
         parameters = (np.ones((FOLDS, inputs.shape[1]), np.float32), layers)
         unit = jax.nn.relu if activation == RELU else jax.nn.silu
@@ -129,9 +133,9 @@ def share_of_peak():
     square = rng.normal(size=(1024, 1024)).astype(np.float32)
     peak = 2 * 1024**3 / thread_map(lambda _: best_time(lambda: square @ square, 10), [0], 1)[0]
     for ramps, activation in KINDS:
-        first, *rest = (a * b for a, b in pairwise([len(ramps.columns), *networks.HIDDEN, 2]))
+        first, *rest = (a * b for a, b in pairwise([len(ramps.columns), *SETTINGS.hidden, 2]))
         flops = (4 * first + 6 * sum(rest)) * batch * len(rates)
-        train = partial(networks.train, task, ramps, activation, 0, lambda _: None)
+        train = partial(networks.train, task, ramps, activation, 0)
         seconds = thread_map(lambda job: best_time(job, 2), [train], 1)[0]
         print(
             f"{len(ramps.columns)} inputs, batch {batch}: {1e6 * seconds / len(rates):.0f} µs "

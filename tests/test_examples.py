@@ -8,6 +8,7 @@ import ast
 import re
 import shlex
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from errband import estimators, inference
 from errband.bench import resuming
 from errband.cli.main import main
 from errband.estimators import names
+from errband.inference.default import experts
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -68,10 +70,16 @@ def run_python(block, variables, monkeypatch):
         exec(block, variables)
     elif named[1].endswith("estimators/names.py"):
         monkeypatch.setattr(names, "_MODELS", names._MODELS | ast.literal_eval(block))
+    elif named[1].endswith("experts/__init__.py"):
+        scope = vars(experts) | {
+            "shallow_trees": import_module(f"{experts.__name__}.shallow_trees")
+        }
+        for name, entry in eval(block, scope).items():
+            monkeypatch.setitem(experts.EXPERTS, name, entry)
     else:
         (path := Path(named[1]).resolve()).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(block, "utf-8")
-        for package in (inference, estimators):
+        for package in (inference, estimators, experts):
             if package.__name__.endswith(f".{path.parent.name}"):
                 monkeypatch.setattr(package, "__path__", [*package.__path__, str(path.parent)])
 

@@ -18,10 +18,10 @@ def test_the_api_pages_example_runs(tmp_path, monkeypatch):
     assert names["lower"][0] < math.sin(2) + 1 < names["upper"][0]
 
 
-def test_every_public_name_exists_and_is_on_the_api_page():
-    assert sorted(errband._HOMES) == sorted(errband.__all__)
-    for name in errband.__all__:
-        assert getattr(errband, name).__doc__ and f"`{name}`" in API
+def test_every_public_name_exists_and_is_in_the_reference():
+    assert all(hasattr(errband, name) for name in errband.__all__)
+    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    assert sorted(re.findall(r"^::: errband\.(\w+)", reference, re.M)) == sorted(errband.__all__)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What users may rely on. A line of public_surface.txt can be added to, but never taken back.
+"""What users may rely on. It is what the manual shows: take a line back only with an upgrade step.
 
 After adding to the surface, run this file as a program to pin it again.
 """
@@ -9,19 +9,18 @@ from pathlib import Path
 import click
 
 import errband
-from errband.checking.result import CheckResult
 from errband.cli.main import cli
 from errband.estimators.names import example_names
-from errband.suggesting.suggest import Suggestions
 from errband.tuning.optimizer import Trial
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 # Results that users get but do not build, with the members that the manual names.
 RESULTS = {
-    CheckResult: (
+    errband.CheckResult: (
         "verdict advice rows tested coverage coverage_interval rmse log_likelihood crps to_dict"
     ),
-    Suggestions: "rows positions prediction lower upper model_sd score p_best flags",
+    errband.Table: "names drop take to_pandas to_polars",
+    errband.Suggestions: "rows positions prediction lower upper model_sd score p_best flags",
     Trial: "params score",
 }
 
@@ -48,6 +47,8 @@ def library():
         thing = getattr(errband, name)
         if isinstance(thing, type) and issubclass(thing, Exception):
             yield f"{name}: {thing.__base__.__name__}"
+        elif thing in RESULTS:
+            yield name
         elif isinstance(thing, type):
             yield name if thing is errband.Predictive else name + signature(thing)
             yield from (f"{name}.{member}" for member in members(thing))

@@ -6,6 +6,7 @@ from scipy import integrate, stats
 
 from errband import ErrbandError, Predictive
 from errband.distributions import student
+from errband.distributions.operations import concatenate
 from errband.distributions.warp import Warp
 
 BENT = Warp(3.0, 2.0, 0.6, -1.5, 2.0)
@@ -86,7 +87,7 @@ def test_crps_is_twice_the_mean_pinball_loss(dist):
 
 
 def test_slices_and_their_joining_keep_the_rows(dist):
-    joined = Predictive.concatenate([dist[2], dist[:0], dist[np.array([True, True, False])]])
+    joined = concatenate([dist[2], dist[:0], dist[np.array([True, True, False])]])
     np.testing.assert_allclose(joined.interval(0.5), np.array(dist.interval(0.5))[:, [2, 0, 1]])
     assert dist[:0].mean().shape == dist[:0].ppf(0.3).shape == (0,)
 

@@ -138,8 +138,8 @@ def test_a_skewed_target_gets_a_transform_whatever_its_origin():
     x, y = wavy(1150, 5, noise=0.4)
     y = np.exp(y)
     model, moved = fit(x[:150], y[:150]), fit(x[:150], 1e4 - 3 * y[:150])
-    assert model.state_.warp.bend > 0
-    assert moved.state_.warp.bend == pytest.approx(-model.state_.warp.bend)
+    assert model.setup_.target.skew.bend > 0
+    assert moved.setup_.target.skew.bend == pytest.approx(-model.setup_.target.skew.bend)
     dist = model.predict_dist(x[150:])
     assert 0.85 <= dist.covers(y[150:]).mean() <= 0.95
     assert np.isfinite(dist.logpdf(-1e6)).all()
@@ -226,11 +226,11 @@ def test_replicates_recorded_with_small_differences_are_held_out_together():
     rng = np.random.default_rng(0)
     x, y = (np.repeat(part, 2, axis=0) for part in wavy(20, 10))
     x, y = x + rng.normal(0, 0.005, x.shape), y + rng.normal(0, 0.01, 40)
-    folds = assign_folds(x, None, rng)[0]
+    folds = assign_folds(x, None, 5, rng)[0]
     assert (folds[::2] == folds[1::2]).all()
     assert check(x, y, model="ridge").replicates == 20
     for rows, inputs in [(30, 1), (600, 1), (200, 5)]:
-        assert assign_folds(rng.uniform(size=(rows, inputs)), None, rng)[1].all()
+        assert assign_folds(rng.uniform(size=(rows, inputs)), None, 5, rng)[1].all()
 
 
 def test_bounds_do_no_harm_when_every_target_is_at_one():

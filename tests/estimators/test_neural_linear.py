@@ -14,6 +14,7 @@ from errband.estimators.validation import Validation
 from errband.inference import mcd, mfvi, recipes
 from errband.inference import neural_linear as layer
 from errband.inference.last_layer import RowSummary
+from errband.inference.observations import Observations
 from errband.tuning.optimizer import Trial
 
 pytestmark = pytest.mark.filterwarnings("ignore:Untuned")
@@ -129,7 +130,9 @@ def test_a_diverged_fit_is_a_clear_error(brief, monkeypatch):
 @pytest.mark.parametrize("name", ["map-nl-2", "map-nl-2:slice=false", "bn-ml-1:tune=true"])
 def test_a_shared_network_gives_the_model_of_a_plain_fit(name, brief):
     x, y = make_rows(50)
-    shared = small(name)._fit_from(small(name)._shared_stage().fit(x, y), x, y)
+    shared = neural_linear.fit_from(
+        small(name), neural_linear.shared_stage(small(name)).fit(x, y), x, y
+    )
     assert_array_equal(shared.predict(x, True), small(name).fit(x, y).predict(x, True))
 
 
@@ -140,7 +143,7 @@ def test_map_nl_without_slice_sampling_is_map(brief):
     with pytest.raises(ErrbandError, match="cannot draw"):
         plain.sample_function(x)
     with pytest.raises(ErrbandError, match="no quick update"):
-        plain._update(x, y)
+        plain._update(x, Observations(y))
 
 
 @pytest.mark.parametrize("method", ALL[1:])
@@ -157,11 +160,11 @@ def test_joint_draws_agree_with_each_rows_model_variance(method, brief):
 def test_a_quick_update_is_the_last_layer_of_all_the_rows(name, brief):
     x, y = make_rows(80)
     model = small(name).fit(x[:30], y[:30])
-    x, y = model.setup_.standardise(x), model.setup_.target.apply(y)
+    x, y = model.setup_.standardise(x), model.setup_.target.standardise(y)
     before = model.state_.model
     expected = replace(before, summary=RowSummary.of(before.features.evaluate(x), y))
     expected = expected.with_sampled_priors(0) if model.slice_sampling else expected
-    updated = model._update(x[30:], y[30:]).model
+    updated = model._update(x[30:], Observations(y[30:])).model
     assert_allclose(updated.predict(x).logpdf(y), expected.predict(x).logpdf(y), atol=1e-4)
 
 

@@ -9,6 +9,7 @@ import pytest
 from errband import ErrbandError
 from errband.core.arrays import Floats, Ints
 from errband.storage.archive import read_archive, write_archive
+from errband.storage.codec import decode
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def path(tmp_path):
 
 def read(path):
     with read_archive(path) as archive:
-        return archive.read("state", State)
+        return decode(archive.read()["state"], State)
 
 
 def is_whole(state):
@@ -97,7 +98,7 @@ def test_a_crafted_array_is_refused(path, content):
 
 
 def test_a_file_cannot_take_more_memory_than_its_size(path):
-    rewrite(path, lambda manifest, _: manifest["state"]["fields"]["parts"].__imul__(2))
+    rewrite(path, lambda manifest, _: manifest["state"]["parts"].__imul__(2))
     with pytest.raises(ErrbandError, match="damaged"):
         read(path)
     rewrite(path, lambda *_: None, zipfile.ZIP_DEFLATED)
@@ -112,5 +113,5 @@ def test_a_newer_format_asks_for_an_upgrade(path):
 
 
 def test_a_field_that_an_older_file_lacks_takes_its_default(path):
-    rewrite(path, lambda m, _: m["state"]["fields"]["parts"][0]["fields"].pop("label"))
+    rewrite(path, lambda m, _: m["state"]["parts"][0].pop("label"))
     assert read(path).parts[0].label == "added later"

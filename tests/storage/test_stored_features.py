@@ -6,6 +6,7 @@ Never regenerate a folder. For a new format, run this file as a program with tha
 import io
 import json
 import lzma
+import sys
 import tempfile
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def covariance(model, rows):
 @each_model
 def test_it_predicts_as_it_did_also_when_saved_again(path, tmp_path, monkeypatch):
     rows, expected = pinned(path)
-    for name in ():
+    for name in ("default_rng", "Generator", "RandomState"):
         monkeypatch.setattr(np.random, name, None)  # a later NumPy may give other numbers
     model = opened(path, tmp_path)
     model.save(tmp_path / "again")
@@ -75,6 +76,25 @@ def test_it_takes_a_quick_update_as_it_did_and_can_be_refitted(path, tmp_path):
         model.update(rows[:2], quick=True)
     if model.training_rows_ is not None:
         assert model.update(rows[2:3]).setup_.rows == expected["count"] + 3
+
+
+@each_model
+def test_no_constant_of_the_code_changes_what_it_predicts(path, tmp_path, monkeypatch):
+    rows, expected = pinned(path)
+    homes = (
+        "inference.default",
+        "estimators.unknown",
+        "estimators.setup",
+        "columns.fields",
+        "member_training",
+    )
+    for module in [each for name, each in sys.modules.items() if any(h in name for h in homes)]:
+        for name, value in list(vars(module).items()):
+            if name.isupper() and type(value) in (int, float):
+                monkeypatch.setattr(module, name, value * 3)
+    monkeypatch.setattr(ErrbandRegressor, "_settings", None)
+    found = predictions(opened(path, tmp_path), rows)
+    np.testing.assert_allclose(found, expected["predictions"], 1e-4, 1e-4)
 
 
 def test_the_current_format_has_these_models():

@@ -25,14 +25,39 @@ def check(
 
     Parameters
     ----------
-    X, y : as for `fit`. `y` may be the name of a column of `X`.
-    model : a model or its name. It is copied, never changed. Another library's model gets the
-        columns as numbers, and must offer `predict(X, return_std=True)`.
-    groups : labels, or a column's name, to hold out whole groups.
-    time : dates or numbers, or a column's name, to predict only forwards.
-    gaps : hold out the middle third along each input in turn.
-    report : where to write a self-contained HTML page.
-    random_state : the seed of the folds, and of a model that has none.
+    X : array, data frame or Table
+        The inputs, a row for each case. A frame may hold text, dates and blanks. Columns are
+        matched by name if both sides have names, and otherwise by position.
+    y : array or str
+        The target's values, or the name of its column in `X`. Rows where it is blank are left out.
+    model : str or estimator
+        A model or its name. It is copied, never changed. Another library's model gets the columns
+        as numbers, and must offer `predict(X, return_std=True)`.
+    groups : array or str, optional
+        Labels, or a column's name, to hold out whole groups.
+    time : array or str, optional
+        Dates or numbers, or a column's name, to predict only forwards.
+    gaps : bool, default False
+        Hold out the middle third along each input in turn.
+    report : path, optional
+        Where to write a self-contained HTML page.
+    random_state : int, default 0
+        The seed of the folds, and of a model that has none.
+
+    Returns
+    -------
+    CheckResult
+        The verdict, and the figures behind it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from errband import check
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> result = check(X, y, model="ridge")
+    >>> result.verdict
+    'too few rows to tell'
     """
     if report is not None:
         check_writable(report)

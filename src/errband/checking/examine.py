@@ -14,9 +14,7 @@ from errband.checking.result import Findings
 from errband.checking.summary import summarise
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    option,
-)
+from errband.core.options import option
 from errband.core.pairing import check_same_order
 from errband.core.progress import Muted, notice, reporting, task
 from errband.core.random import stream

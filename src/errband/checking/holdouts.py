@@ -6,9 +6,7 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    option,
-)
+from errband.core.options import option
 from errband.core.progress import notice
 from errband.core.replicates import FEWEST_SETTINGS, deal_folds, merge_near_replicates
 from errband.estimators.matching import aligned, cell_keys, number_keys, number_rows

@@ -32,21 +32,41 @@ class Miss:
 
 @dataclass(frozen=True, eq=False)
 class CheckResult:
-    """The held-out record of a model on a table. The intervals are at 90%.
+    """The held-out record of a model on a table, as `check` returns it. The intervals are at 90%.
 
     Attributes
     ----------
-    verdict : "trustworthy", "too narrow", "too wide", "no better than the mean" or
-        "too few rows to tell".
-    advice : what to do about it.
-    rows, tested, replicates : the rows used, the predictions made, and the rows that repeat
-        another's inputs.
-    scheme, description : "folds", "groups", "time" or "gaps", and the same in words.
-    coverage, coverage_interval : the share inside their intervals, and its 95% confidence interval.
-    coverage_by : the same for parts of the predictions, by name.
-    rmse, log_likelihood, crps : the model's scores.
-    baselines : the scores of "mean" and "linear".
-    worst : the rows that lie furthest from their predictions.
+    verdict : str
+        "trustworthy", "too narrow", "too wide", "no better than the mean" or "too few rows to
+        tell".
+    advice : str
+        What to do about it.
+    rows, tested, replicates : int
+        The rows used, the predictions made, and the rows that repeat another's inputs.
+    scheme, description : str
+        "folds", "groups", "time" or "gaps", and the same in words.
+    coverage : float
+        The share of the rows inside their intervals.
+    coverage_interval : (float, float)
+        Its 95% confidence interval.
+    coverage_by : dict
+        The same for parts of the predictions, by name.
+    rmse, log_likelihood, crps : float
+        The model's scores.
+    baselines : dict
+        The scores of "mean" and "linear".
+    worst : tuple
+        The rows that lie furthest from their predictions.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from errband import check
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> result = check(X, y, model="ridge")
+    >>> result.rows, round(result.rmse, 1)
+    (40, 0.1)
     """
 
     verdict: str
@@ -66,7 +86,23 @@ class CheckResult:
     worst: tuple[Miss, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain values for JSON. A figure that is not finite becomes None."""
+        """Give the result as plain values, for JSON.
+
+        Returns
+        -------
+        dict
+            The attributes by name. A figure that is not finite becomes None.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import check
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> result = check(X, y, model="ridge")
+        >>> result.to_dict()["scheme"]
+        'folds'
+        """
         return _plain(asdict(self))
 
 

@@ -66,10 +66,8 @@ def cli(context: click.Context, quiet: bool) -> None:
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Run a command, and turn a user's mistake into one line and exit status 2."""
     for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(
-                errors="backslashreplace"
-            )  # a column's name may not fit the terminal
+        if hasattr(stream, "reconfigure"):  # a column's name may not fit the terminal
+            stream.reconfigure(errors="backslashreplace")
     usual_hook, sys.unraisablehook = sys.unraisablehook, _stop_if_interrupted
     usual_handler = signal.signal(signal.SIGTERM, _terminate)
     try:

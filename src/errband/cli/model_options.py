@@ -35,9 +35,7 @@ class FitRequest:
         from errband.estimators.names import make_model
 
         model = make_model(self.model, tune=self.tune, bounds=self.bounds, random_state=self.seed)
-        if (
-            self.allow_repeats and "allow_repeats" in model.get_params()
-        ):  # the others count all rows
+        if self.allow_repeats and "allow_repeats" in model.get_params():  # others count all rows
             model.set_params(allow_repeats=True)
         return model
 

@@ -10,9 +10,7 @@ from errband.cli.completion import FILE
 from errband.cli.overwrites import force_option, protect_results
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    check_level,
-)
+from errband.core.options import check_level
 from errband.core.progress import notice, task
 
 if TYPE_CHECKING:

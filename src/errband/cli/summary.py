@@ -24,9 +24,7 @@ def summarise(model: BaseRegressor) -> str:
         unit = {"h": "hours", "%": "fractions, so 45% is 0.45"}.get(setup.target.unit)
         lines.append(f"Predictions are in {unit or setup.target.unit}.")
     if any(map(math.isfinite, setup.target.bounds)):
-        lines.append(
-            f"The target is bounded, from {setup.target.bounds[0]:g} to {setup.target.bounds[1]:g}."
-        )
+        lines.append("The target is bounded, from {:g} to {:g}.".format(*setup.target.bounds))
     lines += ["", *_columns(model), "", *_accuracy(model)]
     return "\n".join(map(plain, lines))
 

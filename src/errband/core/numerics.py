@@ -54,7 +54,7 @@ def minimise(
             raise _stuck()
         failures += 1
         away = point - start
-        return values[0] + away @ away, 2 * away
+        return values[0] + float(away @ away), 2 * away
 
     found = minimize(guarded, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     # Running out of steps, or of digits near the optimum, still leaves a good point.

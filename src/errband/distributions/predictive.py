@@ -11,9 +11,7 @@ from numpy.typing import ArrayLike
 
 from errband.core.arrays import Bools, Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    check_level,
-)
+from errband.core.options import check_level
 from errband.core.pairing import unmasked
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions import student
@@ -29,12 +27,34 @@ _CHUNK = 2**17  # numbers in a temporary array: bounds the memory, and stays in 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictive:
-    """One predictive distribution a row. The methods answer in the target's own units.
+    """One predictive distribution a row, as `predict_dist` returns it. It can be sliced.
 
-    The fields describe the latent mixture, and broadcast to (rows, components). A component's
-    squared scale is `noise_variance + model_variance`; it is Normal if its `df` is infinite. The
-    components are rival models, whose disagreement is model variance, unless `modes` says that
-    they are the modes of the noise.
+    The methods answer in the target's own units. The parameters describe a mixture of Student-t
+    components on an internal scale, and broadcast to (rows, components). You need them only to give
+    a model of your own this interface.
+
+    Parameters
+    ----------
+    location : array of shape (rows, components)
+        The components' centres.
+    noise_variance, model_variance : float or array
+        The two parts of a component's squared scale.
+    df : float or array, default infinity
+        Its degrees of freedom. Infinity makes it a Normal.
+    weights : array, optional
+        The components' weights. By default they are equal.
+    modes : bool, default False
+        Whether the components are modes of the noise. Otherwise they are rival models, whose
+        disagreement is model variance.
+    warp, bounds, probability_map : optional
+        The map to the target's units, its limits, and a calibration of the probabilities.
+
+    Examples
+    --------
+    >>> from errband import Predictive
+    >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+    >>> dist[1].mean()
+    array([20.])
     """
 
     location: Floats
@@ -76,30 +96,100 @@ class Predictive:
         return f"Predictive(rows={len(self)}, components={len(self.df)})"
 
     def mean(self) -> Floats:
-        """Return the mean."""
+        """Give the mean, which is the prediction.
+
+        Returns
+        -------
+        array of shape (rows,)
+            The means.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.mean()
+        array([10., 20.])
+        """
         return np.clip(self.warp.centre + self.warp.scale * self._moments[0], *self.bounds)
 
     def std(self) -> Floats:
-        """Return the standard deviation. Its square is `noise_std`² + `model_std`²."""
+        """Give the standard deviation. Its square is `noise_std`² + `model_std`².
+
+        Returns
+        -------
+        array of shape (rows,)
+            The standard deviations, which are always finite.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.std()
+        array([5., 5.])
+        """
         return self.warp.scale * np.sqrt(self._moments[1])
 
     def noise_std(self) -> Floats:
-        """Return the scatter of repeated measurements, which more data would not remove."""
+        """Give the scatter of repeated measurements, which more data would not remove.
+
+        Returns
+        -------
+        array of shape (rows,)
+            The noise's part of `std`.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.noise_std()
+        array([3., 3.])
+        """
         return self.std() * np.sqrt(1 - self._moments[2])
 
     def model_std(self) -> Floats:
-        """Return the uncertainty about the underlying function, which more data would reduce."""
+        """Give the uncertainty about the underlying function, which more data would reduce.
+
+        Returns
+        -------
+        array of shape (rows,)
+            The model's part of `std`.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.model_std()
+        array([4., 4.])
+        """
         return self.std() * np.sqrt(self._moments[2])
 
     def logpdf(self, y: ArrayLike) -> Floats:
-        """Return the log density of `y`, or at a bound the log of the mass there."""
+        """Give the log density of `y`, or at a bound the log of the mass there.
+
+        Parameters
+        ----------
+        y : float or array
+            One value, or one a row, with any leading axes. A column of shape (rows, 1) is one a
+            row.
+
+        Returns
+        -------
+        array of shape (..., rows)
+            The log densities.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.logpdf(10).round(2)
+        array([-2.53, -4.53])
+        """
 
         def compute(mixture: Latent, y: Floats) -> Floats:
             t = self.warp.to_latent(y)
             result = mixture.logpdf(t) - self.warp.log_slope(t)
-            for bound, side, sign in zip(
-                self.bounds, (mixture, mixture.mirrored()), (1, -1), strict=True
-            ):
+            sides = (mixture, mixture.mirrored())
+            for bound, side, sign in zip(self.bounds, sides, (1, -1), strict=True):
                 if np.isfinite(bound) and (y == bound).any():
                     mass = np.maximum(side.cdf(sign * t), np.finfo(float).tiny)
                     result = np.where(y == bound, np.log(mass), result)
@@ -108,7 +198,26 @@ class Predictive:
         return self._by_chunk(compute, y)
 
     def cdf(self, y: ArrayLike) -> Floats:
-        """Return the chance of a value at or below `y`."""
+        """Give the chance of a value at or below `y`.
+
+        Parameters
+        ----------
+        y : float or array
+            One value, or one a row, with any leading axes. A column of shape (rows, 1) is one a
+            row.
+
+        Returns
+        -------
+        array of shape (..., rows)
+            The chances.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.cdf(10).round(3)
+        array([0.5  , 0.023])
+        """
 
         def compute(mixture: Latent, y: Floats) -> Floats:
             inside = mixture.cdf(self.warp.to_latent(y))
@@ -117,7 +226,25 @@ class Predictive:
         return self._by_chunk(compute, y)
 
     def ppf(self, probability: ArrayLike) -> Floats:
-        """Return the quantile: the smallest value whose `cdf` reaches `probability`."""
+        """Give the quantile: the smallest value whose `cdf` reaches `probability`.
+
+        Parameters
+        ----------
+        probability : float or array
+            One, or one a row, with any leading axes. A column of them gives a line for each.
+
+        Returns
+        -------
+        array of shape (..., rows)
+            The quantiles.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.ppf(0.5)
+        array([10., 20.])
+        """
         q = np.asarray(probability, np.float64)
         if q.shape[-1:] == (1,):  # a column of levels is a leading axis, whatever its length
             q = q * np.ones(len(self))
@@ -133,7 +260,26 @@ class Predictive:
         return np.clip(y, *self.bounds)
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
-        """Return the ends of the central interval that holds `level` of the probability."""
+        """Give the ends of the central interval.
+
+        Parameters
+        ----------
+        level : float, default 0.9
+            The share of the probability that the interval holds.
+
+        Returns
+        -------
+        lower, upper : arrays of shape (rows,)
+            The ends.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> lower, upper = dist.interval(0.9)
+        >>> upper.round(1)
+        array([18.2, 28.2])
+        """
         check_level(level)
         return self.ppf((1 - level) / 2), self.ppf((1 + level) / 2)
 
@@ -142,19 +288,80 @@ class Predictive:
 
         A value at a bound counts only for its share of the mass there, which would otherwise
         inflate the coverage.
+
+        Parameters
+        ----------
+        y : float or array
+            One value, or one a row, with any leading axes. A column of shape (rows, 1) is one a
+            row.
+        level : float, default 0.9
+            The share of the probability that the interval holds.
+
+        Returns
+        -------
+        array of shape (..., rows)
+            True where the value is inside.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.covers([12, 40])
+        array([ True, False])
         """
         check_level(level)
         return np.abs(self.pit(y) - 0.5) <= level / 2
 
     def sample(self, size: int = 1, random_state: RandomState = None) -> Floats:
-        """Draw values of shape (size, rows), independently for each row."""
+        """Draw measurements, independently for each row.
+
+        Parameters
+        ----------
+        size : int, default 1
+            The number of draws.
+        random_state : int, optional
+            The seed of the draws.
+
+        Returns
+        -------
+        array of shape (size, rows)
+            The draws, noise included.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.sample(1000, random_state=0).mean(axis=0).round()
+        array([10., 20.])
+        """
         if not isinstance(size, Integral) or size < 0:
             raise ErrbandError(f"The size must be a whole number from 0 up, not {size!r}.")
         t = self._mixture(slice(None)).sample(size, stream(resolve_seed(random_state), "sample"))
         return np.clip(self.warp.to_target(t), *self.bounds)
 
     def pit(self, y: ArrayLike, random_state: RandomState = 0) -> Floats:
-        """Return `cdf(y)`, spread at random over the mass at a bound: uniform if calibrated."""
+        """Give `cdf(y)`, spread at random over the mass at a bound.
+
+        Parameters
+        ----------
+        y : float or array
+            One value, or one a row, with any leading axes. A column of shape (rows, 1) is one a
+            row.
+        random_state : int, default 0
+            The seed of that spreading.
+
+        Returns
+        -------
+        array of shape (..., rows)
+            Values that are uniform between 0 and 1 if the model is calibrated.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.pit([10, 20])
+        array([0.5, 0.5])
+        """
         y = self._per_row(y)
         upto = self.cdf(y)
         at_bound = (y == self.bounds[0]) | (y == self.bounds[1])
@@ -164,7 +371,26 @@ class Predictive:
         return upto - uniform * np.exp(np.where(at_bound, self.logpdf(y), -np.inf))
 
     def crps(self, y: ArrayLike) -> Floats:
-        """Return the continuous ranked probability score, ∫ (cdf(v) - [v >= y])² dv."""
+        """Give the continuous ranked probability score, ∫ (cdf(v) - [v >= y])² dv.
+
+        Parameters
+        ----------
+        y : float or array
+            One value, or one a row, with any leading axes. A column of shape (rows, 1) is one a
+            row.
+
+        Returns
+        -------
+        array of shape (..., rows)
+            The scores, in the target's units. Lower is better.
+
+        Examples
+        --------
+        >>> from errband import Predictive
+        >>> dist = Predictive([[10.0], [20.0]], noise_variance=9.0, model_variance=16.0)
+        >>> dist.crps([10, 30]).round(1)
+        array([1.2, 7.3])
+        """
         if self.df.tolist() == [np.inf] and not self._curved:
             return self._by_chunk(self._normal_crps, y)
         nodes = 16 if len(self.df) > 16 else 32

@@ -11,10 +11,7 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    check_choice,
-    check_flag,
-)
+from errband.core.options import check_choice, check_flag
 from errband.core.random import RandomState, stream
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
@@ -57,15 +54,35 @@ class Networks(NetworkDraws):
 class BackpropRegressor(BaseRegressor):
     """A ReLU network trained by a gradient step for each row, over 40 passes.
 
+    These are the two baselines of the poster on probabilistic backpropagation.
+
     Parameters
     ----------
-    method : "bp" for one set of weights, whose error bars are the same for every row, or "vi" for
-        a Gaussian over each weight.
-    depth, width : the number of hidden layers, and of units in each.
-    tune : whether to choose the settings by 30 trials of Bayesian optimisation.
-    bounds : the target's limits, such as `(0, None)`.
-    roles : how to read the named columns, in place of the guess.
-    random_state : the seed for all that is random.
+    method : str
+        "bp" for one set of weights, whose error bars are the same for every row, or "vi" for a
+        Gaussian over each weight.
+    depth : int
+        The number of hidden layers.
+    width : int
+        The number of units in each.
+    tune : bool
+        Choose the settings by 30 trials of Bayesian optimisation.
+    bounds : (low, high), optional
+        Limits that the target cannot pass, such as `(0, None)`.
+    roles : dict, optional
+        How to use the named columns, in place of the guess: "number", "category", "date" or
+        "ignored".
+    random_state : int, optional
+        The seed. None picks one, which `save` stores.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from errband import BackpropRegressor
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> print(BackpropRegressor(random_state=0).fit(X, y).predict([[0.5]]).round())
+    [1.]
     """
 
     _holds_only_weights = True

@@ -116,10 +116,33 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Learn `y` from `X`: an array, a pandas or polars frame, or what `read_table` returns.
+        """Learn to predict `y` from `X`.
 
-        `y` is the values, or the name of a column of `X`. So is `groups`: with it, the intervals
-        are calibrated for rows of new groups. Rows whose target is blank are left out.
+        Parameters
+        ----------
+        X : array, data frame or Table
+            The inputs, a row for each case. A frame may hold text, dates and blanks. Columns are
+            matched by name if both sides have names, and otherwise by position.
+        y : array or str
+            The target's values, or the name of its column in `X`. Rows where it is blank are left
+            out.
+        groups : array or str, optional
+            A label for each row, or the name of their column. The default model then calibrates its
+            intervals for rows of new groups.
+
+        Returns
+        -------
+        self
+            The fitted model.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from errband import make_model
+        >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+        >>> model = make_model("ridge").fit(runs, "rate")
+        >>> model.n_features_in_
+        1
         """
         rows = screened(gather_rows(X, y, groups), self.roles)
         if rows.target.unit == "h":
@@ -137,9 +160,36 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Add results, after saying how many fell inside their predicted intervals.
 
-        It refits on all the rows, or with `quick` updates only the last layer (PBP continues its
-        stream). `y` and `groups` default to the columns named in `fit`. Known results are refused
-        without `allow_repeats`.
+        Rows that the model already has are left out, and a corrected row replaces the old one. If
+        anything fails, the model is left as it was.
+
+        Parameters
+        ----------
+        X : array, data frame or Table
+            The new rows.
+        y : array or str, optional
+            Their targets. By default, the column named in `fit`.
+        groups : array or str, optional
+            Their groups, if the model has any. By default, the column named in `fit`.
+        quick : bool, default False
+            Update only the last layer, in place of a refit on all the rows.
+        allow_repeats : bool, default False
+            Add every row, even one that equals an old one.
+
+        Returns
+        -------
+        self
+            The updated model.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from errband import make_model
+        >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+        >>> model = make_model("ridge").fit(runs, "rate")
+        >>> model = model.update(pd.DataFrame({"temp": [80], "rate": [7.0]}))
+        >>> model.flags(pd.DataFrame({"temp": [70]})).tolist()
+        ['']
         """
         check_is_fitted(self)
         setup, old = self.setup_, self.training_rows_
@@ -176,10 +226,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         with single_threaded_blas():
             state = (fit or self._fit)(data)
         if isinstance(state, Transformed):
-            state, setup = (
-                state.state,
-                replace(setup, targets=(replace(setup.target, skew=state.skew),)),
-            )
+            setup = replace(setup, targets=(replace(setup.target, skew=state.skew),))
+            state = state.state
         self.state_, self.probability_map_ = state, None
         # The table may be a view of the caller's array. Only one too large to double is left so.
         small = data.x.size <= _MOST_COPIED
@@ -206,27 +254,146 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return rows, *prepare(rows, schema, by_name, bounds, seed, self._scales_robustly)
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """Return each row's mean, and with `return_std` its standard deviation, noise included."""
+        """Predict each row's mean.
+
+        Parameters
+        ----------
+        X : array, data frame or Table
+            The rows to predict, with the columns given to `fit`.
+        return_std : bool, default False
+            Also return the standard deviations, noise included.
+
+        Returns
+        -------
+        mean : array of shape (rows,)
+            The predictions.
+        std : array of shape (rows,)
+            Only with `return_std`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import ErrbandRegressor
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> model = ErrbandRegressor(random_state=0).fit(X, y)
+        >>> mean, std = model.predict([[0.5]], return_std=True)
+        >>> print(mean.round(), std.round(1))
+        [1.] [0.1]
+        """
         parts = [(dist.mean(), dist.std()) for dist in self._predict_chunks(self._table(X))]
         mean, std = (np.concatenate(part) for part in zip(*parts, strict=True))
         return (mean, std) if return_std else mean
 
     def predict_dist(self, X: Any) -> Predictive:
-        """Return each row's predictive distribution."""
+        """Predict each row's whole distribution.
+
+        Parameters
+        ----------
+        X : array, data frame or Table
+            The rows to predict, with the columns given to `fit`.
+
+        Returns
+        -------
+        Predictive
+            One distribution a row.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import ErrbandRegressor
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> model = ErrbandRegressor(random_state=0).fit(X, y)
+        >>> lower, upper = model.predict_dist([[0.5]]).interval(0.9)
+        >>> print(lower < 1, upper > 1)
+        [ True] [ True]
+        """
         return concatenate(list(self._predict_chunks(self._table(X))))
 
     def flags(self, X: Any) -> Array:
-        """Name what is unusual in each row: a new level, a new blank, a value out of range."""
+        """Name what is unusual in each row: a new level, a new blank, a value out of range.
+
+        Parameters
+        ----------
+        X : array, data frame or Table
+            The rows to predict, with the columns given to `fit`.
+
+        Returns
+        -------
+        array of str
+            A text for each row, which is empty if nothing is unusual.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from errband import make_model
+        >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+        >>> model = make_model("ridge").fit(runs, "rate")
+        >>> model.flags(pd.DataFrame({"temp": [45, 200]})).tolist()
+        ['', 'out_of_range:temp']
+        """
         blocks = self.schema_.encode_blocks(self._table(X), self._chunk_rows * _CHUNKS_AT_ONCE)
         return np.array([flag for block in blocks for flag in block.flags()], dtype=object)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return R² of the means, as scikit-learn's regressors do."""
+        """Measure the means by R², as scikit-learn's regressors do.
+
+        Parameters
+        ----------
+        X : array, data frame or Table
+            The rows to predict, with the columns given to `fit`.
+        y : array
+            Their measured targets.
+        sample_weight : array, optional
+            A weight for each row.
+
+        Returns
+        -------
+        float
+            1 for perfect predictions, and 0 for guessing the mean.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from errband import make_model
+        >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+        >>> model = make_model("ridge").fit(runs, "rate")
+        >>> round(model.score(runs, runs["rate"]), 1)
+        1.0
+        """
         check_same_order(X, y)
         return super().score(X, target_column(np.ravel(unmasked(y))).numbers, sample_weight)
 
     def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
-        """Draw the underlying function, without noise, jointly over the rows: (size, rows)."""
+        """Draw the underlying function, without noise, jointly over the rows.
+
+        Under a bound or a skew transform, the function is the median.
+
+        Parameters
+        ----------
+        X : array, data frame or Table
+            The rows to predict, with the columns given to `fit`.
+        size : int, default 1
+            The number of draws.
+        random_state : int, optional
+            The seed of the draws.
+
+        Returns
+        -------
+        array of shape (size, rows)
+            A function's values in each line.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import ErrbandRegressor
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> model = ErrbandRegressor(random_state=0).fit(X, y)
+        >>> model.sample_function([[0.0], [0.5]], 100, random_state=0).shape
+        (100, 2)
+        """
         table = self._table(X)
         matrix, unknown = self.setup_.encode(table)
         rng = stream(resolve_seed(random_state), "function")
@@ -235,28 +402,46 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             draws = self._draw(self.setup_.standardise(matrix), size, rng)
             if len(new):
                 plain = self._predict(self.setup_.standardise(matrix[new]))
-                dist, keys = (
-                    self._predict_latent(matrix[new], unknown[new]),
-                    cell_keys(self.schema_, table.take(new)),
-                )
+                dist = self._predict_latent(matrix[new], unknown[new])
+                keys = cell_keys(self.schema_, table.take(new))
                 draws[:, new] = widen_draws(draws[:, new], plain, dist, keys, unknown[new], rng)
         return np.clip(self.setup_.target.transform.to_target(draws), *self.setup_.target.bounds)
 
     def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
-        """Write the model file. It holds the training rows, unless `include_data` is False."""
+        """Write the model file, which `errband.load` and the commands read.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write or replace.
+        include_data : bool, default True
+            Keep the training rows, which a refit by `update` needs. If False, no part of the file
+            is a row, and the default model is fitted afresh from summaries.
+
+        Returns
+        -------
+        None
+            Nothing.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from errband import make_model
+        >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+        >>> model = make_model("ridge").fit(runs, "rate")
+        >>> from errband import load
+        >>> model.save("rate.errband")
+        >>> load("rate.errband").n_features_in_
+        1
+        """
         check_is_fitted(self)
         model = self if include_data else without_rows(self)
         setup = model.setup_
         parameters = self.get_params(deep=False) | {"random_state": setup.seed}
         if self.bounds is not None:  # they may have come as any kind of pair
-            parameters["bounds"] = [
-                end if np.isfinite(end) else None for end in setup.target.bounds
-            ]
-        outputs = (Output(model.state_, model.probability_map_),)
-        write_archive(
-            path,
-            Contents(__version__, self._family, parameters, setup, outputs, model.training_rows_),
-        )
+            parameters["bounds"] = [b if np.isfinite(b) else None for b in setup.target.bounds]
+        outputs, rows = (Output(model.state_, model.probability_map_),), model.training_rows_
+        write_archive(path, Contents(__version__, self._family, parameters, setup, outputs, rows))
 
     @classmethod
     def _restored(cls, contents: Contents) -> Self:
@@ -281,18 +466,63 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def schema_(self) -> Schema:
-        """How each column is read."""
+        """How each column is read, to give to `read_table` for new files.
+
+        Returns
+        -------
+        Schema
+            The names, roles, units and levels of the training columns.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from errband import make_model
+        >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+        >>> model = make_model("ridge").fit(runs, "rate")
+        >>> model.schema_.names
+        ('temp',)
+        """
         check_is_fitted(self)
         return self.setup_.schema
 
     @property
     def n_features_in_(self) -> int:
-        """The number of columns given to `fit`."""
+        """The number of input columns given to `fit`.
+
+        Returns
+        -------
+        int
+            The count, ignored columns included.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from errband import make_model
+        >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+        >>> model = make_model("ridge").fit(runs, "rate")
+        >>> model.n_features_in_
+        1
+        """
         return len(self.setup_.names)
 
     @property
     def feature_names_in_(self) -> Array:
-        """The names of the columns given to `fit`, if they had names."""
+        """The names of the input columns given to `fit`, if they had names.
+
+        Returns
+        -------
+        array of str
+            The names, in their order.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from errband import make_model
+        >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+        >>> model = make_model("ridge").fit(runs, "rate")
+        >>> model.feature_names_in_.tolist()
+        ['temp']
+        """
         if not self.setup_.by_name:
             raise AttributeError("feature_names_in_")
         return np.array(self.setup_.names, dtype=object)

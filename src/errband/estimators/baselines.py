@@ -8,9 +8,7 @@ from typing import Self
 import numpy as np
 
 from errband.core.arrays import Floats
-from errband.core.options import (
-    check_choice,
-)
+from errband.core.options import check_choice
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor

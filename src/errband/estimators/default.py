@@ -10,11 +10,7 @@ import numpy as np
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    check_flag,
-    option,
-    spelled,
-)
+from errband.core.options import check_flag, option, spelled
 from errband.core.parallel import count_workers
 from errband.core.progress import Muted, notice, reporting
 from errband.core.random import RandomState
@@ -33,24 +29,52 @@ _FEW_ROWS, _FEW_GROUPS = 15, 8
 
 
 class ErrbandRegressor(BaseRegressor):
-    """Regression with calibrated intervals and nothing to tune.
+    """Regression on tables, with calibrated intervals and nothing to tune.
+
+    It blends neural networks, a forest and a Gaussian process. Every weight and width is set on
+    rows that they were blind to, so that 90% intervals hold 90% of new rows like the training rows.
+    The intervals widen where there is no data. `errband.check` tests them on your table.
 
     Parameters
     ----------
     bounds : (low, high), optional
-        Limits that the target cannot pass; either may be None. Values can pile up at a bound.
+        Limits that the target cannot pass, such as `(0, None)`.
     roles : dict, optional
-        Overrides how a column is used: "number", "category", "date" or "ignored".
-    allow_repeats : bool, optional
+        How to use the named columns, in place of the guess: "number", "category", "date" or
+        "ignored".
+    allow_repeats : bool, default False
         Count every row, even those that look like copies of others.
     n_jobs : int, optional
         Threads to use. None and -1 mean every core. The result does not depend on it.
     random_state : int, optional
-        The seed.
+        The seed. None picks one, which `save` stores.
+
+    Attributes
+    ----------
+    schema_ : Schema
+        How each column is read.
+    n_features_in_ : int
+        The number of input columns.
+    feature_names_in_ : array of str
+        Their names, if they had any.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from errband import ErrbandRegressor
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> model = ErrbandRegressor(random_state=0).fit(X, y)
+    >>> dist = model.predict_dist([[0.5], [5.0]])
+    >>> print(dist.mean()[0].round())
+    1.0
+    >>> near, far = dist.model_std()
+    >>> print(far > 10 * near)
+    True
     """
 
     revision = 4
-    settings: ClassVar[Settings] = Settings()
+    _settings: ClassVar[Settings] = Settings()
     _name = "default"
     _state_type = DefaultModel
     _uses_groups = True
@@ -74,7 +98,7 @@ class ErrbandRegressor(BaseRegressor):
 
     def _fit(self, data: TrainingData, pooled: bool = False) -> Transformed:
         check_flag("allow_repeats", self.allow_repeats)
-        settings = replace(self.settings, allow_repeats=self.allow_repeats, pooled=pooled)
+        settings = replace(self._settings, allow_repeats=self.allow_repeats, pooled=pooled)
         return fit_default(data, settings, count_workers(self.n_jobs))
 
     def _predict(self, x: Floats) -> Predictive:

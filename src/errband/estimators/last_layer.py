@@ -12,9 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from errband.core.arrays import Array, Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    check_count,
-)
+from errband.core.options import check_count
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions.operations import concatenate
@@ -52,8 +50,20 @@ class BayesianLastLayer(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    prior_variance : the variance of each weight's Normal prior. By default it is inferred.
-    noise_variance : the variance of the noise, in the target's units. By default it is inferred.
+    prior_variance : float, optional
+        The variance of each weight's Normal prior. By default it is inferred.
+    noise_variance : float, optional
+        The variance of the noise, in the target's units. By default it is inferred.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from errband import BayesianLastLayer
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> layer = BayesianLastLayer().fit(X, y)
+    >>> print(layer.predict([[0.5]]).round())
+    [1.]
     """
 
     def __init__(
@@ -63,12 +73,59 @@ class BayesianLastLayer(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.noise_variance = noise_variance
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn `y` from the features `X`, forgetting any earlier rows."""
+        """Learn `y` from the features `X`, forgetting any earlier rows.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            Numbers, with no blanks.
+        y : array of shape (rows,)
+            The targets.
+
+        Returns
+        -------
+        self
+            The fitted model.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import BayesianLastLayer
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> layer = BayesianLastLayer().fit(X, y)
+        >>> layer.n_features_in_
+        1
+        """
         self.__dict__.pop("state_", None)
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: Any, y: Any) -> Self:
-        """Learn more rows. Any chunks in any order give the model of one `fit` on them all."""
+        """Learn more rows. Any chunks in any order give the model of one `fit` on them all.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            Numbers, with no blanks.
+        y : array of shape (rows,)
+            The targets.
+
+        Returns
+        -------
+        self
+            The fitted model.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import BayesianLastLayer
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> layer = BayesianLastLayer().fit(X, y)
+        >>> chunked = BayesianLastLayer().partial_fit(X[:9], y[:9]).partial_fit(X[9:], y[9:])
+        >>> np.allclose(chunked.coef_, layer.coef_)
+        True
+        """
         variances = [self._variance(name) for name in ("prior_variance", "noise_variance")]
         check_same_order(X, y)
         first = not hasattr(self, "state_")
@@ -89,28 +146,131 @@ class BayesianLastLayer(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """Return each row's mean, and with `return_std` its standard deviation, noise included."""
+        """Predict each row's mean.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            Numbers, with no blanks.
+        return_std : bool, default False
+            Also return the standard deviations, noise included.
+
+        Returns
+        -------
+        mean : array of shape (rows,)
+            The predictions.
+        std : array of shape (rows,)
+            Only with `return_std`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import BayesianLastLayer
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> layer = BayesianLastLayer().fit(X, y)
+        >>> print(layer.predict([[0.5]], return_std=True)[1].round(1))
+        [0.1]
+        """
         mean, std = np.hstack([(part.mean(), part.std()) for part in self._predict_chunks(X)])
         return (mean, std) if return_std else mean
 
     def predict_dist(self, X: Any) -> Predictive:
-        """Return each row's predictive distribution."""
+        """Predict each row's whole distribution.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            Numbers, with no blanks.
+
+        Returns
+        -------
+        Predictive
+            One distribution a row.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import BayesianLastLayer
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> layer = BayesianLastLayer().fit(X, y)
+        >>> len(layer.predict_dist(X))
+        40
+        """
         return concatenate(list(self._predict_chunks(X)))
 
     def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
-        """Draw the underlying function, without noise, jointly over the rows: (size, rows)."""
+        """Draw the underlying function, without noise, jointly over the rows.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+            Numbers, with no blanks.
+        size : int, default 1
+            The number of draws.
+        random_state : int, optional
+            The seed of the draws.
+
+        Returns
+        -------
+        array of shape (size, rows)
+            A function's values in each line.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import BayesianLastLayer
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> layer = BayesianLastLayer().fit(X, y)
+        >>> layer.sample_function(X, 3, random_state=0).shape
+        (3, 40)
+        """
         check_count("size", size, 10**9)
         weights = self._layer.draw_weights(size, stream(resolve_seed(random_state), "function"))
         return weights[:, :-1] @ self._features(X).T + weights[:, -1:]
 
     @property
     def coef_(self) -> Floats:
-        """The posterior mean of the weights."""
+        """The posterior mean of the weights.
+
+        Returns
+        -------
+        array of shape (features,)
+            One weight for each feature.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import BayesianLastLayer
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> layer = BayesianLastLayer().fit(X, y)
+        >>> print(layer.coef_.round())
+        [2.]
+        """
         return self._layer.mean_weights()[:-1]
 
     @property
     def intercept_(self) -> float:
-        """The posterior mean of the intercept."""
+        """The posterior mean of the intercept.
+
+        Returns
+        -------
+        float
+            The prediction where every feature is 0.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import BayesianLastLayer
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> layer = BayesianLastLayer().fit(X, y)
+        >>> abs(layer.intercept_) < 0.1
+        True
+        """
         return float(self._layer.mean_weights()[-1])
 
     @property

@@ -2,9 +2,7 @@
 
 from errband.core.arrays import Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    check_count,
-)
+from errband.core.options import check_count
 from errband.kernels.network import MOST_DEPTH, count_parameters
 from errband.kernels.pairs import level_sizes
 

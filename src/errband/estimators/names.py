@@ -33,9 +33,26 @@ _WORDS = {"true": True, "false": False, "none": None}
 
 
 def make_model(name: str = "default", **options: Any) -> "BaseRegressor":
-    """Return an unfitted model, such as `make_model("bn-bo-2", tune=True, random_state=0)`.
+    """Build a model by its name.
 
-    Options can also follow the name: `"bn-bo-2:tune=true,slice=false,width=100"`.
+    Parameters
+    ----------
+    name : str
+        "default", "constant", "ridge", "gp", or a network's family and depth, such as "pbp-1".
+        Options can follow it: `"bn-bo-2:tune=true,slice=false,width=100"`.
+    **options
+        Parameters of the model's class.
+
+    Returns
+    -------
+    estimator
+        The unfitted model.
+
+    Examples
+    --------
+    >>> from errband import make_model
+    >>> make_model("bn-bo-2", tune=True)
+    NeuralLinearRegressor(tune=True)
     """
     name, _, written = name.strip().partition(":")
     layered = re.fullmatch(r"(.+)-([1-9][0-9]{0,2})", name)
@@ -73,7 +90,28 @@ def model_name(model: "BaseRegressor") -> str:
 
 
 def load(path: str | os.PathLike[str]) -> "BaseRegressor":
-    """Read a model that `save` or `errband fit` wrote. The file cannot run code."""
+    """Read a model that `save` or `errband fit` wrote. The file cannot run code.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file, of this version of errband or an earlier one.
+
+    Returns
+    -------
+    estimator
+        The fitted model.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from errband import load, make_model
+    >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+    >>> model = make_model("ridge").fit(runs, "rate")
+    >>> model.save("rate.errband")
+    >>> load("rate.errband").predict(runs[:1]).round()
+    array([1.])
+    """
     from errband.estimators import format_1
     from errband.estimators.model_file import Contents
     from errband.storage.archive import read_archive
@@ -81,12 +119,10 @@ def load(path: str | os.PathLike[str]) -> "BaseRegressor":
 
     with read_archive(path) as archive:
         manifest = archive.read()
-        contents = decode(
-            format_1.migrate(manifest) if archive.version == 1 else manifest, Contents
-        )
-        model = _import(_MODELS.get(contents.model) or _MODELS[f"{contents.model}-L"])._restored(
-            contents
-        )
+        manifest = format_1.migrate(manifest) if archive.version == 1 else manifest
+        contents = decode(manifest, Contents)
+        home = _MODELS.get(contents.model) or _MODELS[f"{contents.model}-L"]
+        model = _import(home)._restored(contents)
         if type(make_model(model_name(model))) is not type(model):
             raise ValueError("its options are those of another model")
     return model

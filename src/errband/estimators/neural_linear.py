@@ -14,11 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    check_choice,
-    check_flag,
-    option,
-)
+from errband.core.options import check_choice, check_flag, option
 from errband.core.progress import notice, task
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
@@ -50,20 +46,40 @@ class NeuralLinearState:
 class NeuralLinearRegressor(BaseRegressor):
     """A ReLU network whose last layer is an exact Bayesian linear regression.
 
-    These models can overfit a small table and be far too sure of themselves. Tuning helps, and
-    warns if the intervals miss too many of its held-out rows. They are here as published; for
-    error bars to act on, use `ErrbandRegressor`.
+    These are the models of Ober & Rasmussen (2019), as published. They can overfit a small table
+    and be far too sure of themselves. For error bars to act on, use `ErrbandRegressor`.
 
     Parameters
     ----------
-    method : "map", "map-nl", "reg-nl", "bn-ml" or "bn-bo". "map" is the plain network.
-    depth, width : the number of hidden layers, and of units in each.
-    tune : choose the training settings on validation rows, then train again on all the rows.
-    slice_sampling : average over the last layer's prior. Without it, "map-nl" is "map".
-    validation_fraction : the share of the rows that `tune` validates on.
-    bounds : the target's limits, such as `(0, None)`.
-    roles : how to read the named columns, in place of the guess.
-    random_state : the seed for the first weights, the batches, the search and the sampler.
+    method : str
+        "map", "map-nl", "reg-nl", "bn-ml" or "bn-bo". "map" is the plain network.
+    depth : int
+        The number of hidden layers.
+    width : int
+        The number of units in each.
+    tune : bool
+        Choose the training settings on validation rows, then train again on all the rows.
+    slice_sampling : bool
+        Average over the last layer's prior. Without it, "map-nl" is "map".
+    validation_fraction : float
+        The share of the rows that `tune` validates on.
+    bounds : (low, high), optional
+        Limits that the target cannot pass, such as `(0, None)`.
+    roles : dict, optional
+        How to use the named columns, in place of the guess: "number", "category", "date" or
+        "ignored".
+    random_state : int, optional
+        The seed. None picks one, which `save` stores.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from errband import NeuralLinearRegressor
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> model = NeuralLinearRegressor(method="bn-ml", depth=1, width=5).fit(X, y)
+    >>> print(model.predict([[0.5]]).round())
+    [1.]
     """
 
     _holds_only_weights = True
@@ -95,13 +111,45 @@ class NeuralLinearRegressor(BaseRegressor):
 
     @property
     def settings_(self) -> dict[str, float]:
-        """The settings that the network was trained with."""
+        """The settings that the network was trained with.
+
+        Returns
+        -------
+        dict
+            Each setting by name.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import NeuralLinearRegressor
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> model = NeuralLinearRegressor(method="bn-ml", depth=1, width=5).fit(X, y)
+        >>> model.settings_["steps"]
+        5000
+        """
         check_is_fitted(self)
         return dict(self.state_.settings)
 
     @property
     def trials_(self) -> list[Trial]:
-        """What `tune` tried. A score is the mean validation log likelihood, standardised."""
+        """What `tune` tried.
+
+        Returns
+        -------
+        list of Trial
+            Each one's `params`, and its `score`: the mean validation log likelihood, standardised.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import NeuralLinearRegressor
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+        >>> model = NeuralLinearRegressor(method="bn-ml", depth=1, width=5).fit(X, y)
+        >>> model.trials_  # it was not tuned
+        []
+        """
         check_is_fitted(self)
         return list(self.state_.trials)
 

@@ -11,9 +11,7 @@ from scipy.special import bdtrc
 
 from errband.core.arrays import Bools, Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    option,
-)
+from errband.core.options import option
 from errband.core.progress import notice
 from errband.estimators.matching import last_digits, number_rows, pair_up, paired_keys
 from errband.estimators.rows import Rows

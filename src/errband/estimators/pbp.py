@@ -7,9 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from errband.core.arrays import Floats
-from errband.core.options import (
-    check_count,
-)
+from errband.core.options import check_count
 from errband.core.progress import notice
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
@@ -32,13 +30,33 @@ _ORDERED = 0.8  # correlation of each target with the next
 class PBPRegressor(BaseRegressor):
     """A Bayesian ReLU network that learns one row at a time, with nothing to tune.
 
+    This is probabilistic backpropagation (Hernández-Lobato & Adams, 2015). Choose it for a stream,
+    or for a table too large to hold.
+
     Parameters
     ----------
-    depth, width : the number of hidden layers, and of units in each.
-    passes : how often `fit` goes through the rows. `partial_fit` goes through them once.
-    bounds : the target's limits, such as `(0, None)`.
-    roles : how to read the named columns, in place of the guess.
-    random_state : the seed for the first weights and the order of the rows.
+    depth : int
+        The number of hidden layers.
+    width : int
+        The number of units in each.
+    passes : int
+        How often `fit` goes through the rows. `partial_fit` goes through them once.
+    bounds : (low, high), optional
+        Limits that the target cannot pass, such as `(0, None)`.
+    roles : dict, optional
+        How to use the named columns, in place of the guess: "number", "category", "date" or
+        "ignored".
+    random_state : int, optional
+        The seed. None picks one, which `save` stores.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from errband import PBPRegressor
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> print(PBPRegressor(random_state=0).fit(X, y).predict([[0.5]]).round())
+    [1.]
     """
 
     revision = 2
@@ -67,8 +85,32 @@ class PBPRegressor(BaseRegressor):
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Learn from the next rows of a stream, once each and in order, and keep none of them.
 
-        The first call, or an earlier `fit`, fixes how the columns are read and scaled, so it
-        should see a fair sample. After that it makes no difference where the stream is cut.
+        The first call, or an earlier `fit`, fixes how the columns are read and scaled, so it should
+        see a fair sample. After that it makes no difference where the stream is cut.
+
+        Parameters
+        ----------
+        X : array, data frame or Table
+            The inputs, a row for each case. A frame may hold text, dates and blanks. Columns are
+            matched by name if both sides have names, and otherwise by position.
+        y : array or str
+            The target's values, or the name of its column in `X`. Rows where it is blank are left
+            out.
+
+        Returns
+        -------
+        self
+            The fitted model.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import PBPRegressor
+        >>> rng, model = np.random.default_rng(0), PBPRegressor(random_state=0)
+        >>> for X in rng.uniform(-1, 1, (5, 200, 1)):
+        ...     model = model.partial_fit(X, 2 * X[:, 0] + rng.normal(0, 0.1, 200))
+        >>> print(model.predict([[0.5]]).round())
+        [1.]
         """
         rows = gather_rows(X, y)
         if self.__sklearn_is_fitted__():

@@ -7,11 +7,7 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    option,
-    role_option,
-    spelled,
-)
+from errband.core.options import option, role_option, spelled
 from errband.core.progress import Muted, notice, reporting
 from errband.estimators.inputs import chosen_roles
 from errband.estimators.rows import Rows

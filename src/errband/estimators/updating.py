@@ -108,9 +108,8 @@ class Addition:
                 f"A quick update would take {rows.cite(far)} at face value, though more than "
                 f"{_FAR} standard deviations from the prediction. Check for a slip, or refit."
             )
-        return setup.standardise(matrix[known]), setup.latent(
-            rows.observed.take(np.flatnonzero(known))
-        )
+        learnt = rows.observed.take(np.flatnonzero(known))
+        return setup.standardise(matrix[known]), setup.latent(learnt)
 
 
 def gather_new_rows(

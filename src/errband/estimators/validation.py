@@ -8,9 +8,7 @@ from scipy.special import bdtr
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    spelled,
-)
+from errband.core.options import spelled
 from errband.core.progress import notice, task
 from errband.core.random import stream
 from errband.inference.recipes import Recipe, Settings, Task, Trained, stop_early

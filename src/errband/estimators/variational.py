@@ -6,9 +6,7 @@ import numpy as np
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    check_choice,
-)
+from errband.core.options import check_choice
 from errband.core.progress import task
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
@@ -27,15 +25,35 @@ _MOST_WEIGHTS = 2_000_000
 
 
 class VariationalRegressor(BaseRegressor):
-    """A ReLU network that is uncertain about every weight, and predicts by 100 drawn networks.
+    """A ReLU network with an approximate posterior over all its weights.
+
+    These are the two baselines of Ober & Rasmussen (2019). Each predicts by 100 drawn networks.
 
     Parameters
     ----------
-    method : "mfvi" for mean-field variational inference, or "mcd" for Monte Carlo dropout.
-    depth, width : the number of hidden layers, and of units in each.
-    bounds : the target's limits, such as `(0, None)`.
-    roles : how to read the named columns, in place of the guess.
-    random_state : the seed for the first weights, the batches and all the draws.
+    method : str
+        "mfvi" for mean-field variational inference, or "mcd" for Monte Carlo dropout.
+    depth : int
+        The number of hidden layers.
+    width : int
+        The number of units in each.
+    bounds : (low, high), optional
+        Limits that the target cannot pass, such as `(0, None)`.
+    roles : dict, optional
+        How to use the named columns, in place of the guess: "number", "category", "date" or
+        "ignored".
+    random_state : int, optional
+        The seed. None picks one, which `save` stores.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from errband import VariationalRegressor
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> model = VariationalRegressor(method="mcd", depth=1, width=10, random_state=0).fit(X, y)
+    >>> print(model.predict([[0.5]]).round())
+    [1.]
     """
 
     _holds_only_weights = True

@@ -11,17 +11,89 @@ from errband.distributions.predictive import Predictive
 
 
 def log_likelihood_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
-    """Return the mean log density of `y`. Higher is better."""
+    """Score by the mean log density of `y`, for scikit-learn's `scoring=`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted errband model, or a pipeline or a search that ends in one.
+    X : array, data frame or Table
+        The rows to predict, with the columns given to `fit`.
+    y : array
+        Their measured targets.
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from errband import log_likelihood_scorer, make_model
+    >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+    >>> model = make_model("ridge").fit(runs, "rate")
+    >>> log_likelihood_scorer(model, runs, runs["rate"]) > 0
+    True
+    """
     return float(_distribution(estimator, X).logpdf(_targets(X, y)).mean())
 
 
 def crps_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
-    """Return minus the mean CRPS, so that higher is better, as scikit-learn expects."""
+    """Score by the mean CRPS, for scikit-learn's `scoring=`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted errband model, or a pipeline or a search that ends in one.
+    X : array, data frame or Table
+        The rows to predict, with the columns given to `fit`.
+    y : array
+        Their measured targets.
+
+    Returns
+    -------
+    float
+        Minus the mean CRPS, so that higher is better.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from errband import crps_scorer, make_model
+    >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+    >>> model = make_model("ridge").fit(runs, "rate")
+    >>> crps_scorer(model, runs, runs["rate"]) > -0.2
+    True
+    """
     return -float(_distribution(estimator, X).crps(_targets(X, y)).mean())
 
 
 def coverage_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
-    """Return the share of `y` inside the 90% intervals. Report it, but don't maximise it."""
+    """Measure the share of `y` inside the 90% intervals, for scikit-learn's `scoring=`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted errband model, or a pipeline or a search that ends in one.
+    X : array, data frame or Table
+        The rows to predict, with the columns given to `fit`.
+    y : array
+        Their measured targets.
+
+    Returns
+    -------
+    float
+        The share. Report it, but don't maximise it.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from errband import coverage_scorer, make_model
+    >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+    >>> model = make_model("ridge").fit(runs, "rate")
+    >>> coverage_scorer(model, runs, runs["rate"])
+    1.0
+    """
     return float(_distribution(estimator, X).covers(_targets(X, y)).mean())
 
 

@@ -25,6 +25,7 @@ from errband.kernels.network import (
     forward,
     layer_matrix,
 )
+from errband.kernels.ramps import fill_ramps
 from errband.kernels.vector_math import exp32, f32, prefer_wide_vectors
 
 DF = 8.0
@@ -33,20 +34,6 @@ LOWEST_LOG_SCALE, HIGHEST_LOG_SCALE = -9.0, 4.0
 _BETA2 = 0.99
 _LEAST_SCALE, _MOST_SCALE = np.exp([LOWEST_LOG_SCALE, HIGHEST_LOG_SCALE], dtype=np.float32)
 _FIRST: Any = np.int64(0)  # a plain 0 would compile each callee a second time
-
-
-@kernel
-def fill_ramps(x: Singles, rows: Ints, columns: Ints, ramps: Singles, out: Singles) -> None:
-    """out[i, j] = clip(x[rows[i], columns[j]], start, stop) × slope + offset, as in `ramps`."""
-    prefer_wide_vectors()
-    start, stop, slope, offset = ramps[0], ramps[1], ramps[2], ramps[3]
-    for i in range(len(rows)):
-        row, values = x[rows[i]], out[i]
-        for j in range(len(columns)):
-            values[j] = row[np.uint64(columns[j])]  # unsigned, to skip Python's negative indexing
-        for j in range(len(columns)):
-            value = start[j] if values[j] < start[j] else values[j]
-            values[j] = (stop[j] if value > stop[j] else value) * slope[j] + offset[j]
 
 
 @kernel

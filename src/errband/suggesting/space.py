@@ -13,9 +13,7 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    spelled,
-)
+from errband.core.options import spelled
 from errband.estimators.base import BaseRegressor
 from errband.suggesting.axes import Axis, make_axis, write_value
 from errband.suggesting.mixtures import Mixture

@@ -9,12 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from errband.core.arrays import Array, Floats, Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    check_choice,
-    check_count,
-    check_level,
-    option,
-)
+from errband.core.options import check_choice, check_count, check_level, option
 from errband.core.progress import Muted, notice, reporting, task
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions.predictive import Predictive
@@ -31,19 +26,36 @@ MOST_PICKS, MOST_PENDING, MOST_CANDIDATES = 400, 2000, 2_000_000
 
 @dataclass(frozen=True, eq=False)
 class Suggestions:
-    """The chosen rows, best first. Every array has one entry for each.
+    """The rows that `suggest` chose, best first. Every array has one entry for each.
 
     Attributes
     ----------
-    rows : the inputs, as a table with `to_pandas()` and `to_polars()`.
-    positions : where they stand among the candidates, from 0. None if they came from `vary`.
-    prediction, lower, upper : the mean, and the interval for a measurement.
-    model_sd : the uncertainty that more data would reduce.
-    score : what the row adds to the batch. It is the expected improvement in the target's units
-        or, when exploring, the share of the candidates' model variance that it removes.
-    p_best : the chance that its measurement beats the best so far. None when exploring, or if the
-        model does not hold its training rows.
-    flags : what is unusual in the row, as in `errband predict`.
+    rows : Table
+        The inputs.
+    positions : array or None
+        Where they stand among the candidates, from 0. None if they came from `vary`.
+    prediction, lower, upper : array
+        The mean, and the interval for a measurement.
+    model_sd : array
+        The uncertainty that more data would reduce.
+    score : array
+        What the row adds to the batch. It is the expected improvement in the target's units or,
+        when exploring, the share of the candidates' model variance that it removes.
+    p_best : array or None
+        The chance that its measurement beats the best so far. None when exploring, or if the model
+        does not hold its training rows.
+    flags : array of str
+        What is unusual in the row, as in `errband predict`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from errband import make_model, suggest
+    >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+    >>> model = make_model("ridge").fit(runs, "rate")
+    >>> chosen = suggest(model, vary={"temp": (20, 80, 5)}, n=1, goal="maximize")
+    >>> chosen.prediction.round(), chosen.flags.tolist()
+    (array([7.]), ['out_of_range:temp'])
     """
 
     rows: Table
@@ -77,16 +89,42 @@ def suggest(
 
     Parameters
     ----------
-    model : a fitted model that offers joint draws.
-    candidates : the rows to choose from, in any form that `predict` takes.
-    goal : "maximize", "minimize", or "explore" to learn the most about the candidates.
-    vary : in place of candidates, each input's values: a tuple `(low, high)` or
-        `(low, high, step)`, a list of levels, or one value.
-    sums : mixtures that must add up, such as `{("A", "B", "C"): 100}`.
-    pending : rows that are being measured, whose results are not in yet.
-    allow_repeats : also offer the rows that are measured or pending.
-    level : the share that the intervals hold.
-    random_state : the seed of the draws.
+    model : estimator
+        A fitted errband model that offers joint draws.
+    candidates : array, data frame or Table, optional
+        The rows to choose from.
+    n : int, default 5
+        How many to choose.
+    goal : str
+        "maximize", "minimize", or "explore" to learn the most about the candidates.
+    vary : dict, optional
+        In place of candidates, each input's values: a tuple `(low, high)` or `(low, high, step)`, a
+        list of levels, or one value.
+    sums : dict, optional
+        Mixtures that must add up, such as `{("A", "B", "C"): 100}`.
+    pending : array, data frame or Table, optional
+        Rows that are being measured, whose results are not in yet.
+    allow_repeats : bool, default False
+        Also offer the rows that are measured or pending.
+    level : float, default 0.9
+        The share of the probability that the interval holds.
+    random_state : int, default 0
+        The seed of the draws.
+
+    Returns
+    -------
+    Suggestions
+        The chosen rows, best first, with their predictions.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from errband import make_model, suggest
+    >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+    >>> model = make_model("ridge").fit(runs, "rate")
+    >>> chosen = suggest(model, vary={"temp": (20, 80, 5)}, n=1, goal="maximize")
+    >>> chosen.rows["temp"]
+    array([80.])
     """
     check_choice("goal", goal, GOALS)
     check_count(option("n"), n, MOST_PICKS)

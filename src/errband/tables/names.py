@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from errband.core.errors import ErrbandError, nearest_hint
-from errband.core.options import (
-    reading_option,
-)
+from errband.core.options import reading_option
 
 UNNAMED = "unnamed"
 # A terminal's colour codes, control characters, and marks of no width.

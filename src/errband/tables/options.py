@@ -6,10 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    check_choice,
-    option,
-)
+from errband.core.options import check_choice, option
 from errband.tables.column import DATE, NUMBER, TEXT
 from errband.tables.limits import MAX_ROWS
 

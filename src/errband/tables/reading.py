@@ -41,20 +41,47 @@ def read_table(
 
     Parameters
     ----------
-    source : a path, "-" for standard input, or an open file.
-    target : a column that must hold exact numbers or blanks. It also helps to find the header.
-    roles : "number", "category", "date" or "ignored" for any columns, by name.
-    merge_case : have a model join the levels that differ only by letter case.
-    schema : a fitted model's `schema_`, to read the columns as in its training.
-    sheet : a sheet's name, or its position from 1.
-    separator : one character, "tab" or "space".
-    encoding : any that Python knows.
-    header_row : the header's row from 1, or 0 if there is none.
-    decimal : "point" or "comma".
-    date_order : "dmy", "mdy" or "ymd".
-    missing : values that mean a blank, such as -999, or "COLUMN=VALUE" for one column.
-    censored : "limit" reads `<0.01` as 0.01, and "blank" as a blank.
-    percent : in a column of percentages, a bare 0.8 is 80% if "fraction", and 0.8% if "points".
+    source : path or file
+        A path, "-" for standard input, or an open file.
+    target : str, optional
+        A column that must hold exact numbers or blanks. It also helps to find the header.
+    roles : dict, optional
+        How to use the named columns, in place of the guess: "number", "category", "date" or
+        "ignored".
+    merge_case : bool, default False
+        Have a model join the levels that differ only by letter case.
+    schema : Schema, optional
+        A fitted model's `schema_`, to read the columns as in its training.
+    sheet : str or int, optional
+        A sheet's name, or its position from 1.
+    separator : str, optional
+        One character, "tab" or "space".
+    encoding : str, optional
+        A text encoding, such as "cp1250".
+    header_row : int, optional
+        The header's row from 1, or 0 if there is none.
+    decimal : str, optional
+        "point" or "comma".
+    date_order : str, optional
+        "dmy", "mdy" or "ymd".
+    missing : value or list, optional
+        Values that mean a blank, such as -999, or "COLUMN=VALUE" for one column.
+    censored : str, optional
+        "limit" reads `<0.01` as 0.01, and "blank" as a blank.
+    percent : str, optional
+        In a column of percentages, a bare 0.8 is 80% if "fraction", and 0.8% if "points".
+
+    Returns
+    -------
+    Table
+        The columns, as numbers, dates or text.
+
+    Examples
+    --------
+    >>> import io
+    >>> from errband import read_table
+    >>> read_table(io.StringIO("mass;price\\n1,5;$20\\n2,25;$35\\n"))["mass"]
+    array([1.5 , 2.25])
     """
     declared = declared_missing(missing, schema.missing if schema else ())
     options = ReadOptions(

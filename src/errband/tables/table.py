@@ -10,9 +10,7 @@ import numpy as np
 
 from errband.core.arrays import Array, Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    reading_option,
-)
+from errband.core.options import reading_option
 from errband.core.pairing import unmasked
 from errband.tables.cells.frames import array_column, array_names, frame_columns
 from errband.tables.cells.interpret import retype
@@ -27,9 +25,27 @@ from errband.tables.options import Expected, declared_missing
 class Table:
     """Columns of numbers, dates and text, as `read_table` returns them.
 
-    `named` is false where the names were made up, for an array or a file without a header.
-    `missing`, `roles`, `merge_case` and `percent` are what the user declared, for a model.
-    `screened` says that its totals and codes for a blank are settled, for any part of it too.
+    `len(table)` counts the rows, `table[name]` is one column as an array, and `table[names]` is a
+    table of several. A model takes a table wherever it takes a frame.
+
+    Attributes
+    ----------
+    columns, origin
+        The cells, and the file and the row numbers that they came from.
+    named : bool
+        False where the names were made up, for an array or a file without a header.
+    missing, roles, merge_case, percent
+        What the user declared, for a model to take over.
+    screened : bool
+        Whether its totals and codes for a blank are settled, for any part of it too.
+
+    Examples
+    --------
+    >>> import io
+    >>> from errband import read_table
+    >>> table = read_table(io.StringIO("temp,solvent\\n20,oil\\n30,water\\n"))
+    >>> table["temp"]
+    array([20., 30.])
     """
 
     columns: tuple[Column, ...]
@@ -71,7 +87,21 @@ class Table:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """The names of the columns."""
+        """The names of the columns.
+
+        Returns
+        -------
+        tuple of str
+            The names, in their order.
+
+        Examples
+        --------
+        >>> import io
+        >>> from errband import read_table
+        >>> table = read_table(io.StringIO("temp,solvent\\n20,oil\\n30,water\\n"))
+        >>> table.names
+        ('temp', 'solvent')
+        """
         return tuple(column.name for column in self.columns)
 
     @cached_property
@@ -80,42 +110,160 @@ class Table:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The numbers of rows and of columns."""
+        """The size of the table.
+
+        Returns
+        -------
+        rows, columns : int
+            Their numbers.
+
+        Examples
+        --------
+        >>> import io
+        >>> from errband import read_table
+        >>> table = read_table(io.StringIO("temp,solvent\\n20,oil\\n30,water\\n"))
+        >>> table.shape
+        (2, 2)
+        """
         return len(self), len(self.columns)
 
     def column(self, name: str) -> Column:
-        """Find a column, whatever the letter case of its name."""
+        """Find a column, whatever the letter case of its name.
+
+        Parameters
+        ----------
+        name : str
+            The column's name.
+
+        Returns
+        -------
+        Column
+            The column, with its kind and unit.
+
+        Examples
+        --------
+        >>> import io
+        >>> from errband import read_table
+        >>> table = read_table(io.StringIO("temp,solvent\\n20,oil\\n30,water\\n"))
+        >>> table.column("TEMP").kind
+        'number'
+        """
         if name in self._by_name:  # a search for each of 20,000 columns would take minutes
             return self._by_name[name]
         return self.columns[find_name(name, self.names, self.origin.source)]
 
     def drop(self, names: str | Iterable[str]) -> "Table":
-        """Return the table without some columns."""
+        """Leave out some columns.
+
+        Parameters
+        ----------
+        names : str or list of str
+            The columns to leave out.
+
+        Returns
+        -------
+        Table
+            A new table.
+
+        Examples
+        --------
+        >>> import io
+        >>> from errband import read_table
+        >>> table = read_table(io.StringIO("temp,solvent\\n20,oil\\n30,water\\n"))
+        >>> table.drop("temp").names
+        ('solvent',)
+        """
         gone = {self.column(name).name for name in ([names] if isinstance(names, str) else names)}
         return replace(self, columns=tuple(c for c in self.columns if c.name not in gone))
 
     def renamed(self, names: Sequence[str]) -> "Table":
-        """Return the table with other names for its columns."""
+        """Give the columns other names.
+
+        Parameters
+        ----------
+        names : list of str
+            A name for each column.
+
+        Returns
+        -------
+        Table
+            A new table.
+
+        Examples
+        --------
+        >>> import io
+        >>> from errband import read_table
+        >>> table = read_table(io.StringIO("temp,solvent\\n20,oil\\n30,water\\n"))
+        >>> table.renamed(["a", "b"]).names
+        ('a', 'b')
+        """
         if tuple(names) == self.names:
             return self
         pairs = zip(self.columns, names, strict=True)
         return replace(self, columns=tuple(column.renamed(name) for column, name in pairs))
 
     def take(self, rows: Any) -> "Table":
-        """Return some rows, chosen by positions, a mask or a slice."""
+        """Select some rows.
+
+        Parameters
+        ----------
+        rows : array or slice
+            Their positions from 0, or a mask.
+
+        Returns
+        -------
+        Table
+            A new table.
+
+        Examples
+        --------
+        >>> import io
+        >>> from errband import read_table
+        >>> table = read_table(io.StringIO("temp,solvent\\n20,oil\\n30,water\\n"))
+        >>> table.take([1])["temp"]
+        array([30.])
+        """
         positions = np.atleast_1d(np.arange(len(self))[rows])
         numbers = positions + 1 if self.origin.rows is None else self.origin.rows[positions]
         columns = tuple(column.take(positions) for column in self.columns)
         return replace(self, columns=columns, origin=Origin(self.origin.source, numbers))
 
     def to_pandas(self) -> Any:
-        """Return a pandas frame."""
+        """Convert the table to pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The same columns.
+
+        Examples
+        --------
+        >>> import io
+        >>> from errband import read_table
+        >>> table = read_table(io.StringIO("temp,solvent\\n20,oil\\n30,water\\n"))
+        >>> table.to_pandas().shape
+        (2, 2)
+        """
         import pandas
 
         return pandas.DataFrame({column.name: column.to_numpy() for column in self.columns})
 
     def to_polars(self) -> Any:
-        """Return a polars frame, with nulls for the blanks."""
+        """Convert the table to polars.
+
+        Returns
+        -------
+        polars.DataFrame
+            The same columns, with nulls for the blanks.
+
+        Examples
+        --------
+        >>> import io
+        >>> from errband import read_table
+        >>> table = read_table(io.StringIO("temp,solvent\\n20,oil\\n30,water\\n"))
+        >>> table.to_polars().shape
+        (2, 2)
+        """
         import polars
 
         def series(name: str, cells: Array) -> polars.Series:

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
+from errband.core.options import check_count, check_flag
 from errband.core.progress import task
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.tuning.space import Range, Space
 from errband.tuning.surrogate import Surrogate, normalise_scores
+
+_MOST_TRIALS = 10**9
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class BayesianOptimizer:
 
     Examples
     --------
+    >>> from errband import BayesianOptimizer
     >>> search = BayesianOptimizer({"x": (-2, 2)}, maximize=False, random_state=0)
     >>> best = search.run(lambda params: (params["x"] - 1) ** 2, trials=20)
     >>> round(best.params["x"], 1)
@@ -57,9 +60,8 @@ class BayesianOptimizer:
         start: Mapping[str, float] | None = None,
         random_state: RandomState = None,
     ) -> None:
-        if not isinstance(maximize, bool | np.bool_):
-            raise ErrbandError(f"maximize must be True or False, not {maximize!r}.")
-        _check_count("random_trials", random_trials)
+        check_flag("maximize", maximize)
+        check_count("random_trials", random_trials, _MOST_TRIALS)
         self._space = Space(ranges)
         if start is not None:
             self._space.to_point(start)  # refuses a start that lies outside the ranges
@@ -74,12 +76,42 @@ class BayesianOptimizer:
 
     @property
     def history(self) -> list[Trial]:
-        """Every trial told so far, in order."""
+        """Every trial told so far.
+
+        Returns
+        -------
+        list of Trial
+            Each one's `params` and `score`, in order.
+
+        Examples
+        --------
+        >>> from errband import BayesianOptimizer
+        >>> search = BayesianOptimizer({"x": (-2, 2)}, maximize=False, random_state=0)
+        >>> search.tell({"x": 0.0}, 1.0)
+        >>> search.tell({"x": 0.5}, 0.25)
+        >>> [trial.score for trial in search.history]
+        [1.0, 0.25]
+        """
         return [Trial(dict(trial.params), trial.score) for trial in self._trials]
 
     @property
     def best(self) -> Trial:
-        """The trial with the best score, and the earliest of those that tie."""
+        """The trial with the best score, and the earliest of those that tie.
+
+        Returns
+        -------
+        Trial
+            Its `params` and `score`. It is an error if all have diverged.
+
+        Examples
+        --------
+        >>> from errband import BayesianOptimizer
+        >>> search = BayesianOptimizer({"x": (-2, 2)}, maximize=False, random_state=0)
+        >>> search.tell({"x": 0.0}, 1.0)
+        >>> search.tell({"x": 0.5}, 0.25)
+        >>> search.best.params
+        {'x': 0.5}
+        """
         finished = [trial for trial in self.history if not math.isnan(trial.score)]
         if finished:
             return max(finished, key=lambda trial: self._sign * trial.score)
@@ -90,7 +122,20 @@ class BayesianOptimizer:
         raise ErrbandError("There is no best trial yet. Call run, or ask and tell.")
 
     def ask(self) -> dict[str, float]:
-        """Return the parameters to try next. Asking again before telling gives different ones."""
+        """Choose the parameters to try next. Asking again before telling gives different ones.
+
+        Returns
+        -------
+        dict
+            A value for each parameter.
+
+        Examples
+        --------
+        >>> from errband import BayesianOptimizer
+        >>> search = BayesianOptimizer({"x": (-2, 2)}, maximize=False, random_state=0)
+        >>> -2 <= search.ask()["x"] <= 2
+        True
+        """
         seen = [*self._points, *self._pending]
         if self._start is not None and not any(
             np.array_equal(self._space.to_point(self._start), point) for point in seen
@@ -102,7 +147,28 @@ class BayesianOptimizer:
         return params
 
     def tell(self, params: Mapping[str, float], score: float | None) -> None:
-        """Record a result, asked for or not. None, NaN or an infinity marks a diverged trial."""
+        """Record a result, asked for or not.
+
+        Parameters
+        ----------
+        params : dict
+            A value for each parameter.
+        score : float or None
+            Its result. None, NaN or an infinity marks a diverged trial.
+
+        Returns
+        -------
+        None
+            Nothing.
+
+        Examples
+        --------
+        >>> from errband import BayesianOptimizer
+        >>> search = BayesianOptimizer({"x": (-2, 2)}, maximize=False, random_state=0)
+        >>> search.tell(search.ask(), 0.7)
+        >>> search.best.score
+        0.7
+        """
         point = self._space.to_point(params)
         try:
             value = math.nan if score is None else float(score)
@@ -120,13 +186,35 @@ class BayesianOptimizer:
         description: str = "Searching",
         callback: Callable[[Trial], object] | None = None,
     ) -> Trial:
-        """Evaluate `objective(params)` for `trials` more trials, and return the best of all.
+        """Evaluate an objective for more trials.
 
-        An `ArithmeticError` or `LinAlgError` from the objective marks a diverged trial. Any other
-        error passes through, and the search can be continued afterwards. `callback` is given each
-        trial as it ends, so `callback=print` shows progress.
+        An `ArithmeticError` or `LinAlgError` from it marks a diverged trial. Any other error passes
+        through, and the search can be continued afterwards.
+
+        Parameters
+        ----------
+        objective : callable
+            Takes a dict of parameters, and returns their score.
+        trials : int, default 60
+            How many more to run.
+        description : str
+            The label of a command's progress bar.
+        callback : callable, optional
+            Is given each trial as it ends, so `print` shows progress.
+
+        Returns
+        -------
+        Trial
+            The best of all trials so far.
+
+        Examples
+        --------
+        >>> from errband import BayesianOptimizer
+        >>> search = BayesianOptimizer({"x": (-2, 2)}, maximize=False, random_state=0)
+        >>> search.run(lambda params: abs(params["x"]), trials=15).score < 0.2
+        True
         """
-        _check_count("trials", trials)
+        check_count("trials", trials, _MOST_TRIALS)
         with task(description, trials) as advance:
             for _ in range(trials):
                 params = self.ask()
@@ -159,8 +247,3 @@ class BayesianOptimizer:
             if np.array_equal(pending, point):
                 del self._pending[position]
                 return
-
-
-def _check_count(name: str, value: int) -> None:
-    if not isinstance(value, Integral) or value < 1:
-        raise ErrbandError(f"{name} must be a whole number from 1 up, not {value!r}.")

@@ -5,7 +5,8 @@ import pytest
 from tables.samples import contents, listening, one_column, read
 
 from errband.core.errors import ErrbandError
-from errband.storage.codec import decode, encode
+from errband.storage.archive import read_archive, write_archive
+from errband.storage.codec import decode
 from errband.tables.columns.schema import Schema, infer_schema
 from errband.tables.table import Table, as_table, concat_tables, read_target
 
@@ -86,8 +87,8 @@ def test_the_matrix_by_hand():
     assert rows.flags() == [""] * 4
     assert schema.sources.tolist() == [0, 0, 1, 1, 1]
     assert schema.continuous.tolist() == [True, False, False, False, False]
-    assert set(schema.stand_ins(0)[:, 0]) == {1, 3, 8}
-    np.testing.assert_array_equal(schema.stand_ins(1), np.eye(3))
+    assert set(schema.fields[0].stand_ins(16)[:, 0]) == {1, 3, 8}
+    np.testing.assert_array_equal(schema.fields[1].stand_ins(16), np.eye(3))
 
 
 def test_a_date_has_a_trend_and_a_season():
@@ -211,12 +212,13 @@ def test_new_rows_join_in_trainings_spelling():
     assert contents(joined) == {"m": [1, 2, 2.5], "k": ["Ni", "Co", "Ni"], "spare": [None, None, 7]}
 
 
-def test_a_table_and_its_schema_can_be_stored():
-    table, arrays = read(TRAINING, missing=-1, roles={"id": "number"})[0], []
+def test_a_table_and_its_schema_can_be_stored(tmp_path):
+    table = read(TRAINING, missing=-1, roles={"id": "number"})[0]
 
     def stored(value, kind):
-        data = encode(value, lambda array: arrays.append(array) or str(len(arrays) - 1))
-        return decode(data, kind, lambda name: arrays[int(name)])
+        write_archive(tmp_path / "file", {"value": value})
+        with read_archive(tmp_path / "file") as archive:
+            return decode(archive.read()["value"], kind)
 
     schema = infer_schema(table)
     again = stored(schema, Schema).encode(stored(table, Table))

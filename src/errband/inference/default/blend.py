@@ -87,9 +87,8 @@ class Blend:
         shares = np.outer(counted, np.ones(len(location)))
         for name, usual in self.usual_variance.items():
             at = self.experts.index(name)
-            novelty = max(self.novelty - counted[at], 0) * np.maximum(
-                predictions.variance[at] - usual, 0
-            )
+            unusual = np.maximum(predictions.variance[at] - usual, 0)
+            novelty = max(self.novelty - counted[at], 0) * unusual
             model += novelty
             shares[at] += novelty / np.maximum(predictions.variance[at], 1e-300)
         loadings = np.sqrt(self.disagreement * self.weights)[:, None] * apart

@@ -70,9 +70,8 @@ class Gaps:
             values, counts = np.unique(x[:, column], return_counts=True)
             widths = np.diff(values)
             # The bridge that each value would sit on, if it were held out.
-            own = np.r_[0, 1 / (1 / widths[1:] + 1 / widths[:-1]), 0][: len(values)] * (
-                counts <= lone
-            )
+            own = np.r_[0, 1 / (1 / widths[1:] + 1 / widths[:-1]), 0][: len(values)]
+            own *= counts <= lone
             usual[column] = np.quantile(np.repeat(own, counts), 0.9)
             wide = np.sort(np.argsort(-widths)[:_GAPS])
             wide = wide[widths[wide] > max(_NARROWEST, 4 * usual[column])]
@@ -107,9 +106,8 @@ class Gaps:
             time = distance / np.maximum(1 - distance / (stop - start), 1e-12)
             times, position = np.unique(time, return_inverse=True)
             steps = rng.standard_normal((count, len(times))) * np.sqrt(np.diff(times, prepend=0))
-            draws[:, rows] += steps.cumsum(axis=1)[:, position] * np.sqrt(
-                terms[rows, column] / time
-            )
+            sds = np.sqrt(terms[rows, column] / time)
+            draws[:, rows] += steps.cumsum(axis=1)[:, position] * sds
         return draws
 
     def _terms(self, x: Floats, input_range: InputRange) -> tuple[Floats, Floats, Floats]:
@@ -127,11 +125,9 @@ class Gaps:
         distance = np.where(input_range.gain == 0, distance > 0, distance)
         tailed = list(self.long_tailed)
         distance[:, tailed] = np.arcsinh(distance[:, tailed])
-        terms += distance * (self.growth.linear + self.growth.quadratic * distance)
-        smooth = self.slopes > 0
-        far = (
-            self.growth.far * np.clip(distance - self.growth.far_from, 0, self.growth.far_span) ** 2
-        )
+        growth, smooth = self.growth, self.slopes > 0
+        terms += distance * (growth.linear + growth.quadratic * distance)
+        far = growth.far * np.clip(distance - growth.far_from, 0, growth.far_span) ** 2
         far *= smooth / max(smooth.sum(), 1)
         start = np.where(below, -np.inf, np.where(above, input_range.high, start))
         stop = np.where(below, input_range.low, np.where(above, np.inf, stop))

@@ -8,7 +8,7 @@ import numpy as np
 
 from errband.core.arrays import Array, Bools, Floats, Ints, Singles, check_shapes
 from errband.core.errors import ErrbandError
-from errband.kernels.member_training import fill_ramps
+from errband.kernels.ramps import fill_ramps
 
 _INDICATOR_STEP = 1.5
 _MOST_STEPS = 192

@@ -105,15 +105,11 @@ class DefaultModel:
         """Blend the experts, and add the members' spread and the gap term to the model variance."""
         shown = self.input_range.apply(x)
         means, members = zip(*(e.predict(shown) for e in self.experts.values()), strict=True)
-        blended, pairs = (
-            self.blend.apply(stack(means)),
-            zip(self.blend.weights, members, strict=True),
-        )
+        blended = self.blend.apply(stack(means))
+        pairs = zip(self.blend.weights, members, strict=True)
         loadings = np.vstack([np.sqrt(w / len(m)) * (m - m.mean(axis=0)) for w, m in pairs])
-        spread, usual = (
-            (loadings**2).sum(axis=0),
-            self.usual_spread * (blended.noise + blended.model),
-        )
+        spread = (loadings**2).sum(axis=0)
+        usual = self.usual_spread * (blended.noise + blended.model)
         excess = self.spread * np.maximum(spread - usual, 0)
         loadings *= np.sqrt(excess / np.maximum(spread, 1e-300))
         return blended._replace(

@@ -35,7 +35,7 @@ class Modes:
 
     def __post_init__(self) -> None:
         check_shapes(
-            coefficients=(self.coefficients, (3, MODES, _TERMS)), ranges=(self.ranges, (2, 2))
+            coefficients=(self.coefficients, (3, "modes", "terms")), ranges=(self.ranges, (2, 2))
         )
 
     @classmethod

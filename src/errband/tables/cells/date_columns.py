@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from errband.core.arrays import Bools, Floats
-from errband.core.options import (
-    reading_option,
-)
+from errband.core.options import reading_option
 from errband.tables.cells.blanks import Blanks
 from errband.tables.cells.date_cells import SPREADSHEET_EPOCH, compact_days, iso_days, parse_date
 from errband.tables.cells.kinds import is_serial_date

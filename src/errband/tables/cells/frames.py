@@ -11,14 +11,7 @@ import numpy as np
 
 from errband.core.arrays import Array
 from errband.core.errors import ErrbandError
-from errband.tables.column import (
-    DATE,
-    MILLISECONDS_A_DAY,
-    NUMBER,
-    Column,
-    raw_column,
-    spell,
-)
+from errband.tables.column import DATE, MILLISECONDS_A_DAY, NUMBER, Column, raw_column, spell
 from errband.tables.names import tidy, unique_names
 
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")

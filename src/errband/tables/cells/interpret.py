@@ -7,9 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from errband.core.options import (
-    role_option,
-)
+from errband.core.options import role_option
 from errband.tables.cells.blanks import Blanks
 from errband.tables.cells.date_columns import DateCells
 from errband.tables.cells.kinds import choose_kind

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from errband.core.arrays import Array, Bools, Floats
-from errband.core.options import (
-    reading_option,
-)
+from errband.core.options import reading_option
 from errband.tables.cells.blanks import Blanks
 from errband.tables.cells.date_cells import parse_hours
 from errband.tables.cells.kinds import STRAY_SHARE

@@ -3,9 +3,7 @@
 import numpy as np
 
 from errband.core.arrays import Floats
-from errband.core.options import (
-    reading_option,
-)
+from errband.core.options import reading_option
 from errband.tables.options import FRACTION, POINTS
 
 # A value counts as unlikely from twice the known range's top, or from a fifth of its bottom.

@@ -3,9 +3,7 @@
 import numpy as np
 
 from errband.core.arrays import Floats
-from errband.core.options import (
-    role_option,
-)
+from errband.core.options import role_option
 from errband.core.progress import notice
 from errband.tables.column import NUMBER, TEXT, Column
 from errband.tables.columns.schema import Schema

@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 
-from errband.core.options import (
-    reading_option,
-)
+from errband.core.options import reading_option
 from errband.core.progress import notice
 from errband.tables.cells.date_cells import parse_date
 from errband.tables.cells.number_cells import parse_number

@@ -8,9 +8,7 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
 from errband.core.errors import ErrbandError, nearest_hint
-from errband.core.options import (
-    role_option,
-)
+from errband.core.options import role_option
 from errband.tables.cells.interpret import retype
 from errband.tables.column import DATE, NUMBER, RAW, TEXT, Column
 from errband.tables.columns.encoded import Encoded

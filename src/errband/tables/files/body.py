@@ -9,9 +9,7 @@ import numpy as np
 
 from errband.core.arrays import Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    reading_option,
-)
+from errband.core.options import reading_option
 from errband.core.progress import notice
 from errband.tables.cells.frames import cell_text
 from errband.tables.files.layout import is_value

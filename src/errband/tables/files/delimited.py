@@ -10,9 +10,7 @@ from typing import IO
 import numpy as np
 
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    reading_option,
-)
+from errband.core.options import reading_option
 from errband.tables.files.body import Batch
 from errband.tables.files.dialect import choose_dialect
 from errband.tables.files.encodings import choose_encoding

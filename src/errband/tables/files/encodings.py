@@ -18,9 +18,8 @@ def choose_encoding(file: IO[bytes], name: str) -> str:
     lines = (piece + file.readline(len(piece))).splitlines(keepends=True)
     sample = b"".join([line for line in lines if not line.isascii()][:_SAMPLE_LINES])
     guess = chardetng_py.detect(sample, allow_utf8=True, tld=b"uk")  # Western, if in doubt
-    encoding: str = webencodings.decode(sample, guess.replace("cp874", "windows-874"))[
-        1
-    ].codec_info.name
+    _, chosen = webencodings.decode(sample, guess.replace("cp874", "windows-874"))
+    encoding: str = chosen.codec_info.name
     if not encoding.startswith("utf"):
         notice(
             f"{name} is not UTF-8 and is read as {encoding}. If letters look wrong, give "

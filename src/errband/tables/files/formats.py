@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    option,
-)
+from errband.core.options import option
 from errband.tables.files import sources
 from errband.tables.files.delimited import delimited_grid
 from errband.tables.files.grid import Grid

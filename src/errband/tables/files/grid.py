@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from errband.core.errors import ErrbandError
-from errband.core.options import (
-    reading_option,
-)
+from errband.core.options import reading_option
 from errband.core.progress import notice
 from errband.tables import limits
 from errband.tables.cells.frames import cell_text

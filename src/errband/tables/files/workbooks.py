@@ -11,9 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Pass
 from python_calamine import SheetVisibleEnum as Visibility
 
 from errband.core.errors import ErrbandError, nearest_hint
-from errband.core.options import (
-    reading_option,
-)
+from errband.core.options import reading_option
 from errband.core.progress import notice
 from errband.tables import limits
 from errband.tables.files.body import Batch, Row

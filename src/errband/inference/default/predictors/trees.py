@@ -41,28 +41,21 @@ class Trees:
     def predict(self, x: Array) -> Prediction:
         """Predict rows. Trees have no view of the noise."""
         each = self._each(x)
-        mean = each.sum(axis=0) / len(
-            each
-        )  # `mean` and `var` cost more than the trees, for one row
+        mean = each.sum(axis=0) / len(each)  # for one row, `mean` costs more than the trees
         return Prediction(mean, ((each - mean) ** 2).sum(axis=0) / len(each), np.zeros(len(x)))
 
     def draw(self, x: Array, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint departures, with the covariance of the trees."""
         each = self._each(x)
-        return (
-            rng.standard_normal((count, len(each)))
-            @ (each - each.mean(axis=0))
-            / np.sqrt(len(each))
-        )
+        loadings = (each - each.mean(axis=0)) / np.sqrt(len(each))
+        return rng.standard_normal((count, len(each))) @ loadings
 
     def updated(self, x: Array, y: Floats, noise_variance: Floats) -> Self:
         """Add rows to the means of their leaves."""
         leaves, nodes = self.find_leaves(x).ravel(), len(self.values)
         counts = self.counts + np.bincount(leaves, minlength=nodes)
-        shifts = (
-            np.bincount(leaves, np.tile(y, len(self.roots)) - self.values[leaves], nodes) / counts
-        )
-        values = (self.values + shifts).astype(np.float32)
+        shifts = np.bincount(leaves, np.tile(y, len(self.roots)) - self.values[leaves], nodes)
+        values = (self.values + shifts / counts).astype(np.float32)
         return replace(self, values=values, counts=counts.astype(np.int32))
 
     def _each(self, x: Array) -> Floats:
@@ -71,10 +64,8 @@ class Trees:
     def find_leaves(self, x: Array) -> Ints:
         """Return the node at which each row ends, (trees, rows)."""
         check_shapes(inputs=(x, ("rows", self.inputs)))
-        x, leaves = (
-            np.array(x, np.float32, order="C"),
-            np.empty((len(self.roots), len(x)), np.int64),
-        )
+        x = np.array(x, np.float32, order="C")
+        leaves = np.empty((len(self.roots), len(x)), np.int64)
         find_leaves(x, self.roots, self.columns, self.values, self.right, leaves)
         return leaves
 
