@@ -4,6 +4,21 @@ theme: readthedocs
 validation:
   anchors: warn
   omitted_files: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            heading_level: 3
+            members_order: source
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
 nav:
   - index.md
   - tutorial.md
@@ -25,6 +40,7 @@ nav:
   - Reference:
       - commands.md
       - api.md
+      - reference.md
       - model-file.md
       - limits.md
   - Development:
