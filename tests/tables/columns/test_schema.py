@@ -129,6 +129,17 @@ def test_a_missing_column_is_named_with_the_nearest():
         encoded(schema_of(TRAINING), "doze,solvent,day\n1,THF,2020-02-02\n")
 
 
+@pytest.mark.parametrize("other", ["north.", "ｎｏｒｔｈ"])
+def test_a_full_stop_or_a_unicode_form_makes_no_new_level(other):
+    with listening() as notices:
+        schema = infer_schema(read(one_column(["north", other, "north", "south"]))[0])
+    assert schema.fields[1].levels == ("north", "south")
+    assert "several spellings" in notices[0]
+    rows, _ = encoded(schema, one_column(["north", other, "south."]))
+    assert rows.flags() == [""] * 3
+    np.testing.assert_array_equal(rows.matrix[0, 1:], rows.matrix[1, 1:])
+
+
 def test_case_is_kept_in_training_and_forgiven_where_it_is_clear():
     text = one_column(["Co", "CO", "CO", "Ni"])
     with listening() as notices:

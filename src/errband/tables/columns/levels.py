@@ -1,5 +1,6 @@
 """Levels that are spelled in more than one way."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 
@@ -12,31 +13,29 @@ from errband.tables.columns.fields import Field
 from errband.tables.names import listing, quote
 
 
-def settle_case(column: Column, merge: bool) -> Column:
-    """Merge training levels that differ only by case into the commonest, or say that they exist."""
-    groups = _grouped(column.labels, str.casefold)
-    clashes = [group for group in groups.values() if len(group) > 1]
-    if not clashes:
-        return column
-    if not merge:
-        more = f", and {len(clashes) - 1:,} more such sets" if len(clashes) > 1 else ""
+def settle_spellings(column: Column, merge_case: bool) -> Column:
+    """Merge training levels that differ only in form. For case, merge if asked, or else say so."""
+    if clashes := _clashes(column, _form):
+        notice(f"Column {column.name!r} has one level in several spellings: {clashes}.")
+        column = _merged(column, _form)
+    if merge_case:
+        return _merged(column, _caseless)
+    if clashes := _clashes(column, _caseless):
         notice(
-            f"Column {column.name!r} has levels that differ only by case: {listing(clashes[0])}"
-            f"{more}. They are kept apart; {reading_option('merge_case', True)} joins them."
+            f"Column {column.name!r} has levels that differ only by case: {clashes}. They are "
+            f"kept apart; {reading_option('merge_case', True)} joins them."
         )
-        return column
-    counts = dict(zip(column.labels, column.label_counts().tolist(), strict=True))
-    commonest = {key: max(group, key=counts.__getitem__) for key, group in groups.items()}
-    return column.relabelled([commonest[label.casefold()] for label in column.labels])
+    return column
 
 
 def match_levels(column: Column, field: Field) -> Column:
-    """Respell a new level as the one known level that is equal in value, or but for case."""
+    """Respell a new level as the one known level that is equal in value, form or letters."""
     strangers = [label for label in column.labels if label not in field.level_index]
     if not strangers:
         return column
     by_value = _only_matches(strangers, field.levels, _value)
-    by_case = _only_matches(set(strangers) - by_value.keys(), field.levels, str.casefold)
+    by_value |= _only_matches(set(strangers) - by_value.keys(), field.levels, _form)
+    by_case = _only_matches(set(strangers) - by_value.keys(), field.levels, _caseless)
     if by_case and not field.merge_case:
         label = min(by_case)
         notice(
@@ -45,6 +44,30 @@ def match_levels(column: Column, field: Field) -> Column:
         )
     matches = by_value | by_case
     return column.relabelled([matches.get(label, label) for label in column.labels])
+
+
+def _form(label: str) -> str:
+    """Return what `north.`, `ｎｏｒｔｈ` and `north` have in common."""
+    return unicodedata.normalize("NFKC", label).removesuffix(".")
+
+
+def _caseless(label: str) -> str:
+    return _form(label).casefold()
+
+
+def _clashes(column: Column, key: Callable[[str], str]) -> str:
+    """List the first set of levels that share a key, and count the others."""
+    sets = [group for group in _grouped(column.labels, key).values() if len(group) > 1]
+    more = f", and {len(sets) - 1:,} more such sets" * (len(sets) > 1)
+    return listing(sets[0]) + more if sets else ""
+
+
+def _merged(column: Column, key: Callable[[str], str]) -> Column:
+    """Respell the levels that share a key as the commonest of them."""
+    counts = dict(zip(column.labels, column.label_counts().tolist(), strict=True))
+    groups = _grouped(column.labels, key)
+    commonest = {shared: max(group, key=counts.__getitem__) for shared, group in groups.items()}
+    return column.relabelled([commonest[key(label)] for label in column.labels])
 
 
 def _grouped(labels: Iterable[str], key: Callable[[str], Hashable]) -> dict[Hashable, list[str]]:

@@ -13,7 +13,7 @@ from errband.tables.cells.interpret import retype
 from errband.tables.column import DATE, NUMBER, RAW, TEXT, Column
 from errband.tables.columns.encoded import Encoded
 from errband.tables.columns.fields import Field, fit_field
-from errband.tables.columns.levels import match_levels, settle_case
+from errband.tables.columns.levels import match_levels, settle_spellings
 from errband.tables.columns.roles import EMPTY, choose_role
 from errband.tables.findings import Origin
 from errband.tables.names import encoding_hint, listing, match_names
@@ -208,7 +208,7 @@ def infer_schema(
             role, reason = (NUMBER, "") if plain else choose_role(column)
         if role == CATEGORY:
             (column,) = retype([column], [Expected(TEXT)], table.origin, table.missing)
-            column = settle_case(column, table.merge_case)
+            column = settle_spellings(column, table.merge_case)
         elif role != IGNORED or column.kind != TEXT:
             refuse_infinite(column, table.origin)
             if column.name in chosen and column.blank.all():
