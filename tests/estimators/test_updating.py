@@ -166,3 +166,11 @@ def test_new_targets_in_an_unrelated_unit_are_refused(unit, new, message):
 def test_percentages_are_refused_bounds_of_a_hundred():
     with pytest.raises(ErrbandError, match=r"bounds=\(0, 1\)"):
         fitted(frame=with_unit(OLD, "%"), bounds=(0, 100))
+
+
+@pytest.mark.parametrize("roles", ["date", ["x"], 3])
+def test_roles_that_are_no_mapping_are_refused_by_an_update_too(roles):
+    x = np.arange(12.0)[:, None]
+    model = make_model("ridge").fit(x[:8], np.sin(x[:8, 0])).set_params(roles=roles)
+    with pytest.raises(ErrbandError, match="roles must be a dict"):
+        model.update(x[8:], np.sin(x[8:, 0]))

@@ -148,12 +148,17 @@ def check_size(rows: Rows) -> None:
         )
 
 
-def chosen_roles(rows: Rows, roles: Mapping[str, str] | None) -> dict[str, str]:
-    """Return the overrides of the reader and of the model, under the table's own names."""
+def read_roles(roles: Any) -> Mapping[str, str]:
+    """Return the parameter `roles` as a mapping, or refuse it."""
     if not isinstance(roles, Mapping | None):
         raise ErrbandError(f"roles must be a dict such as {{'batch': 'category'}}, not {roles!r}.")
+    return roles or {}
+
+
+def chosen_roles(rows: Rows, roles: Mapping[str, str] | None) -> dict[str, str]:
+    """Return the overrides of the reader and of the model, under the table's own names."""
     chosen = dict(rows.table.roles)
-    for name, role in (roles or {}).items():
+    for name, role in read_roles(roles).items():
         if name == rows.target.label and name not in rows.table.names and role == NUMBER:
             chosen[name] = role
         elif name != rows.group_name:

@@ -12,7 +12,7 @@ from errband.core.errors import ErrbandError
 from errband.core.progress import notice
 from errband.core.scaling import Scaling
 from errband.distributions.target import Target
-from errband.estimators.inputs import check_within, has_names, to_table
+from errband.estimators.inputs import check_within, has_names, read_roles, to_table
 from errband.estimators.matching import number_keys
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
@@ -130,7 +130,7 @@ class Setup:
         settled = {f.name: f.role for f in self.schema.fields if f.role != NUMBER or f.reason}
         settled = (old.table.roles if old else {}) | settled | rows.table.roles
         table = replace(self.schema.align(rows.table), roles=settled)
-        roles = {name: role for name, role in (roles or {}).items() if name in earlier}
+        roles = {name: role for name, role in read_roles(roles).items() if name in earlier}
         rows = screened(replace(rows, table=table), roles, earlier)
         if rows.table.missing != table.missing:
             rows = replace(rows, table=self.schema.align(rows.table))
