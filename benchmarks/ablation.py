@@ -29,13 +29,17 @@ PARTS = {
     "the networks' last layers": Settings(last_layers=False),
     "skew transform": Settings(skew_transform=False),
     "noise that varies by row": Settings(varying_noise=False),
+    "tilt of the noise": Settings(tilt=False),
     "noise modes": Settings(noise_modes=False),
     "width factor 1 (coverage)": Settings(trusted_rows=np.inf),
     "width factor 2 (few rows)": Settings(widen_for_few_rows=False),
     "width factor 3 (averaging)": Settings(narrow_for_average=False),
+    "shift to an unbiased mean": Settings(unbiased=False),
     "novelty": Settings(novelty=0),
     "spread": Settings(spread=0),
-    "gap term": Settings(smooth_bridge=0, rough_bridge=0, gap_growth=GapGrowth(0, 0, 0)),
+    "gap term": Settings(
+        smooth_bridge=0, rough_bridge=0, gap_spread=0, gap_model=0, gap_growth=GapGrowth(0, 0, 0)
+    ),
 }
 
 

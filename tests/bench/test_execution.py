@@ -53,7 +53,9 @@ def test_scores_match_the_formulas_for_a_normal(model):
 def test_our_models_score_as_they_do_by_hand():
     (job,) = fakes.jobs("ridge", splits=[1])
     train, (x, y) = halves(job)
-    expected = score_predictions(make_model("ridge").fit(*train).predict_dist(x), y)
+    expected = score_predictions(
+        make_model("ridge", calibrate=False).fit(*train).predict_dist(x), y
+    )
     assert {name: outcomes([job])[0].scores[name] for name in expected} == pytest.approx(expected)
 
 

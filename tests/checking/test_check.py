@@ -27,7 +27,7 @@ def scaled(factor):
             dist = super()._predict(x)
             return replace(dist, noise_variance=factor**2 * dist.noise_variance)
 
-    return Scaled()
+    return Scaled(calibrate=False)
 
 
 def watch(frame, **options):
@@ -43,7 +43,7 @@ def watch(frame, **options):
             seen.append((self.learnt_, set(X["a"])))
             return super().predict_dist(X)
 
-    return check(frame, "y", model=Spy(), **options), seen
+    return check(frame, "y", model=Spy(calibrate=False), **options), seen
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_the_figures_match_a_computation_by_hand():
     for learnt, asked in seen:
         train, test = frame[frame.a.isin(learnt)], frame[frame.a.isin(asked)]
         assert (len(train) + len(test), learnt & asked) == (60, set())
-        dist = BaselineRegressor().fit(train, "y").predict_dist(test)
+        dist = BaselineRegressor(calibrate=False).fit(train, "y").predict_dist(test)
         errors += list(test.y - dist.mean())
         plain += list(test.y - train.y.mean())
         inside += list(test.y.between(*dist.interval(0.9)))
@@ -142,7 +142,7 @@ def test_one_slip_heads_the_worst_rows_and_does_not_hide_the_gain():
     frame = table(400)
     frame.loc[3, "y"], frame.loc[41, "y"] = np.nan, 300
     with pytest.warns(ErrbandWarning, match="Left out 1 of 400"):
-        result = check(frame, "y", model="ridge")
+        result = check(frame, "y", model="ridge:calibrate=false")
     assert (result.worst[0].row, result.worst[0].measured) == (42, 300)
     assert result.verdict == "too wide"
 
@@ -163,7 +163,7 @@ def test_the_seed_reaches_the_steps_of_a_pipeline():
 
 
 def test_importance_and_effects_recover_a_known_function():
-    found = examine(BaselineRegressor(), table(), "y", None, None, False, 0, explain=True)
+    found = examine(BaselineRegressor(), table(), "y", None, None, False, None, 0, explain=True)
     # Shuffling an input of slope s adds 2s² to the mean squared error.
     expected = {"a": np.sqrt(19) - 1, "b": np.sqrt(3) - 1, "c": 0}
     assert found.importance == pytest.approx(expected, rel=0.15, abs=0.02)

@@ -53,4 +53,4 @@ def test_a_large_gain_is_clear_even_over_four_unequal_groups():
     ],
 )
 def test_the_first_rule_that_applies_decides(gain, low, high, verdict):
-    assert decide(gain, Coverage(100, (low + high) / 2, low, high)) == verdict
+    assert decide(gain, Coverage(100, (low + high) / 2, low, high), {}, None) == verdict

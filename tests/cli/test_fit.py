@@ -94,3 +94,24 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "click" in imported and "predict" in result.stdout
     assert not imported & {"numpy", "sklearn", "numba", "rich"}
+
+
+def test_time_calibration_and_recalibration_are_options(run, tmp_path):
+    fit = ("fit", "trial.csv", "--target", "response")
+    assert "the time" in run(*fit, "--time", "dose")[1]
+    assert "always calibrated" in run(*fit, "--no-calibration")[2]
+    assert "as published" in run(*fit, "--model", "ridge", "--no-calibration")[1]
+    (tmp_path / "fresh.csv").write_text(table(*(f"{5 + i / 7:.3f},a,{i}.5" for i in range(25))))
+    update = ("update", "trial.errband", "fresh.csv", "--recalibrate")
+    assert "only one" in run(*update, "--quick")[2]
+    assert "Recalibrated on 25 rows" in run(*update)[1]
+    assert "recalibrated, on 25 fresh rows" in run("show", "trial.errband")[1]
+    status, out, err = run("predict", "trial.errband", "trial.csv", "--level", 0.99)
+    assert (status, out) == (2, "") and "needs at least 199 rows" in err
+
+
+def test_check_writes_its_predictions_but_not_over_its_table(run, tmp_path):
+    check = ("check", "trial.csv", "--target", "response", "--model", "ridge", "--by", "kind")
+    assert "actual total" in run(*check, "--predictions", "held.csv")[1]
+    assert len((tmp_path / "held.csv").read_text().splitlines()) == 31
+    assert run(*check, "--predictions", "trial.csv")[0] == 2

@@ -38,7 +38,7 @@ def test_tuning_beats_the_untuned_settings_where_there_is_little_noise(name):
 def test_bp_takes_its_noise_from_rows_that_it_has_not_fitted():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(100, 60)), rng.normal(size=100)
-    dist = make_model("bp-1", random_state=0).fit(x, y).predict_dist(x)
+    dist = make_model("bp-1", calibrate=False, random_state=0).fit(x, y).predict_dist(x)
     assert np.std(dist.mean() - y) < 0.3
     assert dist.std().min() > 0.7
 
@@ -47,7 +47,7 @@ def test_a_rate_that_diverges_is_cut():
     rng = np.random.default_rng(0)
     z = rng.normal(size=100)
     x = z[:, None] + 0.01 * rng.normal(size=(100, 3000))
-    model = make_model("vi-1", random_state=0).fit(x, z)
+    model = make_model("vi-1", calibrate=False, random_state=0).fit(x, z)
     assert model.state_.settings["rate"] < 0.005
     assert model.score(x, z) > 0.9
 
@@ -69,4 +69,4 @@ def test_bad_options_are_refused(options):
 
 @pytest.mark.filterwarnings("ignore")
 def test_follows_the_scikit_learn_protocol():
-    check_estimator(BackpropRegressor(method="vi", width=8))
+    check_estimator(BackpropRegressor(method="vi", width=8, calibrate=False))

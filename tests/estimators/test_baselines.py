@@ -17,7 +17,7 @@ def linear_rows(rows, columns, seed=0):
 
 def test_the_constant_model_is_the_normal_of_the_training_targets():
     x, y = linear_rows(30, 2)
-    dist = make_model("constant").fit(x, y).predict_dist(x)
+    dist = make_model("constant", calibrate=False).fit(x, y).predict_dist(x)
     assert dist.logpdf(y) == pytest.approx(stats.norm(y.mean(), y.std()).logpdf(y))
 
 
@@ -26,7 +26,7 @@ def test_the_constant_model_is_the_normal_of_the_training_targets():
 def test_intervals_cover_new_rows(method, rows, columns):
     model = make_model(method, random_state=0).fit(*linear_rows(rows, columns))
     x, y = linear_rows(2000, columns, seed=1)
-    assert 0.8 < score_predictions(model.predict_dist(x), y)["coverage"] < 0.98
+    assert 0.8 < score_predictions(model.predict_dist(x), y)["coverage"] < 0.995
 
 
 @pytest.mark.parametrize("method", METHODS)

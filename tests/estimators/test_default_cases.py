@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from errband import ErrbandError, ErrbandRegressor, ErrbandWarning, check, read_table
-from errband.inference.default.folds import assign_folds
+from errband.inference.folds import assign_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
 

@@ -1,4 +1,3 @@
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -7,17 +6,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
-from errband.core.errors import ErrbandError, ErrbandWarning
-from errband.estimators import neural_linear
+from errband.core.errors import ErrbandError
+from errband.estimators import neural_linear, variational
 from errband.estimators.names import load, make_model
 from errband.estimators.validation import Validation
-from errband.inference import mcd, mfvi, recipes
 from errband.inference import neural_linear as layer
+from errband.inference import recipes
 from errband.inference.last_layer import RowSummary
 from errband.inference.observations import Observations
 from errband.tuning.optimizer import Trial
-
-pytestmark = pytest.mark.filterwarnings("ignore:Untuned")
 
 PAPER = ["map", "map-nl", "reg-nl", "bn-ml", "bn-bo"]
 ALL = [*PAPER, "mfvi", "mcd"]
@@ -30,7 +27,7 @@ def make_rows(rows, seed=0):
 
 
 def small(name, **options):
-    return make_model(name, **{"width": 10, "random_state": 0} | options)
+    return make_model(name, **{"width": 10, "calibrate": False, "random_state": 0} | options)
 
 
 @pytest.fixture
@@ -39,8 +36,7 @@ def brief(monkeypatch):
     for module, name, value in [
         (recipes, "MAP_STEPS", 600),
         (recipes, "EVIDENCE_STEPS", 100),
-        (mcd, "STEPS", 600),
-        (mfvi, "STEPS", 600),
+        (variational, "STEPS", 600),
         (layer, "SAMPLES", 20),
         (neural_linear, "_TRIALS", 13),
     ]:
@@ -64,7 +60,7 @@ def test_learns_the_function_and_the_noise_and_survives_saving(method, tmp_path)
 
 @pytest.mark.parametrize("name", ["bn-bo-2", "mcd-1"])
 def test_passes_the_scikit_learn_checks(name, brief):
-    check_estimator(small(name, width=20), on_skip=None)
+    check_estimator(small(name, width=20, calibrate=name == "mcd-1"), on_skip=None)
 
 
 def test_tuning_cures_the_overconfidence_of_a_small_table(monkeypatch):
@@ -95,36 +91,24 @@ def test_a_search_outlives_trials_that_diverge(brief, monkeypatch):
     assert model.score(*make_rows(50)) > 0.3
 
 
-def test_an_untuned_fit_warns_if_it_has_more_weights_than_rows(brief):
-    with pytest.warns(ErrbandWarning, match="30 weights to the noise in 29 rows"):
-        small("bn-bo-1").fit(*make_rows(29))
-    with warnings.catch_warnings(action="error"):
-        small("bn-bo-1").fit(*make_rows(30))
-        small("bn-bo-1", tune=True).fit(*make_rows(29))
-
-
-def test_a_tuned_fit_warns_if_slice_sampling_has_made_it_too_sure(brief, monkeypatch):
+def test_calibration_mends_a_tuned_model_that_slice_sampling_made_too_sure(brief, monkeypatch):
     # The winner interpolates its rows, and only a large b₀ keeps its intervals wide.
     settings = {"log_weight_variance": 3.0, "log_bias_variance": 0.0, "learning_rate": 1e-2}
     settings |= {"noise_shape": 1.0, "noise_rate": 10.0, "steps": 1500}
     monkeypatch.setattr(Validation, "search", lambda *_: [Trial(settings, 0.0)])
     rows, (x, y) = make_rows(100), make_rows(1000, seed=1)
-    options = {"width": 30, "tune": True, "validation_fraction": 0.5}
-    with pytest.warns(ErrbandWarning, match=r"only \d+ of the 50 rows .*slice_sampling=False"):
-        sliced = small("bn-bo-2", **options).fit(*rows)
-    with warnings.catch_warnings(action="error"):
-        unsliced = small("bn-bo-2:slice=false", **options).fit(*rows)
-    assert sliced.predict_dist(x).covers(y).mean() < 0.8 < unsliced.predict_dist(x).covers(y).mean()
-
-    settings["noise_rate"] = 1e-3
-    with pytest.warns(ErrbandWarning, match=r"90% intervals\. Use the default model\.$"):
-        small("bn-bo-2", **options).fit(*rows)
+    published, calibrated = (
+        small("bn-bo-2", width=30, tune=True, calibrate=wanted).fit(*rows).predict_dist(x).covers(y)
+        for wanted in (False, True)
+    )
+    assert published.mean() < 0.8 < calibrated.mean() < 0.98
 
 
 def test_a_diverged_fit_is_a_clear_error(brief, monkeypatch):
     monkeypatch.setattr(recipes, "_RATE", 1e30)
-    with pytest.raises(ErrbandError, match="training diverged"):
-        small("reg-nl-2").fit(*make_rows(50))
+    for calibrate in (False, True):
+        with pytest.raises(ErrbandError, match="training diverged"):
+            small("reg-nl-2", calibrate=calibrate).fit(*make_rows(50))
 
 
 @pytest.mark.parametrize("name", ["map-nl-2", "map-nl-2:slice=false", "bn-ml-1:tune=true"])
@@ -147,8 +131,9 @@ def test_map_nl_without_slice_sampling_is_map(brief):
 
 
 @pytest.mark.parametrize("method", ALL[1:])
-def test_joint_draws_agree_with_each_rows_model_variance(method, brief):
-    model = small(f"{method}-3").fit(*make_rows(50))
+@pytest.mark.parametrize("calibrate", [False, True])
+def test_joint_draws_agree_with_each_rows_model_variance(method, calibrate, brief):
+    model = small(f"{method}-3", calibrate=calibrate).fit(*make_rows(50))
     x = np.array([[0, 0], [3, 3], [3, 3.001]])
     draws, dist = model.sample_function(x, 10_000, random_state=0), model.predict_dist(x)
     assert_allclose(draws.std(axis=0), dist.model_std(), rtol=0.05)
@@ -175,7 +160,9 @@ def test_awkward_tables_give_finite_predictions(name, case, brief, monkeypatch):
     x = np.repeat(make_rows(20)[0], 3, axis=1)
     y = np.ones(20) if case == "constant" else x[:, 0]
     rows = 3 if case == "three rows" else 20
-    dist = small(name).fit(x[:rows], y[:rows]).predict_dist(np.vstack([x, 1e30 * x]))
+    dist = (
+        small(name, calibrate=True).fit(x[:rows], y[:rows]).predict_dist(np.vstack([x, 1e30 * x]))
+    )
     assert np.isfinite([dist.std(), *dist.interval(0.9)]).all()
 
 

@@ -1,5 +1,6 @@
 import tracemalloc
 import warnings
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,10 @@ from errband.estimators.pbp import PBPRegressor
 def no_unexpected_notices():
     with warnings.catch_warnings(action="error", category=ErrbandWarning):
         yield
+
+
+def published(**options):
+    return PBPRegressor(**{"calibrate": False, "random_state": 0} | options)
 
 
 def make_rows(rows, seed=0):
@@ -49,7 +54,7 @@ def test_yacht_scores_as_published(shared):
     scores = []
     for split in range(20):
         x, y, x_test, y_test = read_split("yacht", "standard", split, shared / "data" / "uci")
-        dist = PBPRegressor(random_state=split).fit(x, y).predict_dist(x_test)
+        dist = published(random_state=split).fit(x, y).predict_dist(x_test)
         scores.append(dist.logpdf(y_test).mean())
     assert np.mean(scores) == pytest.approx(-1.634, abs=2 * np.hypot(0.016, 0.016))
 
@@ -57,7 +62,7 @@ def test_yacht_scores_as_published(shared):
 @pytest.mark.parametrize(("rows", "depth"), [(20, 1), (100, 2), (300, 4)])
 @pytest.mark.parametrize("seed", range(3))
 def test_the_prior_does_not_run_away_when_weights_outnumber_rows(rows, depth, seed):
-    model = PBPRegressor(depth=depth, width=100, random_state=seed).fit(*make_rows(rows, seed))
+    model = published(depth=depth, width=100, random_state=seed).fit(*make_rows(rows, seed))
     shape, rate = model.state_.prior
     assert rate / shape < 5
     assert rmse_and_coverage(model)[0] < 9
@@ -65,7 +70,7 @@ def test_the_prior_does_not_run_away_when_weights_outnumber_rows(rows, depth, se
 
 def test_repeated_passes_shrink_the_model_variance():
     x, y = make_rows(500)
-    few, many = (PBPRegressor(passes=n, random_state=0).fit(x, y).predict_dist(x) for n in (4, 64))
+    few, many = (published(passes=n).fit(x, y).predict_dist(x) for n in (4, 64))
     assert many.model_std().mean() < few.model_std().mean() / 2
 
 
@@ -78,9 +83,7 @@ def test_one_pass_over_a_stream_is_calibrated():
 @pytest.mark.parametrize("depth", [1, 2])
 def test_a_stream_may_be_cut_saved_and_loaded_anywhere(depth, tmp_path):
     x, y = make_rows(9000)
-    whole, cut = (
-        PBPRegressor(depth=depth, random_state=0).partial_fit(x[:200], y[:200]) for _ in range(2)
-    )
+    whole, cut = (published(depth=depth).partial_fit(x[:200], y[:200]) for _ in range(2))
     whole.partial_fit(x[200:], y[200:])
     for rows in np.split(np.arange(9000), [200, 201, 4095, 4096, 4097, 5000, 8192])[1:]:
         cut.partial_fit(x[rows], y[rows]).save(tmp_path / "stream.errband")
@@ -92,10 +95,33 @@ def test_a_stream_may_be_cut_saved_and_loaded_anywhere(depth, tmp_path):
 def test_a_quick_update_continues_the_stream():
     warnings.simplefilter("ignore", ErrbandWarning)
     x, y = make_rows(200)
-    updated, streamed = (PBPRegressor(random_state=0).fit(x[:100], y[:100]) for _ in range(2))
+    updated, streamed = (published().fit(x[:100], y[:100]) for _ in range(2))
     updated.update(x[100:], y[100:], quick=True)
     streamed.partial_fit(x[100:], y[100:])
     np.testing.assert_array_equal(updated.predict(x, True), streamed.predict(x, True))
+
+
+def test_a_sorted_file_in_one_call_is_shuffled():
+    x, y = make_rows(3000)
+    ordered = (x[np.argsort(y)], np.sort(y))
+    assert rmse_and_coverage(published().partial_fit(*ordered))[1] < 0.6
+    assert 0.86 < rmse_and_coverage(PBPRegressor(random_state=0).partial_fit(*ordered))[1] < 0.94
+
+
+@pytest.mark.parametrize("size", [1, 20, 500])
+def test_a_stream_of_any_calls_is_calibrated_and_a_sorted_one_is_refused(size, tmp_path):
+    x, y = make_rows(1500)
+
+    def run(model, order):
+        for rows in np.split(order, range(max(size, 100), len(y), size)):
+            model.partial_fit(x[rows], y[rows])
+
+    run(model := PBPRegressor(random_state=0), np.arange(len(y)))
+    model.save(tmp_path / "stream")
+    assert 0.86 < rmse_and_coverage(load(tmp_path / "stream"))[1] < 0.95
+    with pytest.raises(ErrbandError, match="as in a sorted file"):
+        run(model := PBPRegressor(random_state=0), np.argsort(y))
+    assert model.setup_.rows == model.state_.rows <= 500
 
 
 def test_a_stream_keeps_no_rows():
@@ -134,14 +160,13 @@ def test_a_refused_or_unmeasured_chunk_changes_nothing():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda rows: rows.sort_values("y"), "sorted"),
         (lambda rows: rows.assign(kind="ash"), "Column 'kind'"),
         (lambda rows: rows.assign(oven=2.5), "Column 'oven'"),
         (lambda rows: rows.assign(a=1000 * rows["a"]), "Check their units"),
     ],
 )
 def test_a_stream_says_when_later_rows_do_not_suit_it(change, message):
-    model = PBPRegressor(random_state=0).partial_fit(make_frame(300).assign(oven=1.5), "y")
+    model = published().partial_fit(make_frame(300).assign(oven=1.5), "y")
     with pytest.warns(ErrbandWarning, match=message):
         model.partial_fit(change(make_frame(300, seed=1).assign(oven=1.5)), "y")
 
@@ -171,7 +196,9 @@ def test_hostile_tables_leave_every_number_finite_and_every_variance_positive(se
     x, y = rng.standard_cauchy((300, 4)) ** 3, rng.standard_cauchy(300) ** 3 * (seed % 3 > 0)
     x[:, 0], x[:150, 1] = 7, 0
     model = PBPRegressor(depth=1 + seed % 4, width=rng.choice([1, 20]), random_state=seed)
-    model.fit(x[:150], y[:150]).partial_fit(x[150:] * 10.0 ** rng.integers(30), y[150:])
+    model.set_params(calibrate=seed % 2 == 0).fit(x[:150], y[:150])
+    with suppress(ErrbandError) if model.calibrate else nullcontext():  # it may refuse such rows
+        model.partial_fit(x[150:] * 10.0 ** rng.integers(30), y[150:])
     mean, sd = model.predict(np.vstack([x, x * 1e100]), return_std=True)
     assert np.isfinite([mean, sd]).all()
     assert (sd > 0).all()

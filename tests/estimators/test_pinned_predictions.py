@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from errband import make_model
+from errband.bench.models import Model
 
 PINS = Path(__file__).with_name("pinned_predictions.json")
 NETWORKS = ("map", "map-nl", "reg-nl", "bn-ml", "bn-bo", "mfvi", "mcd", "pbp", "bp", "vi")
@@ -29,7 +30,7 @@ def predictions(name, jitter_seed=None):
     y = np.sin(x[:, 0]) + x[:, 1] / 2 + random.normal(0, 0.2, 66)
     if jitter_seed is not None:
         x *= 1 + np.random.default_rng(jitter_seed).normal(0, 3e-7, x.shape)
-    model = make_model(name, random_state=0).fit(x[:60], y[:60])
+    model = Model.parse(name).build(0).fit(x[:60], y[:60])
     return np.concatenate(model.predict(x[60:], return_std=True))
 
 

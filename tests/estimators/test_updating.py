@@ -71,7 +71,8 @@ def test_ridges_quick_update_is_the_posterior_of_all_the_rows():
 
 
 def test_pbps_quick_update_continues_its_stream():
-    assert same(fitted("pbp-1").update(NEW, quick=True), fitted("pbp-1").partial_fit(NEW, "y"))
+    first, second = (fitted("pbp-1", calibrate=False) for _ in range(2))
+    assert same(first.update(NEW, quick=True), second.partial_fit(NEW, "y"))
 
 
 def test_a_refit_after_a_quick_update_has_all_the_rows():

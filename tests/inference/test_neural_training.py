@@ -94,7 +94,7 @@ def test_sampled_priors_follow_the_evidence_from_the_trained_start():
 
 def test_dropout_drops_each_unit_in_five_of_its_hundred_networks():
     sizes = np.append(SIZES, 1)
-    draws = fit_mcd(*make_rows(64), sizes, 0, ignore).parameters
+    draws = fit_mcd(*make_rows(64), sizes, 0, ignore, 50).parameters
     for layer in range(3):
         silent = np.sum([~layer_matrix(draw, sizes, layer).any(axis=1) for draw in draws], axis=0)
         assert set(silent[:-1]) - {100} == {5}  # the penalty can switch a unit off for good

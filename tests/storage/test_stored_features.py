@@ -98,7 +98,7 @@ def test_no_constant_of_the_code_changes_what_it_predicts(path, tmp_path, monkey
 
 
 def test_the_current_format_has_these_models():
-    assert len(list(HERE.glob(f"format_{FORMAT_VERSION}/features/*.xz"))) == 4
+    assert len(list(HERE.glob(f"format_{FORMAT_VERSION}/features/*.xz"))) == 5
 
 
 def with_modes(rng, count):
@@ -123,6 +123,12 @@ def with_a_log(rng, count, first=1):
     return x.assign(y=y, mass=[f"{mass} g" for mass in x.mass])
 
 
+def with_zeros(rng, count):
+    x = pd.DataFrame({"a": rng.integers(20, size=count), "b": rng.integers(20, size=count)})
+    amount = np.exp(x.a / 10 + (0.03 + x.b / 20) * rng.normal(size=count))
+    return x.assign(y=amount * (rng.random(count) < 0.1 + x.a / 30))
+
+
 def pin(name, model, rows, **saving):
     folder = HERE / f"format_{FORMAT_VERSION}" / "features"
     folder.mkdir(parents=True, exist_ok=True)
@@ -144,7 +150,7 @@ def pin(name, model, rows, **saving):
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
     model = ErrbandRegressor(random_state=0).fit(with_modes(rng, 1600), "y")
-    assert model.state_.calibration.modes
+    assert model.state_.ordinary.calibration.modes
     pin("modes", model, with_modes(rng, 6).assign(b=[0, 1, 2, 5, 6, 30], a=[1, 2, 3, 4, None, 5]))
 
     table = with_everything(rng, 70)
@@ -162,3 +168,8 @@ if __name__ == "__main__":
     new.loc[3, "mass"] = "7000 mg"
     pin("updated", model, new)
     pin("no_data", model, new, include_data=False)
+
+    model = ErrbandRegressor(random_state=3).fit(with_zeros(rng, 600), "y")
+    model.recalibrate(with_zeros(rng, 200), allow_repeats=True)
+    assert model.state_.atom
+    pin("zeros", model, with_zeros(rng, 6).assign(a=[1.5, 18.5, 3.5, 10, None, 40], y=[0, 5] * 3))

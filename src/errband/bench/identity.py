@@ -1,6 +1,7 @@
 """When two models count as the same: between processes, between runs, or in their training."""
 
 from functools import cache
+from typing import Any, cast
 
 from errband.bench.fingerprint import Code, describe_settings, trace_imports
 from errband.bench.hashing import digest
@@ -27,8 +28,10 @@ def recipe_of(model: Model) -> str:
 @cache
 def version_of(model: Model) -> str:
     """A digest that changes whenever the model's predictions may."""
-    code = code_of(model)
-    return digest(describe_settings(model.build(0)), code.sources, code.versions())
+    code, settings = code_of(model), cast(list[Any], describe_settings(model.build(0)))
+    if model.is_ours and not model.option("calibrate"):  # stored results of these stay valid
+        settings[-1].pop("calibrate", None)
+    return digest(settings, code.sources, code.versions())
 
 
 def forget_models() -> None:

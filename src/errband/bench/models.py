@@ -12,7 +12,7 @@ from errband.core.errors import ErrbandError
 
 _NAME = re.compile(r"(?P<base>[^:=,]+(?::[^:=,]+)?)(?::(?P<options>[^:=,]+=.*))?")
 _LEADING_OPTIONS = ("tune", "slice")
-_OUR_DEFAULTS = (("tune", "false"), ("slice", "true"))
+_OUR_DEFAULTS = (("tune", "false"), ("slice", "true"), ("calibrate", "false"))
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,8 @@ class Model:
             from errband.estimators.names import make_model
 
             estimator = make_model(self.name)
+            if "calibrate" in estimator.get_params() and not self.option("calibrate"):
+                estimator.set_params(calibrate=False)  # a study is of the method as published
         else:
             estimator = self._call_factory(seed)
         settings = {"random_state": seed, "n_jobs": 1}

@@ -4,10 +4,12 @@ import os
 from typing import Any
 
 from errband.checking.examine import examine
+from errband.checking.report.rows import write_predictions
 from errband.checking.result import CheckResult
 from errband.core.files import atomic_write, check_writable
 from errband.core.random import RandomState, resolve_seed
 from errband.estimators.names import make_model
+from errband.tables.output.writing import check_output
 
 
 def check(
@@ -18,10 +20,12 @@ def check(
     groups: Any = None,
     time: Any = None,
     gaps: bool = False,
+    by: Any = None,
+    predictions: str | os.PathLike[str] | None = None,
     report: str | os.PathLike[str] | None = None,
     random_state: RandomState = 0,
 ) -> CheckResult:
-    """Refit a model on parts of a table, and judge its 90% intervals on the rows held out.
+    """Refit a model on parts of a table, and judge its chances on the rows held out.
 
     Parameters
     ----------
@@ -39,6 +43,10 @@ def check(
         Dates or numbers, or a column's name, to predict only forwards.
     gaps : bool, default False
         Hold out the middle third along each input in turn.
+    by : array or str, optional
+        Labels, or a column's name, to give coverage and totals for each segment.
+    predictions : path, optional
+        Where to write the held-out predictions, as CSV, TSV, xlsx or Parquet.
     report : path, optional
         Where to write a self-contained HTML page.
     random_state : int, default 0
@@ -61,9 +69,12 @@ def check(
     """
     if report is not None:
         check_writable(report)
+    check_output(predictions)
     model = make_model(model) if isinstance(model, str) else model
     seed = resolve_seed(random_state)
-    findings = examine(model, X, y, groups, time, bool(gaps), seed, explain=report is not None)
+    findings = examine(model, X, y, groups, time, bool(gaps), by, seed, report is not None)
+    if predictions is not None:
+        write_predictions(predictions, findings)
     if report is not None:
         from errband.checking.report.page import check_page  # only a page needs matplotlib
 

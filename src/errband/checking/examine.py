@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from errband.checking import holdouts
+from errband.checking.batches import find_batches
 from errband.checking.holdouts import Plan, Replicates
 from errband.checking.influence import shuffled_errors, trace_effect, used_columns
 from errband.checking.refits import FEWEST_GROUPS, Predictions, Predictor, refit
 from errband.checking.result import Findings
+from errband.checking.segments import score_segments
 from errband.checking.summary import summarise
-from errband.core.arrays import Floats
+from errband.checking.verdict import with_batches
+from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
 from errband.core.options import option
 from errband.core.pairing import check_same_order
@@ -27,20 +30,32 @@ from errband.estimators.inputs import (
     measured_rows,
     read_bounds,
     read_columns,
+    to_table,
 )
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
-from errband.tables.cells.interpret import retype
-from errband.tables.column import DATE, NUMBER
+from errband.estimators.timing import find_drift, read_times, with_time
+from errband.inference.training_data import HeldOut
+from errband.tables.column import Column
+from errband.tables.columns.roles import IDENTIFIER
 from errband.tables.columns.schema import Schema
-from errband.tables.table import Table, as_table, refuse_infinite
+from errband.tables.options import IGNORED
+from errband.tables.table import Table, as_table
 
 _FEWEST_ROWS = 4
 _MOST_EFFECTS = 6
 
 
 def examine(
-    model: Any, X: Any, y: Any, groups: Any, time: Any, gaps: bool, seed: int, explain: bool
+    model: Any,
+    X: Any,
+    y: Any,
+    groups: Any,
+    time: Any,
+    gaps: bool,
+    by: Any,
+    seed: int,
+    explain: bool,
 ) -> Findings:
     """Refit `model` and the two baselines on each split. `explain` adds the inputs' influence."""
     if (groups is not None) + (time is not None) + gaps > 1:
@@ -49,7 +64,12 @@ def examine(
     check_same_order(X, time, "time")
     ours = isinstance(model, BaseRegressor)
     shared = {"bounds": model.bounds, "roles": model.roles} if ours else {}
-    rows, times = _usable_rows(screened(gather_rows(X, y, groups), shared.get("roles")), time)
+    rows = screened(gather_rows(X, y, groups), shared.get("roles"))
+    kept, times = _usable_rows(rows, time)
+    whole, segments = to_table(X).take(kept), None if by is None else _read_by(X, by).take(kept)
+    if time is not None:
+        rows = with_time(rows, time, shared.get("roles"))
+    rows = rows.take(kept) if len(kept) < len(rows.y) else rows
     check_within(rows, read_bounds(shared.get("bounds")))
     typed, schema = read_columns(rows, shared.get("roles"))
     replicates = Replicates.find(typed, schema)
@@ -63,48 +83,61 @@ def examine(
         plan = holdouts.gap_folds(typed, schema, replicates)
     else:
         plan = holdouts.random_folds(replicates, stream(seed, "check"))
-
     # The line comes first, so that a table too wide for it is refused at once.
-    models = {"linear": BaselineRegressor("ridge", **shared), "model": model}
-    models["mean"] = BaselineRegressor("constant", **shared)
-    found, shuffled = _test(models, rows, plan, used_columns(schema) if explain else [], seed)
+    models = {"linear": BaselineRegressor("ridge", calibrate=False, **shared), "model": model}
+    models["mean"] = BaselineRegressor("constant", calibrate=False, **shared)
     numbers = np.array([rows.table.origin.row(at) for at in range(len(rows.y))])
-    result = summarise(plan, found, rows.y, numbers, replicates.count)
-    findings = Findings(result, rows.target.label, found["model"])
+    # A refit that followed a drift along a counter would hide it from shuffled rows.
+    counters = {field.name: IGNORED for field in schema.fields if field.reason == IDENTIFIER}
+    blind = replace(rows, table=replace(rows.table, roles=rows.table.roles | counters))
+
+    found, shuffled = _test(models, blind, plan, used_columns(schema) if explain else [], seed)
+    own, tested = found["model"], plan.tested
+    shuffles = plan.scheme in ("folds", "groups")
+    drift = find_drift(rows, schema, HeldOut(tested, own.pit), dates=True) if shuffles else None
+    result = summarise(
+        plan, found, rows.y, numbers, replicates.count, drift.name if drift else None
+    )
+    if plan.scheme == "folds" and (batches := find_batches(rows.table, rows.y)):
+        with reporting(Muted()):
+            apart = holdouts.group_folds(batches[1], batches[0], replicates, stream(seed, "check"))
+        again = _test(models, blind, apart, [], seed)[0]
+        second = summarise(apart, again, rows.y, numbers, replicates.count, None)
+        result = with_batches(result, second, batches[0])
+    if segments is not None:
+        scored = score_segments(segments.take(tested), own, plan.clusters[tested])
+        result = replace(result, segments=scored)
+    splits = [split.name for split in plan.splits for _ in split.test]
+    findings = Findings(result, rows.target.label, own, whole.take(tested), numbers[tested], splits)
     if not explain:
         return findings
     with task("Tracing the inputs' effects"), reporting(Muted()):
-        return _explained(findings, refit(model, rows, seed), typed.table, schema, shuffled, seed)
+        return _explained(findings, refit(model, blind, seed), typed.table, schema, shuffled, seed)
 
 
-def _usable_rows(rows: Rows, time: Any) -> tuple[Rows, Floats | None]:
-    """Keep the rows that have a target and, if one is asked for, a time."""
-    times = None if time is None else _read_times(rows.table, time)[~np.isnan(rows.y)]
-    rows = measured_rows(rows)
+def _usable_rows(rows: Rows, time: Any) -> tuple[Ints, Floats | None]:
+    """Return the rows that have a target and, if one is asked for, a time; and those times."""
+    times = None if time is None else read_times(rows.table, time).numbers[~np.isnan(rows.y)]
+    y, kept = measured_rows(rows).y, np.flatnonzero(~np.isnan(rows.y))
     if times is not None and (blank := np.isnan(times)).any():
         notice(f"Left out {blank.sum():,} of {len(blank):,} rows, which have no time.")
-        rows, times = rows.take(np.flatnonzero(~blank)), times[~blank]
-    if len(rows.y) < _FEWEST_ROWS:
+        y, kept, times = y[~blank], kept[~blank], times[~blank]
+    if len(y) < _FEWEST_ROWS:
         raise ErrbandError(
-            f"Too few rows to check: it takes {_FEWEST_ROWS} with a target, not {len(rows.y)}."
+            f"Too few rows to check: it takes {_FEWEST_ROWS} with a target, not {len(y)}."
         )
-    if np.ptp(rows.y) == 0:
+    if np.ptp(y) == 0:
         raise ErrbandError("The target has the same value in every row: there is nothing to test.")
-    return rows, times
+    return kept, times
 
 
-def _read_times(table: Table, time: Any) -> Floats:
-    source = table[[time]] if isinstance(time, str) else as_table({"time": time})
+def _read_by(X: Any, by: Any) -> Column:
+    check_same_order(X, by, "by")
+    table = to_table(X)
+    source = table[[by]] if isinstance(by, str) else as_table({"by": by})
     if len(source) != len(table):
-        raise ErrbandError(f"There are {len(table)} rows but {len(source)} times.")
-    (column,) = source.columns
-    if column.kind not in (NUMBER, DATE):
-        # A column that is dropped from the inputs is left as text.
-        (column,) = retype([column.spelled_out()], [None], source.origin, source.missing)
-    if column.kind not in (NUMBER, DATE):
-        raise ErrbandError(f"{column.name!r} must hold dates or numbers to serve as the time.")
-    refuse_infinite(column, source.origin)
-    return column.numbers
+        raise ErrbandError(f"There are {len(table)} rows but {len(source)} segment labels.")
+    return source.columns[0]
 
 
 def _test(

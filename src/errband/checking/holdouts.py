@@ -38,6 +38,11 @@ class Plan:
     splits: tuple[Split, ...]
     clusters: Ints
 
+    @property
+    def tested(self) -> Ints:
+        """The position of each prediction's row."""
+        return np.concatenate([split.test for split in self.splits])
+
 
 @dataclass(frozen=True)
 class Replicates:

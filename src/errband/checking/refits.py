@@ -7,12 +7,13 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
-from errband.core.arrays import Floats
+from errband.core.arrays import Bools, Floats
 from errband.core.errors import ErrbandError
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
 from errband.estimators.default import ErrbandRegressor
 from errband.estimators.rows import Rows
+from errband.inference.default.forward_fitting import FEWEST_EARLIER
 from errband.tables.columns.schema import infer_schema
 from errband.tables.table import Table
 
@@ -41,6 +42,11 @@ class Predictions:
         summary = (dist.mean(), dist.ppf(0.5), dist.std(), *dist.interval(LEVEL))
         return cls(y, *summary, dist.pit(y, rng), dist.logpdf(y), dist.crps(y))
 
+    @property
+    def inside(self) -> Bools:
+        """Which rows lie inside their intervals, with any mass at a bound shared out."""
+        return np.abs(self.pit - 0.5) <= LEVEL / 2
+
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Put the predictions of several refits end to end."""
@@ -51,13 +57,23 @@ def refit(model: Any, rows: Rows, seed: int) -> Predictor:
     """Fit a copy of `model`, which decides even how to read the columns from these rows alone."""
     copy = clone(model, safe=False)
     _fill_seeds(copy, seed)
+    if isinstance(copy, ErrbandRegressor):
+        groups = rows.group_codes()
+        groups = groups if groups is not None and groups.max() + 1 >= FEWEST_GROUPS else None
+        return copy.fit(rows.table, rows.y, groups, time=_usable_time(rows)).predict_dist
     if isinstance(copy, BaseRegressor):
-        groups = rows.group_codes() if isinstance(copy, ErrbandRegressor) else None
-        enough = groups is not None and groups.max() + 1 >= FEWEST_GROUPS
-        return copy.fit(rows.table, rows.y, groups if enough else None).predict_dist
+        return copy.fit(rows.table, rows.y).predict_dist
     schema = infer_schema(rows.table)
     copy.fit(schema.encode(rows.table).matrix, rows.y)
     return lambda table: _foreign_prediction(copy, schema.encode(table).matrix)
+
+
+def _usable_time(rows: Rows) -> str | Floats | None:
+    """Return the rows' time, if enough of them come before the last to calibrate forwards."""
+    times = rows.table.column(rows.time_name).numbers if rows.time_name else rows.times
+    if times is None or np.sum(times < times.max()) < 2 * FEWEST_EARLIER:
+        return None
+    return rows.time_name or times
 
 
 def _fill_seeds(model: Any, seed: int) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 from errband.checking.influence import Effect
 from errband.checking.refits import Predictions
 from errband.checking.statistics import Coverage
+from errband.core.arrays import Ints
+from errband.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,25 @@ class Miss:
     sds: float
 
 
+@dataclass(frozen=True)
+class Claim:
+    """A chance that the model gave, how often it came true, and whether that is near enough."""
+
+    claimed: float
+    found: Coverage
+    holds: bool
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One segment's coverage, its actual and expected totals, and their sd for independent rows."""
+
+    coverage: Coverage
+    actual: float
+    expected: float
+    sd: float
+
+
 @dataclass(frozen=True, eq=False)
 class CheckResult:
     """The held-out record of a model on a table, as `check` returns it. The intervals are at 90%.
@@ -37,8 +58,8 @@ class CheckResult:
     Attributes
     ----------
     verdict : str
-        "trustworthy", "too narrow", "too wide", "no better than the mean" or "too few rows to
-        tell".
+        "trustworthy", "too narrow", "too wide", "wrong shape", "drifting", "only for known
+        batches", "no better than the mean" or "too few rows to tell".
     advice : str
         What to do about it.
     rows, tested, replicates : int
@@ -51,6 +72,14 @@ class CheckResult:
         Its 95% confidence interval.
     coverage_by : dict
         The same for parts of the predictions, by name.
+    claims : dict
+        Other levels and both tails, by name: the chance that was claimed, and the share found.
+    trend : str or None
+        A counter or a date along which the errors trend.
+    batches : CheckResult or None
+        The same test with whole batches held out, if a column seems to label them.
+    segments : dict
+        With `by`, each segment's coverage, and its actual and expected totals.
     rmse, log_likelihood, crps : float
         The model's scores.
     baselines : dict
@@ -84,6 +113,10 @@ class CheckResult:
     crps: float
     baselines: dict[str, Scores]
     worst: tuple[Miss, ...]
+    claims: dict[str, Claim]
+    trend: str | None
+    batches: "CheckResult | None" = None
+    segments: dict[str, Segment] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the result as plain values, for JSON.
@@ -108,11 +141,17 @@ class CheckResult:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The result, and what a report draws. `importance` is each input's growth in RMSE."""
+    """The result, and what a report draws. `importance` is each input's growth in RMSE.
+
+    `table`, `row_numbers` and `splits` give each prediction's row, and the refit that made it.
+    """
 
     result: CheckResult
     target: str
     predictions: Predictions
+    table: Table
+    row_numbers: Ints
+    splits: list[str]
     importance: dict[str, float] = field(default_factory=dict)
     effects: tuple[Effect, ...] = ()
 

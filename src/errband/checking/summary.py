@@ -4,12 +4,14 @@ from dataclasses import asdict
 
 import numpy as np
 
+from errband.checking.claims import judge_claims
 from errband.checking.holdouts import Plan
-from errband.checking.refits import LEVEL, Predictions
+from errband.checking.refits import Predictions
 from errband.checking.result import CheckResult, Miss, Scores
 from errband.checking.statistics import clearly_smaller, estimate_coverage
 from errband.checking.verdict import ADVICE, NARROW, decide
 from errband.core.arrays import Floats, Ints
+from errband.core.options import option
 from errband.evaluation.metrics import root_mean_square
 
 _WORST_ROWS = 5
@@ -18,11 +20,16 @@ _WEAK = 0.85  # stricter than the verdict's limit, since several parts are looke
 
 
 def summarise(
-    plan: Plan, found: dict[str, Predictions], y: Floats, row_numbers: Ints, replicates: int
+    plan: Plan,
+    found: dict[str, Predictions],
+    y: Floats,
+    row_numbers: Ints,
+    replicates: int,
+    trend: str | None,
 ) -> CheckResult:
     """Judge the predictions of "model", beside those of "mean" and "linear"."""
-    own, tested = found["model"], np.concatenate([split.test for split in plan.splits])
-    inside, clusters = np.abs(own.pit - 0.5) <= LEVEL / 2, plan.clusters[tested]
+    own, tested = found["model"], plan.tested
+    inside, clusters = own.inside, plan.clusters[tested]
     coverage = estimate_coverage(inside, clusters)
     parts = {n: estimate_coverage(inside[at], clusters[at]) for n, at in _parts(plan, own).items()}
 
@@ -36,9 +43,12 @@ def summarise(
     # The absolute error is tested too, since one wild target swamps both sums of squares.
     by_squares = clearly_smaller(errors(own.mean) ** 2, errors(mean) ** 2, clusters)
     by_size = clearly_smaller(errors(own.median), errors(median), clusters)
-    verdict = decide(by_squares or by_size, coverage)
-
+    claims = judge_claims(own.pit, clusters)
+    verdict = decide(by_squares or by_size, coverage, claims, trend)
     advice = ADVICE[verdict]
+    if trend is not None:
+        advice += f" They trend along {trend!r}: check and fit with {option('time', trend)}."
+
     weak = [name for name, part in parts.items() if part.high < _WEAK]
     if weak and verdict != NARROW:
         advice += f" Take care: the intervals are too narrow for the {', and the '.join(weak)}."
@@ -57,6 +67,8 @@ def summarise(
         **asdict(_score(own)),
         baselines=baselines,
         worst=_worst(own, row_numbers[tested]),
+        claims=claims,
+        trend=trend,
     )
 
 

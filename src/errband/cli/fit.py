@@ -34,7 +34,7 @@ def command(
     output = output or f"{'model' if table == '-' else Path(table).stem}.errband"
     check_writable(output, [table])
     rows = request.read(table)
-    model = request.make_model().fit(rows, request.target, groups=request.group)
+    model = request.make_model().fit(rows, request.target, groups=request.group, time=request.time)
     model = without_rows(model) if no_data else model
     with model_lock(output):
         if not force:

@@ -9,6 +9,7 @@ import click
 
 from errband.cli.completion import model_names
 from errband.cli.table_options import reading_options, role_options
+from errband.core.errors import ErrbandError
 
 if TYPE_CHECKING:
     from errband.estimators.base import BaseRegressor
@@ -24,6 +25,8 @@ class FitRequest:
     tune: bool
     bounds: tuple[float | None, float | None] | None
     group: str | None
+    time: str | None
+    no_calibration: bool
     allow_repeats: bool
     seed: int
     roles: dict[str, str]
@@ -37,6 +40,10 @@ class FitRequest:
         model = make_model(self.model, tune=self.tune, bounds=self.bounds, random_state=self.seed)
         if self.allow_repeats and "allow_repeats" in model.get_params():  # others count all rows
             model.set_params(allow_repeats=True)
+        if self.no_calibration:
+            if "calibrate" not in model.get_params():
+                raise ErrbandError("The default model is always calibrated. Give another --model.")
+            model.set_params(calibrate=False)
         return model
 
     def read(self, source: str) -> "Table":
@@ -78,6 +85,8 @@ _OPTIONS = [
         help="Limits that the target cannot pass. Either may be left out.",
     ),
     click.option("--group", metavar="COL", help="Calibrate for new values of COL. Not an input."),
+    click.option("--time", metavar="COL", help="Calibrate for rows that come later in COL."),
+    click.option("--no-calibration", is_flag=True, help="Fit a model exactly as published."),
     click.option("--allow-repeats", is_flag=True, help="Count even rows that look like copies."),
     click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="Default: 0."),
 ]

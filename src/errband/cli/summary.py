@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from errband.cli.console import plain
+from errband.distributions.probability_map import count_conformal
 from errband.estimators.base import BaseRegressor
 from errband.estimators.default import ErrbandRegressor
 from errband.estimators.names import model_name
@@ -26,6 +27,8 @@ def summarise(model: BaseRegressor) -> str:
     if any(map(math.isfinite, setup.target.bounds)):
         lines.append("The target is bounded, from {:g} to {:g}.".format(*setup.target.bounds))
     lines += ["", *_columns(model), "", *_accuracy(model)]
+    if count := count_conformal(model.probability_map_):
+        lines.append(f"Since then it has been recalibrated, on {count:,} fresh rows.")
     return "\n".join(map(plain, lines))
 
 
@@ -58,7 +61,8 @@ def _columns(model: BaseRegressor) -> Iterator[str]:
 
 def _accuracy(model: BaseRegressor) -> Iterator[str]:
     if not isinstance(model, ErrbandRegressor):
-        yield "This model holds out no rows. `errband check` measures its error and coverage."
+        how = "were set on held-out rows" if model.rescaling_ else "are as published, and untested"
+        yield f"Its intervals {how}. `errband check` measures its error and coverage."
         return
     found, scale = model.state_.diagnostics, model.setup_.target.scale
     group = model.setup_.group_name
@@ -79,4 +83,8 @@ def _accuracy(model: BaseRegressor) -> Iterator[str]:
         yield f"  Copied rows, which add no evidence: {found.copies:,}."
     if model.setup_.target.skew.bend:
         yield "  The target is skewed, so it is modelled on a logarithmic scale."
+    if (atom := model.setup_.target.atom) is not None:
+        yield f"  Many targets are exactly {atom:g}, so that value has a chance of its own."
+    if model.state_.forward:
+        yield "Later rows get intervals of their own, set by predicting forwards in time."
     yield "These rows also set the intervals' width. `errband check` is an independent test."

@@ -16,6 +16,9 @@ from errband.core.errors import ErrbandError
 @click.argument("table", type=FILE)
 @click.option("-o", "--output", type=FILE, metavar="MODEL", help="Default: replace MODEL.")
 @click.option("--quick", is_flag=True, help="Update the last layer only, with no refit.")
+@click.option(
+    "--recalibrate", is_flag=True, help="Learn nothing, but set the intervals from these rows."
+)
 @click.option("--allow-repeats", is_flag=True, help="Add even the results that the model has.")
 @click.option("--target", metavar="COL", help="The target's name in TABLE, if it differs.")
 @click.option(
@@ -28,6 +31,7 @@ def command(
     table: str,
     output: str | None,
     quick: bool,
+    recalibrate: bool,
     allow_repeats: bool,
     target: str | None,
     numbers: tuple[str, ...],
@@ -40,7 +44,10 @@ def command(
     rows together. The old model stays whole until the new one is written.
     """
     from errband.core.files import check_writable, is_same_file
+    from errband.distributions.probability_map import count_conformal
 
+    if quick and recalibrate:
+        raise ErrbandError("Give only one of --quick and --recalibrate.")
     output = output or model_file
     check_writable(output, [table])
     from errband.estimators.names import load
@@ -56,9 +63,13 @@ def command(
         roles = dict.fromkeys(numbers, "number")
         roles |= {setup.group_name: "category"} if setup.group_name and old else {}
         rows = read_table(table, target=target, roles=roles, schema=model.schema_, **reading)
-        model.update(rows, target, quick=quick, allow_repeats=allow_repeats)
+        if recalibrate:
+            model.recalibrate(rows, target, allow_repeats=allow_repeats)
+        else:
+            model.update(rows, target, quick=quick, allow_repeats=allow_repeats)
         if not force and not is_same_file(output, model_file):
             protect_model(output, model.training_rows_)
         model.save(output)
-    done = "Updated the model to" if quick else "Refitted on"
-    click.echo(f"{done} {model.setup_.rows:,} rows. Saved to {plain(output)}.")
+    done = "Recalibrated on" if recalibrate else "Updated the model to" if quick else "Refitted on"
+    count = count_conformal(model.probability_map_) if recalibrate else model.setup_.rows
+    click.echo(f"{done} {count:,} rows. Saved to {plain(output)}.")

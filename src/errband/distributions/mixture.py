@@ -7,8 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Floats
+from errband.core.arrays import Bools, Floats
 from errband.distributions import student
+
+LEAST_TAIL = 1e-100  # a smaller chance has the same score
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,28 @@ class Mixture:
 
     def ppf(self, probability: Floats) -> Floats:
         """Return the quantiles for probabilities in (0, 1), of shape (rows,) or (1,)."""
-        # Each row is solved in its own lower tail, where the cdf has all its digits.
-        sign = np.where(probability > 0.5, -1.0, 1.0)
-        tail = np.minimum(probability, 1 - probability)
+        return self._in_tail(probability > 0.5, np.minimum(probability, 1 - probability))
+
+    def scores(self, t: Floats, df: Floats) -> Floats:
+        """Return the quantile of a standard Student-t that has the same cdf as `t`."""
+        if np.array_equal(self.df, df):
+            return self._standardise(t)[..., 0]
+        below, above = self.cdf(t), self.mirrored().cdf(-t)
+        lower = student.ppf(np.maximum(np.minimum(below, above), LEAST_TAIL), df)
+        return np.where(below > above, -lower, lower)
+
+    def at_scores(self, scores: Floats, df: Floats) -> Floats:
+        """Undo `scores`. The last axis has one for each row, or one for all."""
+        if np.array_equal(self.df, df):
+            return self.location[:, 0] + self.scale[:, 0] * scores
+        flat = scores.reshape(-1, scores.shape[-1])
+        tails = np.maximum(student.cdf(-np.abs(flat), df), LEAST_TAIL)
+        values = [self._in_tail(upper, tail) for upper, tail in zip(flat > 0, tails, strict=True)]
+        return np.reshape(values, (*scores.shape[:-1], len(self.location)))
+
+    def _in_tail(self, upper: Bools, tail: Floats) -> Floats:
+        """Solve each row in its own lower tail, where the cdf has all its digits."""
+        sign = np.where(upper, -1.0, 1.0)
         folded = Mixture(self.location * sign[:, None], self.scale, self.weights, self.df)
         return sign * folded._lower_quantile(tail)
 

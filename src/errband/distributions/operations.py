@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Bools, Floats, Ints
+from errband.distributions import student
+from errband.distributions.mixture import Mixture
 from errband.distributions.predictive import ARRAYS, Predictive
 from errband.distributions.probability_map import ProbabilityMap
+from errband.distributions.support import ATOM_VARIANCE, Support
 from errband.distributions.warp import Warp
 
 
@@ -24,10 +27,26 @@ def on_scale(
     latent: Predictive,
     warp: Warp,
     bounds: tuple[float, float] = (-np.inf, np.inf),
-    probability_map: ProbabilityMap | None = None,
+    atom: float | None = None,
 ) -> Predictive:
-    """Return the distribution of clip(warp(t), bounds), with t's probabilities mapped if asked."""
-    return replace(latent, warp=warp, bounds=bounds, probability_map=probability_map)
+    """Return the distribution of clip(warp(t), bounds). `atom` is where `with_atom` put one."""
+    return replace(latent, warp=warp, bounds=bounds, atom=atom)
+
+
+def mapped(dist: Predictive, probability_map: ProbabilityMap | None) -> Predictive:
+    """Calibrate a distribution's probabilities, in place of any earlier map."""
+    return replace(dist, probability_map=probability_map)
+
+
+def error_scores(dist: Predictive, y: Floats) -> tuple[Floats, float]:
+    """Return each value's score before any map, and the degrees of freedom that it is scored by."""
+    plain, df = mapped(dist, None), dist.df[[dist.df.argmin()]]
+    scale = np.sqrt(dist.noise_variance + dist.model_variance)
+    mixture = Mixture(dist.location, scale, dist.weights, dist.df)
+    scores = mixture.scores(dist.warp.to_latent(y), df)
+    if (tied := Support(dist.warp, dist.bounds, dist.atom).holds_mass(y)).any():
+        scores[tied] = student.ppf(plain[tied].pit(y[tied]).clip(1e-15, 1 - 1e-15), df)
+    return scores, float(df[0])
 
 
 def count_components(dist: Predictive) -> int:
@@ -61,6 +80,35 @@ def with_component(
     )
 
 
+def with_atom(latent: Predictive, chance: Floats, place: float) -> Predictive:
+    """Give each row the `chance` of being exactly at `place`."""
+    column = np.ones((len(latent), 1))
+    return replace(
+        latent,
+        location=np.c_[latent.location, place * column],
+        noise_variance=np.c_[latent.noise_variance, ATOM_VARIANCE * column],
+        model_variance=np.c_[latent.model_variance, 0 * column],
+        weights=np.c_[latent.weights * (1 - chance[:, None]), chance],
+        df=np.r_[latent.df, latent.df[0]],
+        modes=True,
+    )
+
+
+def widened(latent: Predictive, shift: Floats, factor: Floats, added: Floats) -> Predictive:
+    """Move each row, multiply its squared scales, and add model variance. An atom stays."""
+    shift, factor, added = (each[:, None] * _movable(latent) for each in (shift, factor - 1, added))
+    return replace(
+        latent,
+        location=latent.location + shift,
+        noise_variance=latent.noise_variance * (1 + factor),
+        model_variance=latent.model_variance * (1 + factor) + added,
+    )
+
+
+def _movable(latent: Predictive) -> Bools:
+    return (latent.noise_variance > 2 * ATOM_VARIANCE) | (latent.model_variance > 0)
+
+
 def averaged(
     latent: Predictive, rows: Ints, each: Sequence[Predictive], factor: Floats, floor: float
 ) -> Predictive:
@@ -73,5 +121,16 @@ def averaged(
         combine = np.max if name == "model_variance" else np.mean
         array[rows] = combine([getattr(one, name) for one in each], axis=0)
     spread = np.var([one.location for one in each], axis=0)
-    arrays["model_variance"][rows] += spread * factor[:, None] + floor
+    arrays["model_variance"][rows] += (spread * factor[:, None] + floor) * _movable(latent)[rows]
     return replace(latent, **arrays)
+
+
+def carried_draws(draws: Floats, old: Predictive, new: Predictive, normals: Floats) -> Floats:
+    """Turn draws of one prediction's function into another's. `normals` carry added variance."""
+    added = np.maximum(new.model_std() ** 2 - old.model_std() ** 2, 0)
+    return draws - old.mean() + new.mean() + np.sqrt(added) * normals
+
+
+def rescaled_draws(draws: Floats, old: Predictive, new: Predictive) -> Floats:
+    """Move and stretch draws of one prediction's function, to the mean and model sd of another."""
+    return new.mean() + (draws - old.mean()) * new.model_std() / np.maximum(old.model_std(), 1e-300)

@@ -17,6 +17,7 @@ from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions import student
 from errband.distributions.mixture import Mixture, sinh_rule
 from errband.distributions.probability_map import MappedMixture, ProbabilityMap
+from errband.distributions.support import Support
 from errband.distributions.warp import Warp
 
 Latent: TypeAlias = Mixture | MappedMixture
@@ -46,8 +47,9 @@ class Predictive:
     modes : bool, default False
         Whether the components are modes of the noise. Otherwise they are rival models, whose
         disagreement is model variance.
-    warp, bounds, probability_map : optional
-        The map to the target's units, its limits, and a calibration of the probabilities.
+    warp, bounds, probability_map, atom : optional
+        The map to the target's units, its limits, a calibration of the probabilities, and one value
+        that has a chance of its own, such as the zero of a target that is mostly zeros.
 
     Examples
     --------
@@ -66,6 +68,7 @@ class Predictive:
     warp: Warp = field(default_factory=Warp)
     bounds: tuple[float, float] = (-np.inf, np.inf)
     probability_map: ProbabilityMap | None = None
+    atom: float | None = None
 
     def __post_init__(self) -> None:
         shape = np.shape(self.location)
@@ -164,7 +167,7 @@ class Predictive:
         return self.std() * np.sqrt(self._moments[2])
 
     def logpdf(self, y: ArrayLike) -> Floats:
-        """Give the log density of `y`, or at a bound the log of the mass there.
+        """Give the log density of `y`, or at a bound or an atom the log of the mass there.
 
         Parameters
         ----------
@@ -188,11 +191,14 @@ class Predictive:
         def compute(mixture: Latent, y: Floats) -> Floats:
             t = self.warp.to_latent(y)
             result = mixture.logpdf(t) - self.warp.log_slope(t)
-            sides = (mixture, mixture.mirrored())
-            for bound, side, sign in zip(self.bounds, sides, (1, -1), strict=True):
-                if np.isfinite(bound) and (y == bound).any():
-                    mass = np.maximum(side.cdf(sign * t), np.finfo(float).tiny)
-                    result = np.where(y == bound, np.log(mass), result)
+            if (massive := self._support.holds_mass(y)).any():
+                start, stop = self._support.latent_span(y)
+                mass = np.where(
+                    np.isinf(stop),
+                    mixture.mirrored().cdf(-start),
+                    mixture.cdf(stop) - mixture.cdf(start),
+                )
+                result = np.where(massive, np.log(np.maximum(mass, np.finfo(float).tiny)), result)
             return np.where((y < self.bounds[0]) | (y > self.bounds[1]), -np.inf, result)
 
         return self._by_chunk(compute, y)
@@ -220,8 +226,8 @@ class Predictive:
         """
 
         def compute(mixture: Latent, y: Floats) -> Floats:
-            inside = mixture.cdf(self.warp.to_latent(y))
-            return np.where(y < self.bounds[0], 0, np.where(y >= self.bounds[1], 1, inside))
+            stop = self._support.latent_span(y)[1]
+            return np.where(np.isinf(stop), stop > 0, mixture.cdf(stop))
 
         return self._by_chunk(compute, y)
 
@@ -254,13 +260,15 @@ class Predictive:
         def compute(mixture: Latent, q: Floats) -> Floats:
             inner = np.where((q > 0) & (q < 1), q, 0.5).reshape(-1, q.shape[-1])
             t = np.array([mixture.ppf(p[:1] if (p == p[0]).all() else p) for p in inner])
-            return self.warp.to_target(t.reshape(q.shape))
+            return self._support.to_target(t.reshape(q.shape))
 
         y = np.where(q == 0, -np.inf, np.where(q == 1, np.inf, self._by_chunk(compute, q)))
         return np.clip(y, *self.bounds)
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
         """Give the ends of the central interval.
+
+        After `recalibrate` they are conformal, and too few rows for the level is an error.
 
         Parameters
         ----------
@@ -280,14 +288,14 @@ class Predictive:
         >>> upper.round(1)
         array([18.2, 28.2])
         """
-        check_level(level)
-        return self.ppf((1 - level) / 2), self.ppf((1 + level) / 2)
+        low, high = self._central(level)
+        return self.ppf(low), self.ppf(high)
 
     def covers(self, y: ArrayLike, level: float = 0.9) -> Bools:
         """Say which values lie in their central interval.
 
-        A value at a bound counts only for its share of the mass there, which would otherwise
-        inflate the coverage.
+        A value at a bound or an atom counts only for its share of the mass there, which would
+        otherwise inflate the coverage.
 
         Parameters
         ----------
@@ -309,8 +317,8 @@ class Predictive:
         >>> dist.covers([12, 40])
         array([ True, False])
         """
-        check_level(level)
-        return np.abs(self.pit(y) - 0.5) <= level / 2
+        (low, high), pit = self._central(level), self.pit(y)
+        return (pit >= low) & (pit <= high)
 
     def sample(self, size: int = 1, random_state: RandomState = None) -> Floats:
         """Draw measurements, independently for each row.
@@ -337,10 +345,10 @@ class Predictive:
         if not isinstance(size, Integral) or size < 0:
             raise ErrbandError(f"The size must be a whole number from 0 up, not {size!r}.")
         t = self._mixture(slice(None)).sample(size, stream(resolve_seed(random_state), "sample"))
-        return np.clip(self.warp.to_target(t), *self.bounds)
+        return self._support.to_target(t)
 
     def pit(self, y: ArrayLike, random_state: RandomState = 0) -> Floats:
-        """Give `cdf(y)`, spread at random over the mass at a bound.
+        """Give `cdf(y)`, spread at random over the mass at a bound or an atom.
 
         Parameters
         ----------
@@ -364,11 +372,10 @@ class Predictive:
         """
         y = self._per_row(y)
         upto = self.cdf(y)
-        at_bound = (y == self.bounds[0]) | (y == self.bounds[1])
-        if not at_bound.any():
+        if not (massive := self._support.holds_mass(y)).any():
             return upto
         uniform = stream(resolve_seed(random_state), "pit").random(upto.shape)
-        return upto - uniform * np.exp(np.where(at_bound, self.logpdf(y), -np.inf))
+        return upto - uniform * np.exp(np.where(massive, self.logpdf(y), -np.inf))
 
     def crps(self, y: ArrayLike) -> Floats:
         """Give the continuous ranked probability score, ∫ (cdf(v) - [v >= y])² dv.
@@ -394,11 +401,13 @@ class Predictive:
         if self.df.tolist() == [np.inf] and not self._curved:
             return self._by_chunk(self._normal_crps, y)
         nodes = 16 if len(self.df) > 16 else 32
-        low, high = self._latent_bounds()
+        low, high = self._support.latent_bounds
+        atom = None if self.atom is None else self.warp.to_latent(np.array(self.atom))
 
         def compute(mixture: Latent, y: Floats) -> Floats:
-            mean, within, between = _unmapped(mixture).moments()
-            middle, sd = np.clip(mean, low, high), np.sqrt(within + between)
+            mean, variance = _latent_moments(mixture)
+            # The integrals run out from the middle, so the cdf may jump only there.
+            middle, sd = np.clip(mean if atom is None else atom, low, high), np.sqrt(variance)
             inside = np.clip(y, *self.bounds)
 
             def integral(end: Any, integrand: Callable[[Floats], Floats]) -> Floats:
@@ -425,9 +434,14 @@ class Predictive:
     def _curved(self) -> bool:
         return bool(self.warp.bend or self.probability_map or np.isfinite(self.bounds).any())
 
-    def _latent_bounds(self) -> tuple[float, float]:
-        low, high = self.warp.to_latent(np.array(self.bounds))
-        return float(low), float(high)
+    @cached_property
+    def _support(self) -> Support:
+        return Support(self.warp, self.bounds, self.atom)
+
+    def _central(self, level: float) -> Floats:
+        check_level(level)
+        ends = self.probability_map.conformal_ends(level) if self.probability_map else None
+        return np.array([1 - level, 1 + level]) / 2 if ends is None else ends
 
     def _mixture(self, rows: slice) -> Latent:
         scale = np.sqrt(self.noise_variance[rows] + self.model_variance[rows])
@@ -472,13 +486,22 @@ class Predictive:
             variance = within + between
             share = np.clip((model + (0 if self.modes else between)) / variance, 0, 1)
             if self._curved:
-                mean, variance = mixture.clipped_moments(self.warp.shape, *self._latent_bounds())
+                mean, variance = mixture.clipped_moments(
+                    self.warp.shape, *self._support.latent_bounds
+                )
             result[:, rows] = mean, variance, share
         return result
 
 
 def _unmapped(latent: Latent) -> Mixture:
     return latent.base if isinstance(latent, MappedMixture) else latent
+
+
+def _latent_moments(latent: Latent) -> tuple[Floats, Floats]:
+    if isinstance(latent, MappedMixture):
+        return latent.clipped_moments(np.asarray, -np.inf, np.inf)
+    mean, within, between = latent.moments()
+    return mean, within + between
 
 
 def _numbers(values: ArrayLike) -> Floats:

@@ -1,4 +1,9 @@
-"""A calibration: a monotone map G of a distribution's probabilities, so that its cdf is G(F)."""
+"""A calibration: a monotone map G of a distribution's probabilities, so that its cdf is G(F).
+
+A probability p is handled as its score, the p-quantile of a standard Student-t. For a single
+component with the same tails, that is the standardised error. So a straight line between scores
+moves and stretches a distribution, however far, and leaves the weight of its tails as it was.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,23 +12,85 @@ import numpy as np
 
 from errband.core.arrays import Floats, check_shapes
 from errband.core.errors import ErrbandError
-from errband.distributions.mixture import Mixture
+from errband.distributions import student
+from errband.distributions.mixture import Mixture, sinh_rule
 
-_CELLS, _REACH = 256, 1e3  # for the moments, out to this many standard deviations
+_NODES, _LEAST_TAIL = 128, 1e-12  # for the moments
 
 
 @dataclass(frozen=True)
 class ProbabilityMap:
-    """G is linear between the knots (`before`, `after`), which both rise from 0 to 1."""
+    """Scores are mapped along lines between the knots (`before`, `after`), with `df` tails.
+
+    Beyond the knots the line has their overall slope. A conformal map also holds the `ranked`
+    scores of its rows, from which its intervals are taken.
+    """
 
     before: Floats
     after: Floats
+    df: float
+    ranked: Floats | None = None
 
     def __post_init__(self) -> None:
         check_shapes(before=(self.before, ("knots",)), after=(self.after, ("knots",)))
-        knots = np.array([self.before, self.after])
-        if not ((np.diff(knots) > 0).all() and knots[:, [0, -1]].tolist() == [[0, 1]] * 2):
-            raise ErrbandError("A map of probabilities must rise from 0 to 1.")
+        for scores in (self.before, self.after, self.ranked):
+            if scores is not None:
+                count = check_shapes(scores=(scores, ("count",)))["count"]
+                rising = count > 1 and (np.abs(scores) < 1e50).all() and np.diff(scores).min() > 0
+                if not (rising and self.df > 2):
+                    raise ErrbandError("A map of probabilities must rise.")
+
+    def forward(self, scores: Floats) -> Floats:
+        """Map a model's scores to calibrated ones."""
+        return _along(scores, self.before, self.after)
+
+    def backward(self, scores: Floats) -> Floats:
+        """Undo `forward`."""
+        return _along(scores, self.after, self.before)
+
+    def slope(self, scores: Floats) -> Floats:
+        """Return the derivative of `forward`."""
+        overall = np.ptp(self.after) / np.ptp(self.before)
+        slopes = np.r_[overall, np.diff(self.after) / np.diff(self.before), overall]
+        return slopes[np.searchsorted(self.before, scores)]
+
+    def quadrature(self) -> tuple[Floats, Floats]:
+        """Return calibrated scores and their masses, each (nodes, 1), to take averages over."""
+        df = np.array([self.df])
+        reach = student.ppf(np.array([_LEAST_TAIL]), df)
+        scores, mass = sinh_rule(reach, -reach, _NODES)
+        mass *= np.exp(student.logpdf(scores, df))
+        return scores, mass / mass.sum()
+
+    def conformal_ends(self, level: float) -> Floats | None:
+        """Return the probabilities at which a conformal interval ends, if the map is conformal."""
+        if self.ranked is None:
+            return None
+        rank = conformal_rank(len(self.ranked), (1 - level) / 2)
+        if rank < 1:
+            needed = np.ceil(2 / (1 - level) - 1 - 1e-6)
+            raise ErrbandError(
+                f"A {100 * level:g}% interval needs at least {needed:,.0f} rows to recalibrate on, "
+                f"and this model had {len(self.ranked):,}. Ask for a lower level, or recalibrate "
+                "on more rows."
+            )
+        ends = self.forward(self.ranked[[rank - 1, -rank]])
+        return student.cdf(ends, np.array([self.df]))
+
+
+def count_conformal(knots: ProbabilityMap | None) -> int:
+    """Count the rows that a map's guarantee rests on, which is 0 if it has none."""
+    return 0 if knots is None or knots.ranked is None else len(knots.ranked)
+
+
+def conformal_rank(rows: int, tail: float) -> int:
+    """Return the highest rank among `rows` that a new row falls below with a chance <= `tail`."""
+    return int((rows + 1) * tail + 1e-9)
+
+
+def _along(x: Floats, xs: Floats, ys: Floats) -> Floats:
+    inside = np.clip(x, xs[0], xs[-1])
+    return np.interp(inside, xs, ys) + (x - inside) * (np.ptp(ys) / np.ptp(xs))
 
 
 @dataclass(frozen=True)
@@ -33,39 +100,42 @@ class MappedMixture:
     base: Mixture
     knots: ProbabilityMap
 
+    @property
+    def _df(self) -> Floats:
+        return np.array([self.knots.df])
+
     def mirrored(self) -> "MappedMixture":
         """Return the distribution of -t."""
-        knots = ProbabilityMap(1 - self.knots.before[::-1], 1 - self.knots.after[::-1])
+        knots = ProbabilityMap(-self.knots.before[::-1], -self.knots.after[::-1], self.knots.df)
         return MappedMixture(self.base.mirrored(), knots)
 
     def cdf(self, t: Floats) -> Floats:
         """Return G(F(t))."""
-        return np.interp(self.base.cdf(t), self.knots.before, self.knots.after)
+        mapped = student.cdf(self.knots.forward(self.base.scores(t, self._df)), self._df)
+        return np.where(np.isinf(t), t > 0, mapped)
 
     def logpdf(self, t: Floats) -> Floats:
         """Return log G'(F(t)) + log f(t)."""
-        slopes = np.diff(self.knots.after) / np.diff(self.knots.before)
-        piece = np.searchsorted(self.knots.before[1:-1], self.base.cdf(t))
-        return self.base.logpdf(t) + np.log(slopes)[piece]
+        scores = np.clip(self.base.scores(t, self._df), -1e50, 1e50)
+        before, after = (student.logpdf(s, self._df) for s in (scores, self.knots.forward(scores)))
+        return self.base.logpdf(t) - before + after + np.log(self.knots.slope(scores))
 
     def ppf(self, probability: Floats) -> Floats:
         """Return F⁻¹(G⁻¹(probability))."""
-        return self.base.ppf(np.interp(probability, self.knots.after, self.knots.before))
+        return self._at(student.ppf(probability, self._df))
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Return independent draws, of shape (count, rows)."""
-        uniform = rng.uniform(1e-15, 1 - 1e-15, (count, len(self.base.location)))
-        return np.array([self.ppf(row) for row in uniform]).reshape(uniform.shape)
+        return self._at(student.draw(np.full((count, len(self.base.location)), self._df), rng))
 
     def clipped_moments(
         self, function: Callable[[Floats], Floats], low: float, high: float
     ) -> tuple[Floats, Floats]:
-        """Return the mean and variance of `function(clip(t, low, high))`, from cells' masses."""
-        centre, within, between = self.base.moments()
-        sd = np.sqrt(within + between)
-        start, stop = np.arcsinh(np.clip((np.c_[[low, high]] - centre) / sd, -_REACH, _REACH))
-        grid = centre + sd * np.sinh(np.linspace(start, stop, 2 * _CELLS + 1))
-        mass = np.diff(self.cdf(grid[::2]), axis=0, prepend=0, append=1)
-        values = function(np.clip(np.vstack([grid[0], grid[1::2], grid[-1]]), low, high))
+        """Return the mean and variance of `function(clip(t, low, high))`, from its quantiles."""
+        scores, mass = self.knots.quadrature()
+        values = function(np.clip(self._at(scores), low, high))
         mean = (mass * values).sum(axis=0)
         return mean, (mass * (values - mean) ** 2).sum(axis=0)
+
+    def _at(self, scores: Floats) -> Floats:
+        return self.base.at_scores(self.knots.backward(scores), self._df)

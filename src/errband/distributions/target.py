@@ -12,7 +12,10 @@ from errband.distributions.warp import Warp
 
 @dataclass(frozen=True)
 class Target:
-    """y = clip(centre + scale × skew(t), bounds), for a method's latent value t."""
+    """y = clip(centre + scale × skew(t), bounds), for a method's latent value t.
+
+    `atom` is a value so common that it has a chance of its own.
+    """
 
     name: str | None = None
     unit: str = ""
@@ -20,6 +23,7 @@ class Target:
     centre: float = 0.0
     scale: float = 1.0
     skew: Warp = field(default_factory=Warp)
+    atom: float | None = None
 
     def __post_init__(self) -> None:
         low, high = self.standard_bounds if self.scale > 0 else (1, 1)

@@ -14,10 +14,11 @@ from errband.core.errors import ErrbandError
 from errband.core.options import check_choice, check_flag
 from errband.core.random import RandomState, stream
 from errband.distributions.predictive import Predictive
-from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import Bounds
 from errband.estimators.layers import checked_sizes
+from errband.estimators.published import PublishedRegressor
 from errband.inference import bp, vi
+from errband.inference.held_out import Training
 from errband.inference.network_draws import DRAWS, NetworkDraws
 from errband.inference.training_data import TrainingData
 from errband.tuning.optimizer import BayesianOptimizer
@@ -51,7 +52,7 @@ class Networks(NetworkDraws):
             return max(float(np.mean((self.outputs(x).mean(axis=1) - y) ** 2)), _LEAST_NOISE)
 
 
-class BackpropRegressor(BaseRegressor):
+class BackpropRegressor(PublishedRegressor):
     """A ReLU network trained by a gradient step for each row, over 40 passes.
 
     These are the two baselines of the poster on probabilistic backpropagation.
@@ -67,6 +68,9 @@ class BackpropRegressor(BaseRegressor):
         The number of units in each.
     tune : bool
         Choose the settings by 30 trials of Bayesian optimisation.
+    calibrate : bool, default True
+        Set the intervals, and where an untuned training stops, on held-out rows. False gives the
+        method exactly as published.
     bounds : (low, high), optional
         Limits that the target cannot pass, such as `(0, None)`.
     roles : dict, optional
@@ -96,6 +100,7 @@ class BackpropRegressor(BaseRegressor):
         depth: int = 1,
         width: int = 50,
         tune: bool = False,
+        calibrate: bool = True,
         bounds: Bounds = None,
         roles: Mapping[str, str] | None = None,
         random_state: RandomState = None,
@@ -104,19 +109,27 @@ class BackpropRegressor(BaseRegressor):
         self.depth = depth
         self.width = width
         self.tune = tune
+        self.calibrate = calibrate
         self.bounds = bounds
         self.roles = roles
         self.random_state = random_state
 
-    def _fit(self, data: TrainingData) -> Networks:
+    def _training(self, data: TrainingData) -> Training:
         check_choice("method", self.method, _RANGES)
         check_flag("tune", self.tune)
-        sizes = checked_sizes(data.x.shape[1], self.width, self.depth)
-        order = stream(data.seed, "validation").permutation(len(data.y))
-        held, kept = np.split(order, [max(1, len(order) // 5)])
+        settings = _UNTUNED[self.method]
+        if self.tune:
+            settings = self._choose(data, settings, _PASSES, tune=True).settings
+
+        def train(rows: TrainingData, passes: int | None) -> Networks:
+            return self._validated(rows, settings, passes or _PASSES)
+
+        return Training(train, None if self.tune else _PASSES)
+
+    def _validated(self, data: TrainingData, settings: dict[str, float], passes: int) -> Networks:
+        winner, held = self._choose(data, settings, passes, tune=False), _split(data)[0]
         x_held, y_held = data.x[held], data.y[held]
-        winner = self._choose(data.x[kept], data.y[kept], x_held, y_held, sizes, data.seed)
-        final = self._train(data.x, data.y, sizes, data.seed, winner.settings)
+        final = self._train(data.x, data.y, data.seed, winner.settings, passes)
         # The best rate is often just short of unstable, and another order of rows can tip it over.
         if final is None or not final.error(x_held, y_held) < 2 * winner.error(x_held, y_held):
             return winner
@@ -125,14 +138,15 @@ class BackpropRegressor(BaseRegressor):
         return final
 
     def _choose(
-        self, x: Floats, y: Floats, x_held: Floats, y_held: Floats, sizes: Ints, seed: int
+        self, data: TrainingData, settings: dict[str, float], passes: int, tune: bool
     ) -> Networks:
-        """Return the trial with the best log likelihood on the held rows."""
+        """Return the trial with the best log likelihood on the validation rows."""
+        (x_held, y_held), (x, y) = ((data.x[rows], data.y[rows]) for rows in _split(data))
         winner, best = None, -math.inf
 
         def score(settings: dict[str, float]) -> float:
             nonlocal winner, best
-            trial = self._train(x, y, sizes, seed, settings)
+            trial = self._train(x, y, data.seed, settings, passes)
             if trial is None or not math.isfinite(error := trial.error(x_held, y_held)):
                 return math.nan
             if self.method == "bp":
@@ -142,10 +156,9 @@ class BackpropRegressor(BaseRegressor):
                 winner, best = trial, value
             return value
 
-        settings = _UNTUNED[self.method]
-        if self.tune:
+        if tune:
             search = BayesianOptimizer(
-                _RANGES[self.method], maximize=True, start=settings, random_state=seed
+                _RANGES[self.method], maximize=True, start=settings, random_state=data.seed
             )
             search.run(score, _TRIALS, description="Tuning")
         # Many columns, or one far-out row, need a lower rate than the usual one.
@@ -157,12 +170,13 @@ class BackpropRegressor(BaseRegressor):
         return winner
 
     def _train(
-        self, x: Floats, y: Floats, sizes: Ints, seed: int, settings: dict[str, float]
+        self, x: Floats, y: Floats, seed: int, settings: dict[str, float], passes: int
     ) -> Networks | None:
+        sizes = checked_sizes(x.shape[1], self.width, self.depth)
         if self.method == "bp":
-            weights = bp.train(x, y, sizes, _PASSES, seed, **settings)
+            weights = bp.train(x, y, sizes, passes, seed, **settings)
             return None if weights is None else Networks(sizes, weights[None], 1.0, settings)
-        posterior = vi.train(x, y, sizes, _PASSES, seed, **settings)
+        posterior = vi.train(x, y, sizes, passes, seed, **settings)
         if posterior is None:
             return None
         draws = posterior.draw(DRAWS, stream(seed, "draws"))
@@ -175,3 +189,9 @@ class BackpropRegressor(BaseRegressor):
         if self.method == "bp":
             return super()._draw(x, count, rng)
         return self.state_.draw(x, count, rng)
+
+
+def _split(data: TrainingData) -> list[Ints]:
+    """Return the validation fifth of the rows, and the rest."""
+    order = stream(data.seed, "validation").permutation(len(data.y))
+    return np.split(order, [max(1, len(order) // 5)])

@@ -12,15 +12,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from errband.core.arrays import Array, Bools, Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import option
+from errband.core.options import option, role_option
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.parallel import single_threaded_blas, thread_map
-from errband.core.progress import notice
+from errband.core.progress import Muted, notice, reporting
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.core.version import __version__
-from errband.distributions.operations import concatenate, on_scale
+from errband.distributions.operations import concatenate, mapped, on_scale, rescaled_draws
 from errband.distributions.predictive import Predictive
-from errband.distributions.probability_map import ProbabilityMap
+from errband.distributions.probability_map import ProbabilityMap, count_conformal
 from errband.estimators.inputs import (
     check_room,
     check_size,
@@ -34,14 +34,17 @@ from errband.estimators.inputs import (
 )
 from errband.estimators.matching import cell_keys
 from errband.estimators.model_file import Contents, Output
+from errband.estimators.recalibrating import recalibration
 from errband.estimators.retention import retained
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
 from errband.estimators.setup import Batch, Setup, prepare
+from errband.estimators.timing import find_drift, following, with_time
 from errband.estimators.unknown import widen_draws
 from errband.estimators.updating import find_addition, gather_new_rows
 from errband.inference.observations import Observations
-from errband.inference.training_data import TrainingData, Transformed
+from errband.inference.rescaling import Moments, Rescaling
+from errband.inference.training_data import Fitted, TrainingData
 from errband.storage.archive import write_archive
 from errband.storage.codec import decode
 from errband.tables.columns.schema import Schema
@@ -64,6 +67,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _state_type: ClassVar[Any]
     _holds_only_weights: ClassVar[bool] = False  # so that its state can be saved without the rows
     _uses_groups: ClassVar[bool] = False
+    _uses_time: ClassVar[bool] = False
     _scales_robustly: ClassVar[bool] = False
     _fewest_rows: ClassVar[int] = 3
     # With metadata routing on, a Pipeline then passes `return_std` through.
@@ -71,11 +75,12 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     setup_: Setup
     state_: Any
+    rescaling_: Rescaling | None = None
     probability_map_: ProbabilityMap | None = None
     training_rows_: Rows | None
 
     def _fit(self, data: TrainingData) -> Any:
-        """Return the fitted state, an instance of `_state_type`, or a `Transformed` one."""
+        """Return the fitted state, an instance of `_state_type`, or a `Fitted` one."""
         raise NotImplementedError
 
     def _predict(self, x: Floats) -> Predictive:
@@ -115,7 +120,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 "Use the default model."
             )
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, *, time: Any = None) -> Self:
         """Learn to predict `y` from `X`.
 
         Parameters
@@ -129,6 +134,10 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         groups : array or str, optional
             A label for each row, or the name of their column. The default model then calibrates its
             intervals for rows of new groups.
+        time : array or str, optional
+            A date or a number for each row, or the name of their column. The default model then
+            calibrates its intervals for later rows, and favours recent ones if that predicts
+            better. If the times are a column of `X`, it is an input.
 
         Returns
         -------
@@ -145,6 +154,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         1
         """
         rows = screened(gather_rows(X, y, groups), self.roles)
+        if time is not None:
+            check_same_order(X, time, "time")
+            rows = with_time(rows, time, self.roles)
         if rows.target.unit == "h":
             notice("The target is a duration or a time, so it is predicted as a number of hours.")
         return self._fit_rows(rows, has_names(X))
@@ -201,6 +213,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows = gather_new_rows(setup, old, X, y, groups, self.roles)
         addition = find_addition(setup, old, rows, self.predict_dist(rows.table), allow_repeats)
         addition.report(quick)
+        if count_conformal(self.probability_map_):
+            notice("The model has changed, so the guarantee of its recalibration has ended.")
         # The work is done on a copy, so that a failure leaves the model as it was.
         new, joined = copy(self), old and addition.joined(old)
         if addition.repeats and "allow_repeats" in self.get_params():
@@ -209,6 +223,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             x, observed = addition.for_quick_update(setup, keeps_rows=old is not None)
             with single_threaded_blas():
                 new.state_ = self._update(x, observed)
+            new.probability_map_ = new.probability_map_ and replace(
+                new.probability_map_, ranked=None
+            )
             batch = Batch.of(addition.rows.y)
             new.setup_ = replace(
                 setup, rows=setup.rows + batch.rows, batches=(*setup.batches, batch)
@@ -219,28 +236,95 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__.update(vars(new), random_state=self.random_state)
         return self
 
+    def recalibrate(self, X: Any, y: Any = None, *, allow_repeats: bool = False) -> Self:
+        """Leave the fit alone, and conformalise the whole distribution on fresh rows.
+
+        If n fresh rows and a new one are exchangeable, an interval holds the new one with a chance
+        of at least its level, and without ties at most 2/(n + 1) more. Each call replaces the last.
+
+        Parameters
+        ----------
+        X : array, data frame or Table
+            At least 19 rows. Any that the model has learnt are left out.
+        y : array or str, optional
+            Their targets. By default, the column named in `fit`.
+        allow_repeats : bool, default False
+            Use every row, even one that equals a training row.
+
+        Returns
+        -------
+        self
+            The recalibrated model.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from errband import make_model
+        >>> X, noise = np.random.default_rng(0).normal(size=(2, 400, 1))
+        >>> model = make_model("ridge", random_state=0).fit(X[:200], (X + noise)[:200, 0])
+        >>> model = model.recalibrate(X[200:], (X + 3 * noise)[200:, 0])
+        >>> model.predict_dist([[0.0]]).std().round()
+        array([3.])
+        """
+        check_is_fitted(self)
+        setup, old = self.setup_, self.training_rows_
+        old = old and replace(old, groups=None)  # nothing is held out, so they play no part
+        rows = gather_new_rows(setup, old, X, y, None, self.roles)
+        fresh = find_addition(setup, old, rows, self.predict_dist(rows.table), allow_repeats)
+        fresh = fresh.without_corrections()
+        self.probability_map_ = recalibration(fresh)
+        fresh.report(quick=False)
+        return self
+
     def _fit_rows(
         self, rows: Rows, by_name: bool, fit: Callable[[TrainingData], Any] | None = None
     ) -> Self:
-        rows, setup, data = self._prepare(rows, by_name)
-        with single_threaded_blas():
-            state = (fit or self._fit)(data)
-        if isinstance(state, Transformed):
-            setup = replace(setup, targets=(replace(setup.target, skew=state.skew),))
-            state = state.state
-        self.state_, self.probability_map_ = state, None
+        rows, setup, fitted = self._learn(given := measured_rows(rows), by_name, fit)
+        held_out = None if rows.timed else fitted.held_out
+        if held_out and (drift := find_drift(given, setup.schema, held_out, self._uses_time)):
+            self._admit_drift(drift.name)
+            with reporting(Muted()):  # the same rows again, so the same notices
+                timed = following(given, drift.name, self.roles)
+                rows, setup, fitted = self._learn(timed, by_name, fit)
+        self.state_, self.rescaling_ = fitted.state, fitted.rescaling
+        self.probability_map_ = fitted.probability_map
         # The table may be a view of the caller's array. Only one too large to double is left so.
-        small = data.x.size <= _MOST_COPIED
+        small = len(rows.y) * len(setup.schema.sources) <= _MOST_COPIED
         rows = retained(rows, setup.schema)
         self.setup_, self.training_rows_ = setup, deepcopy(rows) if small else rows
         self._comment(rows)
         return self
+
+    def _learn(
+        self, rows: Rows, by_name: bool, fit: Callable[[TrainingData], Any] | None
+    ) -> tuple[Rows, Setup, Fitted]:
+        rows, setup, data = self._prepare(rows, by_name)
+        with single_threaded_blas():
+            fitted = (fit or self._fit)(data)
+        fitted = fitted if isinstance(fitted, Fitted) else Fitted(fitted)
+        atom = None if fitted.atom_row is None else float(rows.y[fitted.atom_row])
+        target = replace(setup.target, skew=fitted.skew, atom=atom)
+        return rows, replace(setup, targets=(target,)), fitted
+
+    def _admit_drift(self, name: str) -> None:
+        found = f"The errors trend along {name!r}"
+        ignore = f"If it is not the order of measurement, give {role_option('ignored', name)}."
+        if not self._uses_time:
+            raise ErrbandError(
+                f"{found}, so this model would be sure and wrong about later rows. Use the default "
+                f"model, with {option('time', name)}. {ignore}"
+            )
+        notice(
+            f"{found}, so the model is calibrated forwards, as by {option('time', name)}. {ignore}"
+        )
 
     def _prepare(self, rows: Rows, by_name: bool) -> tuple[Rows, Setup, TrainingData]:
         """Keep the measured rows, decide how to read their columns, and standardise them."""
         rows = measured_rows(rows)
         if rows.groups is not None and not self._uses_groups:
             raise ErrbandError("Only the default model calibrates for groups.")
+        if rows.timed and not self._uses_time:
+            raise ErrbandError("Only the default model calibrates forwards in time.")
         if len(rows.y) < self._fewest_rows:
             raise ErrbandError(
                 f"Too few rows to fit: this model needs {self._fewest_rows} with a target, and "
@@ -399,12 +483,17 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rng = stream(resolve_seed(random_state), "function")
         new = np.flatnonzero(unknown.any(axis=1))
         with single_threaded_blas():
-            draws = self._draw(self.setup_.standardise(matrix), size, rng)
+            draws = self._draw(x := self.setup_.standardise(matrix), size, rng)
+            if self.rescaling_:
+                draws = rescaled_draws(draws, self._predict(x), self._predict_rescaled(x))
             if len(new):
-                plain = self._predict(self.setup_.standardise(matrix[new]))
+                plain = self._predict_rescaled(x[new])
                 dist = self._predict_latent(matrix[new], unknown[new])
                 keys = cell_keys(self.schema_, table.take(new))
                 draws[:, new] = widen_draws(draws[:, new], plain, dist, keys, unknown[new], rng)
+            if self.probability_map_:
+                dist = self._predict_latent(matrix, unknown)
+                draws = rescaled_draws(draws, dist, mapped(dist, self.probability_map_))
         return np.clip(self.setup_.target.transform.to_target(draws), *self.setup_.target.bounds)
 
     def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
@@ -440,7 +529,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         parameters = self.get_params(deep=False) | {"random_state": setup.seed}
         if self.bounds is not None:  # they may have come as any kind of pair
             parameters["bounds"] = [b if np.isfinite(b) else None for b in setup.target.bounds]
-        outputs, rows = (Output(model.state_, model.probability_map_),), model.training_rows_
+        outputs = (Output(model.state_, model.probability_map_, model.rescaling_),)
+        rows = model.training_rows_
         write_archive(path, Contents(__version__, self._family, parameters, setup, outputs, rows))
 
     @classmethod
@@ -450,7 +540,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         }
         model, (output,) = cls(**options), contents.outputs
         model.setup_, model.probability_map_ = contents.setup, output.probability_map
-        model.state_ = decode(output.state, cls._state_type)
+        model.state_, model.rescaling_ = decode(output.state, cls._state_type), output.rescaling
         model.training_rows_ = contents.rows and retained(contents.rows, model.schema_)
         # Parts that are each sound may still not fit together.
         model._predict(np.zeros((1, len(model.schema_.sources))))
@@ -551,11 +641,16 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             chunks = [(matrix[at : at + size], unknown[at : at + size]) for at in starts]
             n_jobs = getattr(self, "n_jobs", 1)
             for latent in thread_map(lambda chunk: self._predict_latent(*chunk), chunks, n_jobs):
-                yield on_scale(latent, target.transform, target.bounds, self.probability_map_)
+                dist = on_scale(latent, target.transform, target.bounds, target.atom)
+                yield mapped(dist, self.probability_map_)
+
+    def _predict_rescaled(self, x: Floats) -> Predictive:
+        dist = self._predict(x)
+        return self.rescaling_.apply(Moments.of(dist)) if self.rescaling_ else dist
 
     def _predict_latent(self, matrix: Floats, unknown: Bools) -> Predictive:
         def predict(rows: Floats) -> Predictive:
-            return self._predict(self.setup_.standardise(rows))
+            return self._predict_rescaled(self.setup_.standardise(rows))
 
         return self.setup_.unknown.predict(predict, self.setup_.schema, matrix, unknown)
 

@@ -11,8 +11,9 @@ from errband.core.arrays import Floats
 from errband.core.options import check_choice
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
-from errband.estimators.base import BaseRegressor
+from errband.estimators.published import PublishedRegressor
 from errband.inference.gaussian_process import GaussianProcess, fit_gaussian_process
+from errband.inference.held_out import Training
 from errband.inference.last_layer import Posterior
 from errband.inference.observations import Observations
 from errband.inference.ridge import extend_ridge, fit_ridge
@@ -27,12 +28,12 @@ class BaselineState:
     process: GaussianProcess | None = None
 
 
-class BaselineRegressor(BaseRegressor):
+class BaselineRegressor(PublishedRegressor):
     """A plain model, chosen by `method`.
 
     `constant` ignores the inputs, and predicts a Normal with the target's mean and variance.
     `ridge` is Bayesian linear regression. `gp` is an exact Gaussian process with a length scale for
-    each input, on at most 2,000 sampled rows.
+    each input, on at most 2,000 sampled rows. With `calibrate`, held-out rows set the intervals.
     """
 
     _state_type = BaselineState
@@ -42,17 +43,22 @@ class BaselineRegressor(BaseRegressor):
         self,
         method: str = "ridge",
         *,
+        calibrate: bool = True,
         bounds: tuple[float | None, float | None] | None = None,
         roles: Mapping[str, str] | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.method = method
+        self.calibrate = calibrate
         self.bounds = bounds
         self.roles = roles
         self.random_state = random_state
 
-    def _fit(self, data: TrainingData) -> BaselineState:
+    def _training(self, data: TrainingData) -> Training:
         check_choice("method", self.method, ("constant", "ridge", "gp"))
+        return Training(lambda rows, _length: self._train(rows))
+
+    def _train(self, data: TrainingData) -> BaselineState:
         if self.method == "ridge":
             return BaselineState(ridge=fit_ridge(data.x, data.y))
         if self.method == "gp":

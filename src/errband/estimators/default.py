@@ -23,7 +23,7 @@ from errband.inference.default.fitting import fit_default
 from errband.inference.default.model import DefaultModel
 from errband.inference.default.settings import Settings
 from errband.inference.observations import Observations
-from errband.inference.training_data import TrainingData, Transformed
+from errband.inference.training_data import Fitted, TrainingData
 
 _FEW_ROWS, _FEW_GROUPS = 15, 8
 
@@ -73,11 +73,12 @@ class ErrbandRegressor(BaseRegressor):
     True
     """
 
-    revision = 4
+    revision = 5
     _settings: ClassVar[Settings] = Settings()
     _name = "default"
     _state_type = DefaultModel
     _uses_groups = True
+    _uses_time = True
     _scales_robustly = True
     state_: DefaultModel
 
@@ -96,7 +97,7 @@ class ErrbandRegressor(BaseRegressor):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, data: TrainingData, pooled: bool = False) -> Transformed:
+    def _fit(self, data: TrainingData, pooled: bool = False) -> Fitted:
         check_flag("allow_repeats", self.allow_repeats)
         settings = replace(self._settings, allow_repeats=self.allow_repeats, pooled=pooled)
         return fit_default(data, settings, count_workers(self.n_jobs))
@@ -120,6 +121,8 @@ class ErrbandRegressor(BaseRegressor):
                 "Parts of this model are training rows, and it lacks the table from which they "
                 "could be summarised. Fit it afresh."
             )
+        if self.probability_map_:
+            notice("The saved model is not recalibrated. Load it, and recalibrate it again.")
         extreme, model = self.state_.diagnostics.extreme, copy(self)
         rows = without_rare_levels(rows.take(np.delete(np.arange(len(rows.y)), extreme)))
         with reporting(Muted()):

@@ -81,7 +81,7 @@ def _default_model(old: Record) -> Record:
     if calibration["modes"]:
         calibration["modes"]["narrowest"] = 0.1
     growth = {"linear": 0.05, "quadratic": 0.4, "far": 0.05, "far_from": 2.0, "far_span": 8.0}
-    return {
+    ordinary = {
         "input_range": known | {"reach": np.maximum(known["high"] - known["low"], 1) / 2},
         "experts": experts,
         "blend": blend,
@@ -89,8 +89,8 @@ def _default_model(old: Record) -> Record:
         "usual_spread": 0.5,
         "gaps": old["gaps"] | {"growth": growth},
         "calibration": calibration,
-        "diagnostics": found | {"extreme": found["wild"]},
     }
+    return {"ordinary": ordinary, "diagnostics": found | {"extreme": found["wild"]}}
 
 
 def _rows(old: Record, target: Record, updated: bool) -> Record:

@@ -170,7 +170,7 @@ def read_columns(rows: Rows, roles: Mapping[str, str] | None) -> tuple[Rows, Sch
     """Decide how to use the columns of measured rows, and return the rows read in that way."""
     names = set(rows.table.names)
     chosen = {name: role for name, role in chosen_roles(rows, roles).items() if name in names}
-    schema = infer_schema(rows.table, chosen, rows.withheld)
+    schema = infer_schema(rows.table, chosen, rows.withheld).with_clock(rows.time_name)
     check_room(len(rows.y), schema, 20.0 * len(rows.y) * len(schema.sources))
     with reporting(Muted()):  # the same cells again, so the same notices
         table = schema.align(rows.table)

@@ -6,6 +6,7 @@ from typing import Any
 from errband.distributions.probability_map import ProbabilityMap
 from errband.estimators.rows import Rows
 from errband.estimators.setup import Setup
+from errband.inference.rescaling import Rescaling
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Output:
 
     state: Any
     probability_map: ProbabilityMap | None = None
+    rescaling: Rescaling | None = None
 
 
 @dataclass(frozen=True)

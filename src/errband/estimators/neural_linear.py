@@ -14,21 +14,21 @@ from sklearn.utils.validation import check_is_fitted
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import check_choice, check_flag, option
-from errband.core.progress import notice, task
+from errband.core.options import check_choice, check_flag
+from errband.core.progress import task
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
-from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import Bounds, gather_rows, has_names
 from errband.estimators.layers import checked_sizes
+from errband.estimators.published import PublishedRegressor
 from errband.estimators.screening import screened
 from errband.estimators.validation import Validation
+from errband.inference.held_out import Training
 from errband.inference.neural_linear import NeuralLinear
 from errband.inference.observations import Observations
 from errband.inference.point_network import PointNetwork
-from errband.inference.recipes import RECIPES, Recipe, Task, Trained
+from errband.inference.recipes import RECIPES, Task
 from errband.inference.training_data import TrainingData
-from errband.kernels.network import count_parameters
 from errband.tuning.optimizer import Trial
 
 _TRIALS = 60  # 10 random and 50 guided
@@ -43,7 +43,7 @@ class NeuralLinearState:
     trials: tuple[Trial, ...]
 
 
-class NeuralLinearRegressor(BaseRegressor):
+class NeuralLinearRegressor(PublishedRegressor):
     """A ReLU network whose last layer is an exact Bayesian linear regression.
 
     These are the models of Ober & Rasmussen (2019), as published. They can overfit a small table
@@ -63,6 +63,9 @@ class NeuralLinearRegressor(BaseRegressor):
         Average over the last layer's prior. Without it, "map-nl" is "map".
     validation_fraction : float
         The share of the rows that `tune` validates on.
+    calibrate : bool, default True
+        Set the intervals, and where an untuned training stops, on held-out rows. False gives the
+        method exactly as published.
     bounds : (low, high), optional
         Limits that the target cannot pass, such as `(0, None)`.
     roles : dict, optional
@@ -95,6 +98,7 @@ class NeuralLinearRegressor(BaseRegressor):
         tune: bool = False,
         slice_sampling: bool = True,
         validation_fraction: float = 0.2,
+        calibrate: bool = True,
         bounds: Bounds = None,
         roles: Mapping[str, str] | None = None,
         random_state: RandomState = None,
@@ -105,6 +109,7 @@ class NeuralLinearRegressor(BaseRegressor):
         self.tune = tune
         self.slice_sampling = slice_sampling
         self.validation_fraction = validation_fraction
+        self.calibrate = calibrate
         self.bounds = bounds
         self.roles = roles
         self.random_state = random_state
@@ -153,45 +158,35 @@ class NeuralLinearRegressor(BaseRegressor):
         check_is_fitted(self)
         return list(self.state_.trials)
 
-    def _fit(self, data: TrainingData) -> NeuralLinearState:
+    def _training(self, data: TrainingData) -> Training:
         self._check_options()
         sizes = checked_sizes(data.x.shape[1], self.width, self.depth)[:-1]
         recipe = RECIPES[self.method](len(data.y))
-        whole = Task(data.x, data.y, sizes, data.seed, lambda _share: None)
-        settings = recipe.untuned
-        trials: list[Trial] = []
+        settings, trials = recipe.untuned, list[Trial]()
         if self.tune:
-            settings, trials = self._tune(recipe, whole)
-        elif (weights := count_parameters(sizes)) > len(data.y):
-            notice(
-                f"Untuned, {self.method} can fit its {weights:,} weights to the noise in "
-                f"{len(data.y):,} rows, and its intervals may be far too narrow. Tune it "
-                f"({option('tune', True)}), or use the default model."
-            )
-        with task("Training", 1) as advance, explaining_divergence():
-            model = recipe.train(replace(whole, advance=advance), settings)
-            return self._finish(NeuralLinearState(model, dict(settings), tuple(trials)), data)
+            whole = Task(data.x, data.y, sizes, data.seed, lambda _share: None)
+            trials = Validation.cut(whole, self.validation_fraction).search(recipe, _TRIALS)
+            settings = max(
+                trials, key=lambda t: -math.inf if math.isnan(t.score) else t.score
+            ).params
 
-    def _tune(self, recipe: Recipe, whole: Task) -> tuple[dict[str, float], list[Trial]]:
-        validation = Validation.cut(whole, self.validation_fraction)
-        trials = validation.search(recipe, _TRIALS)
-        best = max(trials, key=lambda trial: -math.inf if math.isnan(trial.score) else trial.score)
-        if math.isfinite(best.score):
-            with task("Testing the intervals", 1) as advance, explaining_divergence():
-                winner = recipe.train(replace(validation.kept, advance=advance), best.params)
-                validation.warn_if_narrow(self._sampled(winner, validation.kept), winner)
-        return best.params, trials
+        def train(rows: TrainingData, length: int | None) -> NeuralLinearState:
+            used = settings | ({} if length is None else {recipe.length: length})
+            with task("Training", 1) as advance, explaining_divergence():
+                model = recipe.train(Task(rows.x, rows.y, sizes, rows.seed, advance), used)
+            return NeuralLinearState(model, used, tuple(trials))
+
+        return Training(train, None if self.tune else int(settings[recipe.length]), self._finish)
 
     def _finish(self, state: NeuralLinearState, data: TrainingData) -> NeuralLinearState:
-        return replace(state, model=self._sampled(state.model, data))
-
-    def _sampled(self, model: Trained, data: Task | TrainingData) -> Trained:
         """Do the slice sampling, if this model has any, on a trained network."""
         if self.method == "map" or not self.slice_sampling:
-            return model
-        if isinstance(model, PointNetwork):
-            model = NeuralLinear.from_point(model, data.x, data.y)
-        return model.with_sampled_priors(data.seed)
+            return state
+        model = state.model
+        with explaining_divergence():
+            if isinstance(model, PointNetwork):
+                model = NeuralLinear.from_point(model, data.x, data.y)
+            return replace(state, model=model.with_sampled_priors(data.seed))
 
     def _check_options(self) -> None:
         check_choice("method", self.method, RECIPES)
@@ -224,7 +219,12 @@ class NeuralLinearRegressor(BaseRegressor):
 
 
 def shared_stage(model: NeuralLinearRegressor) -> NeuralLinearRegressor:
-    """Return the unfitted model that trains this one's network, and does nothing more."""
+    """Return the unfitted model that trains this one's network, and does nothing more.
+
+    A calibrated model shares no work, since its folds are part of its fit.
+    """
+    if model.calibrate:
+        return clone(model)
     method = "map" if model.method == "map-nl" else model.method
     return clone(model).set_params(method=method, slice_sampling=False)
 

@@ -5,29 +5,33 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import bdtr
 
 from errband.core.arrays import Floats
-from errband.core.options import check_count
+from errband.core.errors import ErrbandError
+from errband.core.options import check_count, check_flag
 from errband.core.progress import notice
-from errband.core.random import RandomState
+from errband.core.random import RandomState, stream
 from errband.distributions.predictive import Predictive
-from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import Bounds, gather_rows, has_names, measured_rows
 from errband.estimators.layers import checked_sizes
+from errband.estimators.published import PublishedRegressor
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
 from errband.estimators.setup import Setup
 from errband.inference import pbp
+from errband.inference.held_out import Training
 from errband.inference.observations import Observations
+from errband.inference.stream_record import StreamRecord
 from errband.inference.training_data import TrainingData
 from errband.kernels.pbp_update import LARGEST_SURPRISE
 
-_ENOUGH_ROWS = 30  # to measure a scale, or to tell that rows are in order
+_ENOUGH_ROWS = 30  # to measure a scale
 _FAR = 100  # standard deviations of the first rows
-_ORDERED = 0.8  # correlation of each target with the next
+_LEAST_COVERAGE, _CHANCE = 0.75, 1e-4  # of 90% intervals, and of missing so many at that rate
 
 
-class PBPRegressor(BaseRegressor):
+class PBPRegressor(PublishedRegressor):
     """A Bayesian ReLU network that learns one row at a time, with nothing to tune.
 
     This is probabilistic backpropagation (Hernández-Lobato & Adams, 2015). Choose it for a stream,
@@ -41,6 +45,9 @@ class PBPRegressor(BaseRegressor):
         The number of units in each.
     passes : int
         How often `fit` goes through the rows. `partial_fit` goes through them once.
+    calibrate : bool, default True
+        Set the intervals, and where an untuned training stops, on held-out rows. False gives the
+        method exactly as published.
     bounds : (low, high), optional
         Limits that the target cannot pass, such as `(0, None)`.
     roles : dict, optional
@@ -71,6 +78,7 @@ class PBPRegressor(BaseRegressor):
         depth: int = 1,
         width: int = 50,
         passes: int = 40,
+        calibrate: bool = True,
         bounds: Bounds = None,
         roles: Mapping[str, str] | None = None,
         random_state: RandomState = None,
@@ -78,12 +86,16 @@ class PBPRegressor(BaseRegressor):
         self.depth = depth
         self.width = width
         self.passes = passes
+        self.calibrate = calibrate
         self.bounds = bounds
         self.roles = roles
         self.random_state = random_state
 
     def partial_fit(self, X: Any, y: Any) -> Self:
-        """Learn from the next rows of a stream, once each and in order, and keep none of them.
+        """Learn from the next rows of a stream, once each, and keep none of them.
+
+        With `calibrate`, the rows of a call are shuffled, and the widths follow how well each row
+        was predicted before it was learnt. Rows plainly unlike the earlier ones are refused.
 
         The first call, or an earlier `fit`, fixes how the columns are read and scaled, so it should
         see a fair sample. After that it makes no difference where the stream is cut.
@@ -112,6 +124,7 @@ class PBPRegressor(BaseRegressor):
         >>> print(model.predict([[0.5]]).round())
         [1.]
         """
+        check_flag("calibrate", self.calibrate)
         rows = gather_rows(X, y)
         if self.__sklearn_is_fitted__():
             rows = replace(rows, table=self._table(rows.table if isinstance(y, str) else X))
@@ -129,21 +142,44 @@ class PBPRegressor(BaseRegressor):
                     f"The scaling of this stream is now fixed from only {len(targets)} rows. "
                     "Start it with a few hundred if you can."
                 )
-        if len(targets) >= _ENOUGH_ROWS and _follow_each_other(targets):
-            notice(
-                "These rows seem to be sorted, or to drift: each target is close to the one "
-                "before. The error bars can then be far too narrow. Shuffle the rows, or use fit."
-            )
-        belief = _reported(*pbp.extend(belief, inputs, targets))
+        if self.calibrate:
+            belief = self._extend_shuffled(belief, inputs, targets, setup)
+            if belief.record and (rescaling := belief.record.rescaling(belief.noise_variance)):
+                self.rescaling_, self.probability_map_ = rescaling, None
+        else:
+            belief = _reported(*pbp.extend(belief, inputs, targets))
         self.setup_, self.state_, self.training_rows_ = setup, belief, None
         return self
+
+    def _extend_shuffled(
+        self, belief: pbp.Posterior, x: Floats, y: Floats, setup: Setup
+    ) -> pbp.Posterior:
+        """Shuffling mends the order within a call. Nothing can mend the order of the calls."""
+        record = (belief.record or StreamRecord()).arrived(y)
+        if record.has_moved(len(y)) or (self.rescaling_ and self._misses_many(x, y)):
+            raise ErrbandError(
+                "These rows are plainly unlike the earlier ones, as in a sorted file or a drifting "
+                "process. A stream cannot unlearn, so its intervals would be sure and wrong. "
+                "Shuffle the whole file, or use fit, or the default model with time=."
+            )
+        order = stream(setup.seed, "stream", belief.rows).permutation(len(y))
+        return _reported(*pbp.extend_testing(replace(belief, record=record), x[order], y[order]))
+
+    def _misses_many(self, x: Floats, y: Floats) -> bool:
+        inside = self._predict_rescaled(x).covers(y)
+        return bool(bdtr(inside.sum(), len(y), _LEAST_COVERAGE) < _CHANCE)
 
     def _start(self, data: TrainingData) -> pbp.Posterior:
         return pbp.start(checked_sizes(data.x.shape[1], self.width, self.depth), data.seed)
 
-    def _fit(self, data: TrainingData) -> pbp.Posterior:
+    def _training(self, data: TrainingData) -> Training:
         check_count("passes", self.passes, 100_000)
-        return _reported(*pbp.fit(self._start(data), data.x, data.y, self.passes, data.seed))
+
+        def train(rows: TrainingData, passes: int | None) -> pbp.Posterior:
+            belief = self._start(rows)
+            return _reported(*pbp.fit(belief, rows.x, rows.y, passes or self.passes, rows.seed))
+
+        return Training(train, self.passes)
 
     def _predict(self, x: Floats) -> Predictive:
         return pbp.predict(self.state_, x)
@@ -152,7 +188,8 @@ class PBPRegressor(BaseRegressor):
         return pbp.draw(self.state_, x, count, rng)
 
     def _update(self, x: Floats, observed: Observations) -> pbp.Posterior:
-        return _reported(*pbp.extend(self.state_, x, observed.values))
+        belief = _reported(*pbp.extend(self.state_, x, observed.values))
+        return replace(belief, record=self.state_.record)
 
 
 def _standardise(setup: Setup, rows: Rows) -> tuple[Floats, Floats]:
@@ -171,12 +208,6 @@ def _standardise(setup: Setup, rows: Rows) -> tuple[Floats, Floats]:
             "fixed the scaling. Check their units, or start again from a fairer sample."
         )
     return x, setup.target.standardise(rows.y)
-
-
-def _follow_each_other(y: Floats) -> bool:
-    """Say whether neighbours are alike. Taken about the first rows' mean, it sees drift too."""
-    y = np.clip(y, -_FAR, _FAR)
-    return bool(y[1:] @ y[:-1] > _ORDERED * (y @ y))
 
 
 def _reported(belief: pbp.Posterior, surprises: int) -> pbp.Posterior:

@@ -19,6 +19,7 @@ class Rows:
 
     `groups` holds a digest of each row's label, and `digests` those of the identifiers. `withheld`
     names the columns that have been blanked, with the reason. `added` marks what `update` brought.
+    To calibrate forwards, `time_name` is the input that holds the time, or else `times` ranks them.
     """
 
     table: Table
@@ -29,9 +30,11 @@ class Rows:
     withheld: dict[str, str] = field(default_factory=dict)
     digests: dict[str, Ints] = field(default_factory=dict)
     added: Bools | None = None
+    time_name: str | None = None
+    times: Floats | None = None
 
     def __post_init__(self) -> None:
-        for part in (self.y, self.groups, self.added, *self.digests.values()):
+        for part in (self.y, self.groups, self.added, self.times, *self.digests.values()):
             if part is not None:
                 check_shapes(rows=(part, (len(self.table),)))
 
@@ -39,6 +42,11 @@ class Rows:
     def y(self) -> Floats:
         """The target's values."""
         return self.observed.values
+
+    @property
+    def timed(self) -> bool:
+        """Whether the rows have a time."""
+        return self.time_name is not None or self.times is not None
 
     def with_y(self, y: Floats) -> Self:
         """Return the rows with other values of the target."""
@@ -53,6 +61,7 @@ class Rows:
             groups=None if self.groups is None else self.groups[rows],
             digests={name: part[rows] for name, part in self.digests.items()},
             added=None if self.added is None else self.added[rows],
+            times=None if self.times is None else self.times[rows],
         )
 
     def group_codes(self) -> Ints | None:

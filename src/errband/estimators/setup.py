@@ -197,4 +197,7 @@ def prepare(
         familiar=inputs.apply(schema.familiar),
         groups=rows.group_codes(),
         bounds=target.standard_bounds,
+        zero=float(target.standardise(np.zeros(()))),
+        clock=schema.clock,
+        times=rows.times,
     )

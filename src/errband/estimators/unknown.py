@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints, SmallInts, check_shapes
-from errband.distributions.operations import averaged
+from errband.distributions.operations import averaged, carried_draws
 from errband.distributions.predictive import Predictive
 from errband.tables.columns.schema import Schema
 
@@ -88,5 +88,4 @@ def widen_draws(
         rows = unknown[:, column]
         values, which = np.unique(keys[rows, column], return_inverse=True)
         shared[:, rows] += rng.standard_normal((len(draws), len(values)))[:, which]
-    extra = np.maximum(widened.model_std() ** 2 - plain.model_std() ** 2, 0)
-    return draws - plain.mean() + widened.mean() + shared * np.sqrt(extra / unknown.sum(axis=1))
+    return carried_draws(draws, plain, widened, shared / np.sqrt(unknown.sum(axis=1)))

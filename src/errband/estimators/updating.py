@@ -56,11 +56,19 @@ class Addition:
                 f"conditions changed.{' A quick update will not widen the intervals.' * quick}"
             )
 
+    def without_corrections(self) -> "Addition":
+        """Leave out the rows that correct old ones, whose inputs the model has seen."""
+        new = np.flatnonzero(self.corrects < 0)
+        return Addition(self.rows.take(new), self.predicted[new], self.corrects[new], self.repeats)
+
     def joined(self, old: Rows) -> Rows:
         """Put the new rows under the old, and corrections in their places, as in one file."""
         new, count, origin = self.rows, len(old.y), old.table.origin
         vouched = {name: role for name, role in new.table.roles.items() if role == NUMBER}
         added = np.zeros(count, bool) if old.added is None else old.added
+        # Rows that bring no time of their own follow the old ones, at the same pace.
+        pace = np.arange(1, len(new.y) + 1) / count
+        times = None if old.times is None else np.r_[old.times, old.times.max() * (1 + pace)]
         both = replace(
             old,
             table=replace(concat_tables(old.table, new.table), roles=old.table.roles | vouched),
@@ -68,8 +76,11 @@ class Addition:
             groups=None if old.groups is None else np.r_[old.groups, new.groups],
             digests={name: np.r_[ids, new.digests[name]] for name, ids in old.digests.items()},
             added=np.r_[added, np.ones(len(new.y), bool)],
+            times=times,
         )
         changed = self.corrects >= 0
+        if times is not None:
+            times[count:][changed] = times[self.corrects[changed]]
         order = np.r_[np.arange(count), count + np.flatnonzero(~changed)]
         order[self.corrects[changed]] = count + np.flatnonzero(changed)
         both = both.take(order) if changed.any() else both

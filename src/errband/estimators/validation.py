@@ -1,22 +1,15 @@
-"""The rows that a neural linear model holds out: tuning on them, and testing its intervals."""
+"""The rows that a neural linear model holds out to be tuned on."""
 
 import math
 from dataclasses import dataclass, replace
 from typing import Self
 
-from scipy.special import bdtr
-
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import spelled
-from errband.core.progress import notice, task
+from errband.core.progress import task
 from errband.core.random import stream
-from errband.inference.recipes import Recipe, Settings, Task, Trained, stop_early
+from errband.inference.recipes import Recipe, Settings, Task, stop_early
 from errband.tuning.optimizer import BayesianOptimizer, Trial
-
-_LEVEL = 0.9
-# Intervals are too narrow if ones that held this share would do as badly with at most this chance.
-_TOLERABLE, _SURPRISING = 0.85, 0.05
 
 
 @dataclass(frozen=True)
@@ -56,30 +49,3 @@ class Validation:
         )
         search.run(score, trials, description="Tuning")
         return search.history
-
-    def warn_if_narrow(self, finished: Trained, unsliced: Trained) -> None:
-        """Test the winner, trained on `kept`, after and before any slice sampling.
-
-        The search scores models before it. Sampling then fits the noise to the training residuals,
-        and so can undo the very widening that the search chose.
-        """
-        inside = self._count_inside(finished)
-        if not self._too_few(inside):
-            return
-        advice = "Use the default model."
-        if not self._too_few(without := self._count_inside(unsliced)):
-            off = spelled("slice=false in the model's name", "slice_sampling=False")
-            advice = (
-                f"Without slice sampling {without:,} did, so turn it off ({off}), or use the "
-                "default model."
-            )
-        notice(
-            f"The intervals are too narrow: only {inside:,} of the {len(self.y):,} rows held out "
-            f"for tuning fell inside their {_LEVEL:.0%} intervals. {advice}"
-        )
-
-    def _count_inside(self, model: Trained) -> int:
-        return int(model.predict(self.x).covers(self.y, _LEVEL).sum())
-
-    def _too_few(self, inside: int) -> bool:
-        return bool(bdtr(inside, len(self.y), _TOLERABLE) < _SURPRISING)

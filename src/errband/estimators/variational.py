@@ -10,13 +10,15 @@ from errband.core.options import check_choice
 from errband.core.progress import task
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
-from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import Bounds
 from errband.estimators.layers import checked_sizes
 from errband.estimators.neural_linear import explaining_divergence
+from errband.estimators.published import PublishedRegressor
+from errband.inference.batches import epochs_for
+from errband.inference.held_out import Training
 from errband.inference.mcd import fit_mcd
 from errband.inference.mfvi import fit_mfvi
-from errband.inference.network_draws import DRAWS, NetworkDraws
+from errband.inference.network_draws import DRAWS, STEPS, NetworkDraws
 from errband.inference.training_data import TrainingData
 from errband.kernels.network import count_parameters
 
@@ -24,7 +26,7 @@ _METHODS = {"mfvi": fit_mfvi, "mcd": fit_mcd}
 _MOST_WEIGHTS = 2_000_000
 
 
-class VariationalRegressor(BaseRegressor):
+class VariationalRegressor(PublishedRegressor):
     """A ReLU network with an approximate posterior over all its weights.
 
     These are the two baselines of Ober & Rasmussen (2019). Each predicts by 100 drawn networks.
@@ -37,6 +39,9 @@ class VariationalRegressor(BaseRegressor):
         The number of hidden layers.
     width : int
         The number of units in each.
+    calibrate : bool, default True
+        Set the intervals, and where an untuned training stops, on held-out rows. False gives the
+        method exactly as published.
     bounds : (low, high), optional
         Limits that the target cannot pass, such as `(0, None)`.
     roles : dict, optional
@@ -66,6 +71,7 @@ class VariationalRegressor(BaseRegressor):
         method: str = "mfvi",
         depth: int = 2,
         width: int = 50,
+        calibrate: bool = True,
         bounds: Bounds = None,
         roles: Mapping[str, str] | None = None,
         random_state: RandomState = None,
@@ -73,11 +79,12 @@ class VariationalRegressor(BaseRegressor):
         self.method = method
         self.depth = depth
         self.width = width
+        self.calibrate = calibrate
         self.bounds = bounds
         self.roles = roles
         self.random_state = random_state
 
-    def _fit(self, data: TrainingData) -> NetworkDraws:
+    def _training(self, data: TrainingData) -> Training:
         check_choice("method", self.method, _METHODS)
         sizes = checked_sizes(data.x.shape[1], self.width, self.depth)
         if (weights := count_parameters(sizes)) > _MOST_WEIGHTS:
@@ -85,8 +92,14 @@ class VariationalRegressor(BaseRegressor):
                 f"{self.method} keeps {DRAWS} copies of its {weights:,} weights, so it allows at "
                 f"most {_MOST_WEIGHTS:,}. Lower its width or depth."
             )
-        with task("Training", 1) as advance, explaining_divergence():
-            return _METHODS[self.method](data.x, data.y, sizes, data.seed, advance)
+
+        def train(rows: TrainingData, epochs: int | None) -> NetworkDraws:
+            with task("Training", 1) as advance, explaining_divergence():
+                fit = _METHODS[self.method]
+                return fit(rows.x, rows.y, sizes, rows.seed, advance, epochs or longest)
+
+        longest = epochs_for(STEPS, len(data.y))
+        return Training(train, longest)
 
     def _predict(self, x: Floats) -> Predictive:
         return self.state_.predict(x)

@@ -9,15 +9,16 @@ import numpy as np
 from errband.core.arrays import Floats, Ints
 from errband.core.progress import Advance
 from errband.core.random import stream
-from errband.inference.batches import epochs_for
-from errband.inference.network_draws import DRAWS, RATE, STEPS, NetworkDraws
+from errband.inference.network_draws import DRAWS, RATE, NetworkDraws
 from errband.inference.point_network import spread_penalties, train_point_network
 from errband.kernels.network import layer_matrix
 
 DROPOUT = 0.05
 
 
-def fit_mcd(x: Floats, y: Floats, sizes: Ints, seed: int, advance: Advance) -> NetworkDraws:
+def fit_mcd(
+    x: Floats, y: Floats, sizes: Ints, seed: int, advance: Advance, epochs: int
+) -> NetworkDraws:
     """Train, then draw networks in which the weights that leave a dropped unit are zero."""
     trained = train_point_network(
         x,
@@ -27,7 +28,7 @@ def fit_mcd(x: Floats, y: Floats, sizes: Ints, seed: int, advance: Advance) -> N
         advance,
         penalties=spread_penalties(sizes, (1 - DROPOUT) / 2, 1 / 2),
         rates=(RATE, RATE),
-        epochs=epochs_for(STEPS, len(y)),
+        epochs=epochs,
         dropout=DROPOUT,
     )
     draws, rng = np.tile(trained.network.parameters, (DRAWS, 1)), stream(seed, "draws")

@@ -12,8 +12,8 @@ import numpy as np
 from errband.core.arrays import Floats, Ints, Singles
 from errband.core.progress import Advance
 from errband.core.random import stream
-from errband.inference.batches import BATCH_ROWS, epochs_for, random_windows, runs, steps_per_epoch
-from errband.inference.network_draws import DRAWS, RATE, STEPS, NetworkDraws
+from errband.inference.batches import BATCH_ROWS, random_windows, runs, steps_per_epoch
+from errband.inference.network_draws import DRAWS, RATE, NetworkDraws
 from errband.inference.point_network import FIRST_LOG_NOISE, require_finite
 from errband.kernels.mfvi_steps import PLANES, SQUARE, VALUE, mfvi_steps
 from errband.kernels.network import initial_parameters
@@ -31,13 +31,15 @@ def make_workspace(sizes: Ints, columns: int) -> Singles:
     return work
 
 
-def fit_mfvi(x: Floats, y: Floats, sizes: Ints, seed: int, advance: Advance) -> NetworkDraws:
+def fit_mfvi(
+    x: Floats, y: Floats, sizes: Ints, seed: int, advance: Advance, epochs: int
+) -> NetworkDraws:
     """Train from a nearly certain network, then draw networks from q."""
     means = initial_parameters(sizes, stream(seed, "network"))
     state = np.zeros((4, 2 * len(means) + 1), np.float32)
     state[0] = [*means, *np.full_like(means, math.log(_FIRST_VARIANCE) / 2), FIRST_LOG_NOISE]
     table = (np.ascontiguousarray(x, np.float32), y.astype(np.float32))
-    columns, epochs = BATCH_ROWS * _DRAWS_A_STEP, epochs_for(STEPS, len(y))
+    columns = BATCH_ROWS * _DRAWS_A_STEP
     work, rng = make_workspace(sizes, columns), stream(seed, "normals")
     for run in runs(len(y), epochs, stream(seed, "order")):
         normals = random_windows(rng.standard_normal, columns * int(sizes[1:].sum()), len(run), rng)

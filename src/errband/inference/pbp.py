@@ -7,7 +7,7 @@ is absorbed by matching moments, and then forgotten. The prior's factors are rem
 refined by expectation propagation. The arithmetic is in `kernels.pbp_*`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from errband.core.errors import ErrbandError
 from errband.core.progress import task
 from errband.core.random import stream
 from errband.distributions.predictive import Predictive
+from errband.inference.rescaling import Moments
+from errband.inference.stream_record import StreamRecord
 from errband.kernels.network import Network
 from errband.kernels.pairs import Pairs
 from errband.kernels.pbp_forward import FIELDS, predict_rows
@@ -32,7 +34,8 @@ class Posterior:
     """The belief after `rows` distinct rows. Weights are in the flat order of `kernels.network`.
 
     `noise` and `prior` are the shapes and rates of γ and λ. A row of `sites` is what one weight's
-    prior factor adds to that weight's precision, to λ's shape and to λ's rate.
+    prior factor adds to that weight's precision, to λ's shape and to λ's rate. A calibrated
+    stream has a `record`.
     """
 
     sizes: Ints
@@ -42,6 +45,7 @@ class Posterior:
     prior: Floats
     sites: Floats
     rows: int
+    record: StreamRecord | None = None
 
     def __post_init__(self) -> None:
         check_shapes(sizes=(self.sizes, ("levels",)))
@@ -102,6 +106,17 @@ def extend(belief: Posterior, x: Floats, y: Floats) -> tuple[Posterior, int]:
             learner.refine()
         done = due
     return learner.posterior(belief.rows + len(x)), surprises
+
+
+def extend_testing(belief: Posterior, x: Floats, y: Floats) -> tuple[Posterior, int]:
+    """Do what `extend` does, but predict each block of rows first, and record the errors."""
+    record, done, surprises = belief.record or StreamRecord(), 0, 0
+    while done < len(x):
+        rows = slice(done, done + int(np.clip(belief.rows // 20, 1, _STREAM_PASS)))
+        record = record.with_errors(Moments.of(predict(belief, x[rows])), y[rows])
+        belief, wild = extend(belief, x[rows], y[rows])
+        done, surprises = rows.stop, surprises + wild
+    return replace(belief, record=record), surprises
 
 
 def predict(belief: Posterior, x: Floats) -> Predictive:

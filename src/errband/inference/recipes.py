@@ -51,6 +51,11 @@ class Recipe:
     ranges: dict[str, tuple[float, float] | tuple[float, float, str]] = field(default_factory=dict)
     start: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def length(self) -> str:
+        """The setting that says how long to train."""
+        return "epochs" if "epochs" in self.untuned else "steps"
+
 
 def _penalty(log_prior_variance: float) -> float:
     return math.exp(-log_prior_variance) / 2

@@ -1,11 +1,15 @@
 """What every method is given to learn from."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
+from errband.distributions.probability_map import ProbabilityMap
 from errband.distributions.warp import Warp
 from errband.inference.observations import Observations
+from errband.inference.rescaling import Rescaling
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,9 @@ class TrainingData:
 
     `continuous` (d,) is False for indicators and codes of levels. `sources` (d,) numbers the user's
     column behind each input. `familiar` (2, d) holds each input's ends without its outliers, and is
-    infinite if it has none. `groups` (rows,) numbers the groups from 0. `bounds` are standardised.
+    infinite if it has none. `groups` (rows,) numbers the groups from 0. `bounds` are standardised,
+    as is the target's `zero`. To calibrate forwards, `clock` is the input that holds the time,
+    or else `times` (rows,) gives the rows' order.
     """
 
     x: Floats
@@ -25,15 +31,42 @@ class TrainingData:
     familiar: Floats
     groups: Ints | None
     bounds: tuple[float, float]
+    zero: float = -np.inf
+    clock: int | None = None
+    times: Floats | None = None
 
     @property
     def y(self) -> Floats:
         """The targets' values."""
         return self.observed.values
 
+    def take(self, rows: Ints) -> Self:
+        """Select distinct rows, in their order."""
+        if len(rows) == len(self.y):
+            return self
+        groups = self.groups
+        groups = None if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+        observed, times = self.observed.take(rows), None if self.times is None else self.times[rows]
+        return replace(self, x=self.x[rows], observed=observed, groups=groups, times=times)
 
-class Transformed(NamedTuple):
-    """A fitted state that works on another scale, with the map from it to the standardised one."""
+
+class HeldOut(NamedTuple):
+    """The positions of the rows that were predicted blind, and each one's `pit`."""
+
+    rows: Ints
+    pit: Floats
+
+
+class Fitted(NamedTuple):
+    """A fitted state, with what else its fit found.
+
+    `skew` maps the state's scale to the standardised one. `atom_row` is a row whose value has a
+    chance of its own. `rescaling` and `probability_map` calibrate the state's predictions.
+    """
 
     state: Any
-    skew: Warp
+    skew: Warp = Warp()
+    atom_row: int | None = None
+    held_out: HeldOut | None = None
+    rescaling: Rescaling | None = None
+    probability_map: ProbabilityMap | None = None

@@ -1,5 +1,6 @@
 """Each formula of the default model against an independent computation."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,11 +14,12 @@ from errband.distributions.warp import Warp
 from errband.inference.default import blend, gaps, modes, pilot, training
 from errband.inference.default.calibration import Calibration
 from errband.inference.default.experts import EXPERTS, process, process_tuning
-from errband.inference.default.folds import assign_folds
 from errband.inference.default.input_range import InputRange, Ramps
-from errband.inference.default.prediction import Prediction, log_likelihood
+from errband.inference.default.prediction import Prediction
 from errband.inference.default.settings import Settings
+from errband.inference.folds import assign_folds
 from errband.inference.last_layer import RowSummary, conditioned, known_noise_posterior
+from errband.inference.likelihood import log_likelihood
 from errband.inference.observations import Observations
 
 ROLES = {name: entry.roles for name, entry in EXPERTS.items()}
@@ -116,10 +118,10 @@ def test_the_blend_finds_the_good_expert_and_the_noise(rng):
 def test_averaging_narrows_the_scale_by_the_members_share(rng):
     rows = 20_000
     first, second = np.sqrt(0.3) * rng.normal(size=(2, rows))
-    own = blend.Blended(first, np.full(rows, 4.0), np.zeros(rows), None, None)
+    own = blend.Blended(first, np.ones(rows), np.zeros(rows), None, None)
     t = np.sqrt(0.7) * rng.normal(size=rows)
     narrowed = Calibration(None, 8.0, 1.0).for_average(own, second, t, members=5)
-    assert narrowed.widening == pytest.approx(0.7 + 0.3 / 5, abs=0.02)
+    assert 1 - narrowed.narrowing == pytest.approx(0.7 + 0.3 / 5, abs=0.02)
 
 
 def test_the_modes_gradient_with_rows_at_bounds(rng):
@@ -128,10 +130,10 @@ def test_the_modes_gradient_with_rows_at_bounds(rng):
     start = modes.Modes(rng.normal(size=(3, 3, 8)) / 4, np.array([[-2.0, 2], [-1, 0]]), 0.1)
 
     def score(flat):
-        total, gradient = start._with(flat).score(parts, y, side)
-        return total, gradient.ravel()
+        trial = replace(start, coefficients=flat[:-1].reshape(3, 3, 8))
+        return trial.score(parts * [[1], [1], [np.exp(flat[-1])]], y, side)
 
-    assert_gradient(score, start.coefficients.ravel())
+    assert_gradient(score, np.r_[start.coefficients.ravel(), 0.3])
 
 
 def test_modes_are_kept_for_clusters_but_not_for_plain_or_whole_number_noise(rng):
@@ -139,7 +141,7 @@ def test_modes_are_kept_for_clusters_but_not_for_plain_or_whole_number_noise(rng
     clusters = rng.choice([-1, 1], 2000) + 0.2 * rng.normal(size=2000)
     plain = parts[0] + rng.standard_t(8, 2000)
     kept = [
-        modes.Modes.fit(parts, 8.0, y, np.zeros(2000), 0.1) is not None
+        modes.fit_shape(parts, 8.0, y, np.zeros(2000), 0.1) is not None
         for y in (parts[0] + clusters, plain, np.round(parts[0] + clusters))
     ]
     assert kept == [True, False, False]
@@ -153,8 +155,10 @@ def test_the_gap_term_is_a_brownian_bridge_in_variance_and_in_draws(rng):
     expected = np.zeros((4, 4))
     expected[:2, :2] = 0.045 * np.array([[0.5 * 1.5, 0.5 * 0.5], [0.5 * 0.5, 1.5 * 0.5]]) / 2
     expected[3, 3] = 3 * 0.05 + 9 * 0.4 + 0.05 / 0.25
-    np.testing.assert_allclose(fitted.variance(new, known), 0.25 * np.diag(expected))
-    drawn = np.cov(fitted.draw(new, known, 40_000, rng).T)
+    doubts = np.array([np.full(4, 0.01), np.full(4, 0.05)])
+    expected[:2, :2] *= 1 + (2 * 0.01 + 0.4 * 0.05) / (0.375 + 0.05) / (0.25 * 0.045)
+    np.testing.assert_allclose(fitted.variance(new, doubts, known), 0.25 * np.diag(expected))
+    drawn = np.cov(fitted.draw(new, doubts, known, 40_000, rng).T)
     tolerance = 0.03 * np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
     assert (np.abs(drawn / 0.25 - expected) <= tolerance).all()
 
@@ -237,6 +241,6 @@ def test_the_model_can_be_fitted_and_saved_without_any_one_expert(rng, name, tmp
     y = np.maximum(x[:, 0] + rng.normal(0, 0.2, 360), -1)
     Ablated(bounds=(-1, None), random_state=0).fit(x[:60], y[:60]).save(tmp_path / "m")
     model = load(tmp_path / "m")
-    assert set(model.state_.experts) == set(EXPERTS) - {name}
+    assert set(model.state_.ordinary.experts) == set(EXPERTS) - {name}
     assert model.predict_dist(x[60:]).covers(y[60:]).mean() > 0.78
     assert np.std(model.predict(x[60:]) - y[60:]) < 0.25

@@ -11,11 +11,14 @@ from errband.report.page import element, escape, page, paragraph
 def check_page(findings: Findings) -> str:
     """The verdict, and then the evidence for it."""
     result, found, target = findings.result, findings.predictions, findings.target
-    accuracy, coverage, worst = (grid.as_html() for grid in check_grids(result))
+    accuracy, coverage, worst = (
+        "".join(grid.as_html() for grid in grids) for grids in check_grids(result)
+    )
     verdict = element("strong", escape(f"Verdict: {result.verdict}.")) + escape(f" {result.advice}")
     start = element("p", verdict, "" if result.verdict == TRUSTWORTHY else "warning")
 
     agreement = "Each row was predicted by a model that had not seen it."
+    agreement += " A very wide interval runs off the plot."
     if result.tested > plots.MOST_POINTS:
         agreement += f" A random {plots.MOST_POINTS:,} of the predictions are shown."
     calibration = (

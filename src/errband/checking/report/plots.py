@@ -31,6 +31,11 @@ def agreement_plot(found: Predictions, target: str) -> Figure:
         panel.vlines(y[rows], lower[rows], upper[rows], color=colour, alpha=faint, lw=1)
         panel.plot(y[rows], mean[rows], ".", color=colour, ms=4, label=f"{label} its 90% interval")
     panel.plot([y.min(), y.max()], [y.min(), y.max()], "--", color=GREY, lw=1, label="exact")
+    # The view follows the targets and most of the intervals, so that a wide one cannot flatten it.
+    low, high = min(y.min(), np.quantile(lower, 0.05)), max(y.max(), np.quantile(upper, 0.95))
+    low, high = max(low, y.min() - np.ptp(y) / 2), min(high, y.max() + np.ptp(y) / 2)
+    if high > low:
+        panel.set_ylim(low - 0.05 * (high - low), high + 0.05 * (high - low))
     panel.set(xlabel=f"measured {literal(target)}", ylabel=f"predicted {literal(target)}")
     panel.legend(fontsize=8, frameon=False, loc="upper left")
     return figure

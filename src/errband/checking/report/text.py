@@ -1,8 +1,10 @@
 """A check's figures as tables and sentences, for the terminal and the page alike."""
 
 import textwrap
+from itertools import chain
 
 from errband.checking.result import CheckResult, Scores
+from errband.checking.statistics import Coverage
 from errband.report.tabular import Row, Tabular
 
 _WIDTH = 100
@@ -10,7 +12,10 @@ _WIDTH = 100
 
 def check_text(result: CheckResult) -> str:
     """The whole result as plain text, with the verdict last."""
-    parts = [opening(result) + "\n", *(grid.as_text(_WIDTH) for grid in check_grids(result))]
+    parts = [
+        opening(result) + "\n",
+        *(grid.as_text(_WIDTH) for grid in chain(*check_grids(result))),
+    ]
     advice = "".join(c if c.isprintable() else " " for c in result.advice)
     return "\n".join([*parts, f"Verdict: {result.verdict}.", textwrap.fill(advice, _WIDTH)])
 
@@ -21,9 +26,12 @@ def opening(result: CheckResult) -> str:
     return f"Checked {result.rows:,} rows, {result.description}.{count}"
 
 
-def check_grids(result: CheckResult) -> tuple[Tabular, Tabular, Tabular]:
-    """The tables of accuracy, of coverage and of the worst rows."""
-    return _accuracy(result), _coverage(result), _worst(result)
+def check_grids(result: CheckResult) -> tuple[list[Tabular], list[Tabular], list[Tabular]]:
+    """The tables of accuracy, of calibration and of the worst rows."""
+    calibration = [_coverage(result), _claims(result)]
+    calibration += [_segments(result)] if result.segments else []
+    calibration += [_batches(result, result.batches)] if result.batches else []
+    return [_accuracy(result)], calibration, [_worst(result)]
 
 
 def _accuracy(result: CheckResult) -> Tabular:
@@ -44,14 +52,41 @@ def _accuracy(result: CheckResult) -> Tabular:
 
 
 def _coverage(result: CheckResult) -> Tabular:
-    lines = [("all", result.tested, result.coverage, *result.coverage_interval)]
-    lines += [(name, c.count, c.share, c.low, c.high) for name, c in result.coverage_by.items()]
-    rows = tuple(
-        Row((name, f"{count:,}", f"{share:.1%}", f"{low:.1%} to {high:.1%}"))
-        for name, count, share, low, high in lines
-    )
+    overall = Coverage(result.tested, result.coverage, *result.coverage_interval)
+    parts = {"all": overall} | result.coverage_by
+    rows = tuple(Row((name, f"{part.count:,}", *_share(part))) for name, part in parts.items())
     header = ("", "predictions", "inside", "95% confidence interval")
     return Tabular("Coverage of the 90% intervals", header, rows)
+
+
+def _claims(result: CheckResult) -> Tabular:
+    rows = tuple(
+        Row((name, f"{c.claimed:.0%}", *_share(c.found), "yes" if c.holds else "NO"))
+        for name, c in result.claims.items()
+    )
+    header = ("", "claimed", "found", "95% confidence interval", "near enough")
+    return Tabular("Other levels, and the tails", header, rows)
+
+
+def _segments(result: CheckResult) -> Tabular:
+    rows = []
+    for name, part in result.segments.items():
+        totals = (_figure(part.actual, 4), _figure(part.expected, 4), _figure(part.sd, 2))
+        rows.append(Row((name[:40], f"{part.coverage.count:,}", *_share(part.coverage), *totals)))
+    header = ("", "predictions", "inside", "95% confidence", "actual total", "expected", "sd")
+    return Tabular("Segments", header, tuple(rows), "The sd of a total is for independent rows.")
+
+
+def _batches(*results: CheckResult) -> Tabular:
+    rows = tuple(
+        Row((r.description, _figure(r.rmse), f"{r.log_likelihood:.2f}", f"{r.coverage:.1%}"))
+        for r in results
+    )
+    return Tabular("Known and new batches", ("", "RMSE", "log likelihood", "inside"), rows)
+
+
+def _share(found: Coverage) -> tuple[str, str]:
+    return f"{found.share:.1%}", f"{found.low:.1%} to {found.high:.1%}"
 
 
 def _worst(result: CheckResult) -> Tabular:

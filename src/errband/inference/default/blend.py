@@ -12,7 +12,7 @@ rows little to choose but the overall size.
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -20,14 +20,9 @@ from scipy.special import softmax
 from errband.core.arrays import Bools, Floats, check_shapes
 from errband.core.numerics import minimise
 from errband.inference.default.ensemble import Role
-from errband.inference.default.prediction import (
-    Prediction,
-    likelihood_slopes,
-    log_likelihood,
-    misses,
-    tied_share,
-)
+from errband.inference.default.prediction import Prediction, tied_share
 from errband.inference.default.settings import Settings
+from errband.inference.likelihood import likelihood_slopes, log_likelihood, misses
 from errband.inference.observations import Observations
 
 _MERIT = 3.0  # an expert's prior weight falls as this power of its mean error
@@ -93,6 +88,10 @@ class Blend:
             shares[at] += novelty / np.maximum(predictions.variance[at], 1e-300)
         loadings = np.sqrt(self.disagreement * self.weights)[:, None] * apart
         return Blended(location, noise + self.least_noise, model, shares, loadings)
+
+    def trusting(self, factor: float) -> Self:
+        """Multiply the model term, but for any novelty."""
+        return replace(self, trust=self.trust * factor, disagreement=self.disagreement * factor)
 
     def log_scale(self, predictions: Prediction) -> Floats:
         """Return s - centre."""

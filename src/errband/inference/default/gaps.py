@@ -2,13 +2,15 @@
 
     variance = Σ_j g_j (c max(b_j - usual_j, 0) + 0.05 d_j + 0.4 d_j²)        c = 0.03 + 0.06 r²
                + the mean over j of 0.05 clip(d_j - 2, 0, 8)²
+               + (2 S + 0.4 M) B/(B + 0.05 + 3 Σ_j usual_j)        B = Σ_j max(b_j - usual_j, 0)
 
 g_j is the fitted function's mean squared slope along input j. Between training values, b_j is the
 variance of a Brownian bridge, 1/(1/left + 1/right). Held-out rows have already tested the bridges
 up to usual_j. Outside the training range, d_j is the distance to it. r is the blend's roughness:
-a function that jumps where it can be seen may well jump where it cannot. The last term needs no
-slope, since an input that did not matter in its range may matter far outside it. The numbers
-are those of the default `Settings`.
+a function that jumps where it can be seen may well jump where it cannot. The second line needs no
+slope, since an input that did not matter in its range may matter far outside it. In the third, S is
+the members' spread and M the blend's model term: both understate the error inside a gap. The
+numbers are those of the default `Settings`.
 """
 
 from collections.abc import Callable, Iterator
@@ -26,6 +28,7 @@ from errband.inference.default.task import thinned
 LEAST_SLOPE, MOST_SLOPE = 0.01, 2.0
 _GAPS = 24  # the widest are kept, for each input
 _NARROWEST = 0.05
+_USUAL_GAPS = 3  # in a small table, every new row lies in some gap
 _STEP = 0.1
 _PROBES = 6000
 
@@ -43,6 +46,8 @@ class Gaps:
     bridge: float
     growth: GapGrowth
     long_tailed: tuple[int, ...] = ()
+    doubt_factors: tuple[float, float] = (0.0, 0.0)
+    half_gap: float = 1.0
 
     def __post_init__(self) -> None:
         check_shapes(
@@ -87,17 +92,24 @@ class Gaps:
             slopes[columns] = np.clip(slopes[columns], LEAST_SLOPE / len(columns), MOST_SLOPE)
         edges = edges[:, : max(1, np.isfinite(edges[..., 0]).sum(axis=1).max())]
         bridge = settings.smooth_bridge + settings.rough_bridge * roughness**2
-        return cls(edges, usual, slopes, bridge, settings.gap_growth)
+        half = settings.half_gap + _USUAL_GAPS * float(usual.sum())
+        factors = (settings.gap_spread, settings.gap_model)
+        return cls(edges, usual, slopes, bridge, settings.gap_growth, (), factors, half)
 
-    def variance(self, x: Floats, input_range: InputRange) -> Floats:
-        """Return the gap term of each row."""
-        return self._terms(x, input_range)[0].sum(axis=1)
+    def variance(self, x: Floats, doubts: Floats, input_range: InputRange) -> Floats:
+        """Return the gap term of each row, given its `doubts`: S and M, (2, rows)."""
+        return self._terms(x, doubts, input_range)[0].sum(axis=1)
 
     def draw(
-        self, x: Floats, input_range: InputRange, count: int, rng: np.random.Generator
+        self,
+        x: Floats,
+        doubts: Floats,
+        input_range: InputRange,
+        count: int,
+        rng: np.random.Generator,
     ) -> Floats:
         """Return (count, rows) joint departures, correlated as Brownian bridges and motions."""
-        terms, starts, stops = self._terms(x, input_range)
+        terms, starts, stops = self._terms(x, doubts, input_range)
         draws = np.zeros((count, len(x)))
         for column, rows in _stretches(terms, starts):
             start, stop = starts[rows[0], column], stops[rows[0], column]
@@ -110,7 +122,9 @@ class Gaps:
             draws[:, rows] += steps.cumsum(axis=1)[:, position] * sds
         return draws
 
-    def _terms(self, x: Floats, input_range: InputRange) -> tuple[Floats, Floats, Floats]:
+    def _terms(
+        self, x: Floats, doubts: Floats, input_range: InputRange
+    ) -> tuple[Floats, Floats, Floats]:
         """Return each cell's variance, and the two ends of the empty stretch that it lies in."""
         place = np.zeros(x.shape, np.intp)
         for starts in self.edges[:, 1:, 0].T:
@@ -118,7 +132,9 @@ class Gaps:
         start, stop = np.moveaxis(self.edges[np.arange(x.shape[1]), place], -1, 0)
         with np.errstate(invalid="ignore"):
             bridge = (x - start) * (stop - x) / (stop - start)
-        terms = self.bridge * np.where(bridge > self.usual, bridge - self.usual, 0)
+        bridge = np.where(bridge > self.usual, bridge - self.usual, 0)
+        terms = self.bridge * bridge
+        bridge *= (self.doubt_factors @ doubts / (bridge.sum(axis=1) + self.half_gap))[:, None]
         below, above = x < input_range.low - 1e-9, x > input_range.high + 1e-9
         distance = np.where(below, input_range.low - x, np.where(above, x - input_range.high, 0))
         # A constant input has no scale of its own, so any change to it counts as one unit.
@@ -131,7 +147,7 @@ class Gaps:
         far *= smooth / max(smooth.sum(), 1)
         start = np.where(below, -np.inf, np.where(above, input_range.high, start))
         stop = np.where(below, input_range.low, np.where(above, np.inf, stop))
-        return terms * self.slopes + far, start, stop
+        return terms * self.slopes + bridge + far, start, stop
 
 
 def _stretches(terms: Floats, starts: Floats) -> Iterator[tuple[int, Ints]]:

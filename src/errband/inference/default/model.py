@@ -1,4 +1,4 @@
-"""The fitted default model: its predictions, its joint draws and its quick update.
+"""The fitted default model: the blended experts, and the parts that only some tables need.
 
 All is on the latent scale, from which the estimator's `Target` leads to the user's units.
 """
@@ -8,111 +8,75 @@ from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
+from errband.distributions.operations import carried_draws
 from errband.distributions.predictive import Predictive
-from errband.inference.default.blend import Blend, Blended
-from errband.inference.default.calibration import Calibration
-from errband.inference.default.ensemble import Expert
+from errband.inference.default.atom import Atom
+from errband.inference.default.blended_model import BlendedModel
+from errband.inference.default.diagnostics import Diagnostics
 from errband.inference.default.extremes import Extremes
-from errband.inference.default.gaps import Gaps
-from errband.inference.default.input_range import InputRange
-from errband.inference.default.prediction import misses, stack
+from errband.inference.default.forward import Forward
 from errband.inference.observations import Observations
 
 _EXTREME = 10  # standard deviations
 
 
 @dataclass(frozen=True)
-class Diagnostics:
-    """What the out-of-fold predictions showed. Errors are in standardised units of the target.
-
-    `extreme` and `suspect` are positions of rows: those far beyond all other targets, and those far
-    from their prediction. `copies` counts the rows that were no evidence.
-    """
-
-    rows: int
-    rmse: float
-    baseline_rmse: float
-    coverage: float
-    half_width: float
-    low_end: float  # one interval in twenty reaches below this
-    extreme: Ints
-    suspect: Ints
-    copies: int = 0
-
-
-@dataclass(frozen=True)
 class DefaultModel:
-    """Everything that predicting needs, and what the fit found.
+    """`ordinary` has learnt neither the `extremes` nor the rows at the `atom`.
 
-    Where the spread s within the experts is large, the model variance gains
-    spread × max(s - usual_spread × variance, 0). A small one is part of the out-of-fold errors.
+    `forward` carries all of them to times later than the training rows'.
     """
 
-    input_range: InputRange
-    experts: dict[str, Expert]
-    blend: Blend
-    spread: float
-    usual_spread: float
-    gaps: Gaps
-    calibration: Calibration
+    ordinary: BlendedModel
     diagnostics: Diagnostics
     extremes: Extremes | None = None
-
-    def __post_init__(self) -> None:
-        if tuple(self.experts) != self.blend.experts:
-            raise ErrbandError("The blend is of other experts than the model has.")
+    atom: Atom | None = None
+    forward: Forward | None = None
 
     def predict(self, x: Floats) -> Predictive:
         """Predict standardised rows."""
-        dist = self.predict_ordinary(x)
-        return self.extremes.mixed(dist, x) if self.extremes else dist
-
-    def predict_ordinary(self, x: Floats) -> Predictive:
-        """Predict by the experts alone, which have seen no extreme target."""
-        return self.calibration.predictive(self._terms(x))
+        return self.forward.predict(self._predict, x) if self.forward else self._predict(x)
 
     def draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
-        """Return (count, rows) joint draws of the function: a sum, as its variance is."""
-        terms, shown = self._terms(x), self.input_range.apply(x)
-        draws = self.gaps.draw(x, self.input_range, count, rng)
-        for expert, share in zip(self.experts.values(), terms.shares, strict=True):
-            draws += np.sqrt(share) * expert.draw(shown, count, rng)
-        draws += rng.standard_normal((count, len(terms.loadings))) @ terms.loadings
-        df, dist = self.calibration.df, self.calibration.predictive(terms)
-        draws *= np.sqrt(self.calibration.widening * df / (df - 2))
-        if self.extremes:
-            ordinary, dist = dist, self.extremes.mixed(dist, x)
-            added = np.maximum(dist.model_std() ** 2 - ordinary.model_std() ** 2, 0)
-            draws += np.sqrt(added) * self.extremes.draw(x, count, rng)
-        return draws + dist.mean()
+        """Return (count, rows) joint draws of the function."""
+        if not self.forward:
+            return self._draw(x, count, rng)
+        present = self.forward.at_the_end(self.forward.timed(x))
+        draws = self._draw(present, count, rng)
+        shared = self.forward.draw(x, count, rng)
+        return carried_draws(draws, self._predict(present), self.predict(x), shared)
 
     def updated(self, x: Floats, observed: Observations) -> Self:
         """Condition the last layers on more rows. The features and the calibration stay."""
-        terms, shown = self._terms(x), self.input_range.apply(x)
-        errors = misses(observed.values, terms.location, observed.side)
+        if self.forward:
+            raise ErrbandError(
+                "A quick update cannot move on a model that is calibrated forwards in time. Refit "
+                "it, or recalibrate it."
+            )
+        atom = self.atom and self.atom.updated(x, observed)
+        if self.atom:
+            rest = np.flatnonzero(~self.atom.holds(observed))
+            x, observed = x[rest], observed.take(rest)
         # Near an extreme row the intervals allow such a result, but the experts must not learn it.
-        if self.extremes and (errors**2 > _EXTREME**2 * (terms.noise + terms.model)).any():
+        if self.extremes and len(x) and self.ordinary.surprises(x, observed).max() > _EXTREME:
             raise ErrbandError(
                 "A quick update cannot learn a result as extreme as the outliers among the "
                 "training rows. Refit instead."
             )
-        t, experts = terms.location + errors, self.experts.items()
-        return replace(self, experts={k: e.updated(shown, t, terms.noise) for k, e in experts})
+        ordinary = self.ordinary.updated(x, observed) if len(x) else self.ordinary
+        return replace(self, ordinary=ordinary, atom=atom)
 
-    def _terms(self, x: Floats) -> Blended:
-        """Blend the experts, and add the members' spread and the gap term to the model variance."""
-        shown = self.input_range.apply(x)
-        means, members = zip(*(e.predict(shown) for e in self.experts.values()), strict=True)
-        blended = self.blend.apply(stack(means))
-        pairs = zip(self.blend.weights, members, strict=True)
-        loadings = np.vstack([np.sqrt(w / len(m)) * (m - m.mean(axis=0)) for w, m in pairs])
-        spread = (loadings**2).sum(axis=0)
-        usual = self.usual_spread * (blended.noise + blended.model)
-        excess = self.spread * np.maximum(spread - usual, 0)
-        loadings *= np.sqrt(excess / np.maximum(spread, 1e-300))
-        return blended._replace(
-            model=blended.model + excess + self.gaps.variance(x, self.input_range),
-            loadings=np.vstack([blended.loadings, loadings]),
-        )
+    def _predict(self, x: Floats) -> Predictive:
+        dist = self.ordinary.predict(x)
+        dist = self.extremes.mixed(dist, x) if self.extremes else dist
+        return self.atom.mixed(dist, self.atom.detector.predict(x)) if self.atom else dist
+
+    def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
+        draws = self.ordinary.draw(x, count, rng)
+        if self.extremes:
+            plain = self.ordinary.predict(x)
+            shared = self.extremes.draw(x, count, rng)
+            draws = carried_draws(draws, plain, self.extremes.mixed(plain, x), shared)
+        return self.atom.draw(x, draws, count, rng) if self.atom else draws

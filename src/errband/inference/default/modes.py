@@ -1,28 +1,39 @@
-"""The shape of the noise, for large tables whose errors are lopsided or fall into clusters.
+"""The shape of the noise, for tables whose errors are lopsided or fall into clusters.
 
 The blend's one Student-t, of location m and noise scale σ, is split into three:
 
     location_k = m + σ δ_k        noise scale_k = σ (narrowest + e^h_k)        weights = softmax(g)
 
-δ, h and g are polynomials in m and log σ. They are fitted to out-of-fold rows, and kept only if
-they beat the single component on rows that they were not fitted to.
+δ, h and g are polynomials in m and log σ. They are fitted to out-of-fold rows, under a prior
+that holds them near one plain component, the more tightly the fewer the rows. They are kept only if
+they beat that component by more than their freedom explains. The model term is fitted again with
+them, since it may have stood in for the missing shape.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
 from errband.core.arrays import Floats, check_shapes
 from errband.core.numerics import minimise
 from errband.core.parallel import stop_if_abandoned
-from errband.inference.default.prediction import likelihood_slopes, log_likelihood
+from errband.inference.likelihood import likelihood_slopes, log_likelihood
 
 MODES, DF = 3, 8.0
 _TERMS = 8
-_FEWEST_ROWS = 1500
-_LEAST_GAIN = 0.02  # nats a row
-_START = np.array([[-0.8, 0, 0.8], [-0.5, -0.5, -0.2], [0, 0, 0]])  # δ, h, g
+_FEWEST_ROWS, _AMPLE_ROWS = 20, 3000
+_CHANCE_GAIN, _LEAST_GAIN = 8.0, 0.02  # nats, and nats a row
+_FAR, _MOST_SLIPS = 6.0, 2
+_PLAIN_TAIL = 2.5  # noise scales
+_PRIOR_SD = np.array([2.0, 1.0, 1.5])  # of the constant terms of δ, h and g
+
+
+class Shape(NamedTuple):
+    """Modes, and the factor on the blend's model term that goes with them."""
+
+    modes: "Modes"
+    trust: float
 
 
 @dataclass(frozen=True)
@@ -38,29 +49,6 @@ class Modes:
             coefficients=(self.coefficients, (3, "modes", "terms")), ranges=(self.ranges, (2, 2))
         )
 
-    @classmethod
-    def fit(
-        cls, parts: Floats, df: float, y: Floats, side: Floats, narrowest: float
-    ) -> Self | None:
-        """Fit to the blend's location, noise and model terms, the rows of `parts`, if it pays."""
-        location, noise, model = parts
-        if len(y) < _FEWEST_ROWS:
-            return None
-        # On a coarse target, such as a rating, narrow modes would win by sitting on the values.
-        steps = np.diff(np.unique(y))
-        if np.median(steps) > 2 * narrowest * np.sqrt(np.median(noise)):
-            return None
-        ranges = np.quantile([location, np.log(noise) / 2], [0.002, 0.998], axis=1).T
-        coefficients = np.zeros((3, MODES, _TERMS))
-        coefficients[..., 0] = _START
-        trial = np.arange(len(y)) % 3 == 0
-        modes = cls(coefficients, ranges.copy(), narrowest)._improved(
-            parts[:, ~trial], y[~trial], side[~trial]
-        )
-        single = log_likelihood(y - location, np.sqrt(noise + model), np.array([df]), side)
-        gain = modes.score(parts[:, trial], y[trial], side[trial])[0] - single[trial].sum()
-        return modes._improved(parts, y, side) if gain > _LEAST_GAIN * trial.sum() else None
-
     def apply(self, location: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the components' locations, noise terms and weights, each (modes, rows)."""
         shift, width, logit = self.coefficients @ self._terms(location, noise)
@@ -69,29 +57,20 @@ class Modes:
         return location + np.sqrt(noise) * shift, noise * scale**2, weights / weights.sum(axis=0)
 
     def score(self, parts: Floats, y: Floats, side: Floats) -> tuple[float, Floats]:
-        """Return the total log likelihood, and its gradient with respect to the coefficients."""
+        """Return the total log likelihood, and its gradient by the coefficients and log(model)."""
         location, noise, model = parts
         centres, noises, weights = self.apply(location, noise)
         scale, df = np.sqrt(noises + model), np.array([DF])
         each = log_likelihood(y - centres, scale, df, side)
         pull, widen = likelihood_slopes(y - centres, scale, df, side, each)
+        by_model = widen * model / (2 * scale**2)
         widen *= (noises - self.narrowest * np.sqrt(noises * noise)) / scale**2
         joint = weights * np.exp(each - (peak := each.max(axis=0))) + 1e-300
         share = joint / joint.sum(axis=0)
         slopes = np.array([share * pull * np.sqrt(noise), share * widen, share - weights])
         total = (peak + np.log(joint.sum(axis=0))).sum()
-        return float(total), slopes @ self._terms(location, noise).T
-
-    def _improved(self, parts: Floats, y: Floats, side: Floats) -> Self:
-        def loss(flat: Floats) -> tuple[float, Floats]:
-            stop_if_abandoned()
-            total, gradient = self._with(flat).score(parts, y, side)
-            return float(flat @ flat / 2 - total) / len(y), (flat - gradient.ravel()) / len(y)
-
-        return self._with(minimise(loss, self.coefficients.ravel(), maxfun=80, ftol=1e-5))
-
-    def _with(self, flat: Floats) -> Self:
-        return replace(self, coefficients=flat.reshape(self.coefficients.shape))
+        gradient = slopes @ self._terms(location, noise).T
+        return float(total), np.r_[gradient.ravel(), np.vdot(share, by_model)]
 
     def _terms(self, location: Floats, noise: Floats) -> Floats:
         low, high = self.ranges.T[..., None]
@@ -99,3 +78,45 @@ class Modes:
         square = 2 * a * a - 1  # Chebyshev's polynomials, which the optimiser finds easy
         cubic, cross = 2 * a * square - a, a * b
         return np.array([np.ones_like(a), a, b, square, cross, 2 * b * b - 1, cubic, square * b])
+
+
+def fit_shape(parts: Floats, df: float, y: Floats, side: Floats, narrowest: float) -> Shape | None:
+    """Fit to the blend's location, noise and model terms, the rows of `parts`, if it pays."""
+    far = np.abs(y - parts[0]) > _FAR * np.sqrt(parts[1] + parts[2])
+    if far.sum() <= _MOST_SLIPS:  # they would win a mode of their own
+        parts, y, side = parts[:, ~far], y[~far], side[~far]
+    location, noise, model = parts
+    if len(y) < _FEWEST_ROWS or _is_coarse(y[side == 0], narrowest * np.sqrt(noise[side == 0])):
+        return None
+    ranges = np.quantile([location, np.log(noise) / 2], [0.002, 0.998], axis=1).T.copy()
+    errors, shape = (y - location) / np.sqrt(noise), (3, MODES, _TERMS)
+    sd, start = np.full(shape, min(len(y) / _AMPLE_ROWS, 1) ** 0.5), np.zeros(shape)
+    sd[..., 0] = _PRIOR_SD[:, None]
+    # Each outer mode starts at its own tail, and is the freer the further out that lies.
+    low, middle, high = np.quantile(errors, [0.04, 0.5, 0.96])
+    reach = np.maximum(np.abs([low, 0, high]) / _PLAIN_TAIL, 1)
+    sd[0] *= reach[:, None]
+    start[..., 0] = [0.6 * low, middle, 0.6 * high], np.log(0.7 * reach), -np.log(reach)
+    plain = Modes(0 * sd, ranges, narrowest)
+
+    def at(z: Floats) -> Shape:
+        return Shape(replace(plain, coefficients=sd * z[:-1].reshape(sd.shape)), np.exp(z[-1]))
+
+    def loss(z: Floats) -> tuple[float, Floats]:
+        stop_if_abandoned()
+        modes, trust = at(z)
+        total, gradient = modes.score(parts * [[1], [1], [trust]], y, side)
+        return float(z @ z / 2 - total) / len(y), (z - np.r_[sd.ravel(), 1] * gradient) / len(y)
+
+    best = minimise(loss, np.r_[(start / sd).ravel(), 0], maxfun=100, ftol=1e-5)
+    single = log_likelihood(y - location, np.sqrt(noise + model), np.array([df]), side).mean()
+    return at(best) if -loss(best)[0] - single > _LEAST_GAIN + _CHANCE_GAIN / len(y) else None
+
+
+def _is_coarse(y: Floats, narrowest: Floats) -> bool:
+    """Say whether narrow modes could win by sitting on repeated values, as on a rating's."""
+    values, which, counts = np.unique(y, return_inverse=True, return_counts=True)
+    if len(values) < 2:
+        return True
+    lone = (np.gradient(values)[which] > 2 * narrowest) & (counts[which] > 2)
+    return bool(lone.mean() > 0.15)

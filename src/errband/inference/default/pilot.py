@@ -14,14 +14,16 @@ from errband.inference.default.ensemble import Role
 from errband.inference.default.experts import EXPERTS
 from errband.inference.default.input_range import InputRange
 from errband.inference.default.pooling import pool_values
-from errband.inference.default.prediction import Prediction, join, log_likelihood, mostly_tied
+from errband.inference.default.prediction import Prediction, join, mostly_tied
 from errband.inference.default.settings import Settings
 from errband.inference.default.task import FittedExpert, Task, thinned
+from errband.inference.likelihood import log_likelihood
 from errband.inference.observations import Observations
 from errband.inference.training_data import TrainingData
 
 _SKEWED = 0.5
 _SHIFTS = (1.0, 0.15)  # of the distance from the short tail's end to the mean
+_CROWDED = 0.1
 _PILOT_ROWS = 160
 _FEWEST_JUDGES, _CLEAR = 12, 0.15  # a record clears the next value by this share of the range
 _SURPRISING, _TIMES_WORST = 5.0, 2.0
@@ -51,7 +53,10 @@ def candidate_warps(y: Floats) -> list[Warp]:
         end = (sign * y).min()
         excess = sign * y - end
         # A shift below the spacing of the values would only heap density on the smallest.
-        for shift in np.unique(np.maximum(np.multiply(_SHIFTS, excess.mean()), _spacing(y))):
+        shifts = np.multiply(_SHIFTS, excess.mean())
+        if 0 < (crowded := np.quantile(excess, _CROWDED)) < shifts[-1] / 4:  # over many decades
+            shifts = np.r_[shifts, crowded]
+        for shift in np.unique(np.maximum(shifts, _spacing(y))):
             logs = np.log(excess + shift)
             middle, sd = np.exp(logs.mean()), logs.std()
             t = sign * _standardised(logs)

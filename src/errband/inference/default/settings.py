@@ -24,6 +24,7 @@ class Settings:
 
     allow_repeats: bool = False  # count rows that look like copies
     pooled: bool = False  # keep only summaries of five rows or more
+    atom: bool = True
     skew_transform: bool = True
     folds: int = 5
     without: tuple[str, ...] = ()  # names in `experts.EXPERTS`
@@ -37,16 +38,21 @@ class Settings:
     centres: int = 400
 
     varying_noise: bool = True
+    tilt: bool = True
     noise_modes: bool = True
     narrowest_mode: float = 0.1  # of the noise's scale
     trusted_rows: float = 100  # the number at which the rows' own 90% point gets half the say
     widen_for_few_rows: bool = True
+    unbiased: bool = True
     narrow_for_average: bool = True
 
     novelty: float = 3.0
-    spread: float = 3.0
-    usual_spread: float = 0.5  # of the squared scale
+    spread: float = 2.0
+    usual_spread: float = 0.4  # of the squared scale
     smooth_bridge: float = 0.03
     rough_bridge: float = 0.06
+    gap_spread: float = 2.0
+    gap_model: float = 0.4
+    half_gap: float = 0.05  # the bridges' variance at which a row is half in a gap
     gap_growth: GapGrowth = GapGrowth()
     extreme_radius: float = 1e-5  # in sds: inputs this near an extreme row's are that row's

@@ -32,7 +32,7 @@ class Field:
 
     The first `indicators` levels have one each, and the rest a code of `code_width` numbers. `low`
     and `high` leave out the few `outliers`, and a value within `tolerance` of them is in range.
-    `wide_gaps` are the middles of very wide gaps.
+    `wide_gaps` are the middles of very wide gaps. A `clock` holds the time, so has no upper end.
     """
 
     name: str
@@ -54,6 +54,7 @@ class Field:
     tolerance: float = 0.0
     outliers: int = 0
     wide_gaps: tuple[tuple[float, float], ...] = ()
+    clock: bool = False
 
     def __post_init__(self) -> None:
         check_shapes(counts=(self.counts, (len(self.levels),)), quantiles=(self.quantiles, ("k",)))
@@ -123,7 +124,8 @@ class Field:
 
     def outside(self, values: Floats) -> Bools:
         """Mark the values past the training range."""
-        return (values < self.low - self.tolerance) | (values > self.high + self.tolerance)
+        high = np.inf if self.clock else self.high
+        return (values < self.low - self.tolerance) | (values > high + self.tolerance)
 
     def in_gap(self, values: Floats) -> Bools:
         """Mark the values that lie inside the training range, but far from any training value."""
@@ -187,7 +189,7 @@ class Field:
             parts = [f"{self.low:.6g} to {self.high:.6g} {self.unit}".strip()]
         parts += [f"{self.outliers} far outside that"] * bool(self.outliers)
         parts += [f"{self.blanks:,} blank"] * bool(self.blanks)
-        return "; ".join(filter(None, [*parts, self.reason]))
+        return "; ".join(filter(None, [*parts, "the time" if self.clock else self.reason]))
 
     @cached_property
     def _level_rows(self) -> Floats:

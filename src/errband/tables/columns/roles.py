@@ -39,7 +39,7 @@ def choose_role(column: Column) -> tuple[str, str]:
         return IGNORED, EMPTY
     if distinct == 1 and filled.all():
         return IGNORED, CONSTANT
-    name = _words(column.name)
+    name = name_words(column.name)
     if re.fullmatch(rf"{UNNAMED}(?: \d+)?", name) and filled.mean() <= 0.25:
         return IGNORED, "notes in the margin"
     if column.kind == DATE:
@@ -66,7 +66,8 @@ def choose_role(column: Column) -> tuple[str, str]:
     return CATEGORY, ""
 
 
-def _words(name: str) -> str:
+def name_words(name: str) -> str:
+    """Return a column's name as lower-case words."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return " ".join(re.findall(r"[^\W_]+|#", spaced)).casefold()
 

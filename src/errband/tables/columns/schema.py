@@ -53,6 +53,17 @@ class Schema:
                 ends[:, np.searchsorted(self.sources, index)] = field.low, field.high
         return ends
 
+    @property
+    def clock(self) -> int | None:
+        """The matrix column that holds the time, if one does."""
+        at = [index for index, field in enumerate(self.fields) if field.clock]
+        return int(np.searchsorted(self.sources, at[0])) if at else None
+
+    def with_clock(self, name: str | None) -> "Schema":
+        """Return the schema in which the input `name` holds the time."""
+        fields = (replace(f, clock=True) if f.name == name else f for f in self.fields)
+        return replace(self, fields=tuple(fields))
+
     def anonymous(self) -> "Schema":
         """Return the schema without any one row's value."""
         return replace(self, fields=tuple(field.anonymous() for field in self.fields))

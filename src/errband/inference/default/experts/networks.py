@@ -11,11 +11,11 @@ from errband.core.arrays import Floats, Ints, Singles, SmallInts
 from errband.core.parallel import stop_if_abandoned
 from errband.core.random import stream
 from errband.inference.default.input_range import Ramps
-from errband.inference.default.prediction import log_likelihood, misses
 from errband.inference.default.predictors.network import NetworkFeatures, outputs
 from errband.inference.default.settings import Settings
 from errband.inference.default.task import FittedExpert, Task, thinned
 from errband.inference.last_layer import RowSummary, known_noise_posterior
+from errband.inference.likelihood import log_likelihood, misses
 from errband.kernels.member_training import (
     DF,
     HIGHEST_LOG_SCALE,

@@ -1,0 +1,58 @@
+"""Maps of probabilities that make the scores of held-out rows those of a calibrated model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from errband.core.arrays import Floats
+from errband.distributions import student
+from errband.distributions.probability_map import ProbabilityMap, conformal_rank
+
+_TAILS = [0.0005, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25]  # each at least twice the last
+_FINER_TAILS, _FINER_FROM = [0.15, 0.2, 0.3, 0.35, 0.4, 0.45], 400
+_SHRUNK_TAILS = np.array([0.002, 0.01, 0.05, 0.12, 0.25])
+_HALF_SAY, _FEWEST_BEYOND = 10, 4  # rows beyond a quantile
+_APART = 1e-7
+
+
+def conformal_map(scores: Floats, df: float) -> ProbabilityMap:
+    """Put each usual tail at its conformal rank, so that `ppf` and `interval` agree there.
+
+    A knot at every row would make the density as ragged as the spaces between them.
+    """
+    count, ranked = len(scores), _rising(scores)
+    usual = sorted(_TAILS + _FINER_TAILS * (count >= _FINER_FROM))
+    tails = np.array([tail for tail in usual if conformal_rank(count, tail)])
+    ranks = np.array([conformal_rank(count, tail) for tail in tails])
+    before = np.r_[ranked[ranks - 1], np.median(ranked), ranked[-ranks][::-1]]
+    return ProbabilityMap(before, _scores(tails, df), df, ranked)
+
+
+def shrunk_map(scores: Floats, df: float) -> ProbabilityMap:
+    """Move quantiles towards those of the rows, the further the more rows lie beyond them.
+
+    The mean stays where it was.
+    """
+    levels = np.r_[_SHRUNK_TAILS, 0.5, 1 - _SHRUNK_TAILS[::-1]]
+    plain, beyond = _scores(_SHRUNK_TAILS, df), len(scores) * np.minimum(levels, 1 - levels)
+    error = np.sqrt(levels * (1 - levels) / len(scores))
+    low, found, high = np.quantile(
+        scores, np.clip(levels + error * [[-1], [0], [1]], 0, 1), method="weibull"
+    )
+    shrunk = plain + (found - plain) * beyond / (beyond + _HALF_SAY)
+    # At a sharp edge, even a few rows leave no room for the plain shape.
+    shrunk = np.where(beyond >= _FEWEST_BEYOND, np.clip(shrunk, low, high), shrunk)
+    moved = ProbabilityMap(_rising(shrunk), plain, df)
+    nodes, mass = moved.quadrature()
+    return replace(moved, before=moved.before - np.vdot(mass, moved.backward(nodes)))
+
+
+def _scores(tails: Floats, df: float) -> Floats:
+    lower = student.ppf(tails, np.array([df]))
+    return np.r_[lower, 0, -lower[::-1]]
+
+
+def _rising(scores: Floats) -> Floats:
+    """Sort scores and part any ties outwards, so that a value at an interval's end is inside."""
+    ordered = np.sort(scores)
+    return ordered + np.linspace(-_APART, _APART, len(scores)) * np.maximum(np.abs(ordered), 1)
