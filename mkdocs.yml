@@ -25,6 +25,7 @@ nav:
   - Using it:
       - tables.md
       - intervals.md
+      - time.md
       - choosing.md
       - checking.md
       - suggesting.md

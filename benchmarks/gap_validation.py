@@ -30,7 +30,7 @@ def cut_at_the_end(column, whole, share):
 def score(name, dataset, split):
     x, y, test_x, test_y = read_split(dataset, "gap", split)
     with patch.object(Validation, "cut", partial(cut_at_the_end, split)):
-        model = make_model(name, tune=True, random_state=split).fit(x, y)
+        model = make_model(name, tune=True, calibrate=False, random_state=split).fit(x, y)
     return model.predict_dist(test_x).logpdf(test_y).mean()
 
 

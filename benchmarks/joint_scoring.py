@@ -51,7 +51,7 @@ def main():
             scores = []
             for split in range(min(arguments.splits, split_count(dataset, kind))):
                 x, y, *test = read_split(dataset, kind, split)
-                model = make_model(name, random_state=split).fit(x, y)
+                model = make_model(name, calibrate=False, random_state=split).fit(x, y)
                 by_row = model.predict_dist(test[0]).logpdf(test[1]).mean()
                 scores.append((by_row, joint_log_likelihood(model, *test)))
             errors = np.std(scores, axis=0, ddof=1) / np.sqrt(len(scores))

@@ -36,10 +36,12 @@ def main():
     print("| model | tuned fit, s | optimiser, s | slice sampling, s | their share |")
     for name in sys.argv[1:] or MODELS:
         with warnings.catch_warnings(action="ignore"):
-            make_model(name, random_state=0).fit(x[:40], y[:40])  # loads the compiled code
+            make_model(name, calibrate=False, random_state=0).fit(
+                x[:40], y[:40]
+            )  # loads the compiled code
         spent.clear()
         started = time.process_time()
-        make_model(name, tune=True, random_state=0).fit(x, y)
+        make_model(name, tune=True, calibrate=False, random_state=0).fit(x, y)
         whole = time.process_time() - started
         parts = f"{spent['ask']:.2f} | {spent['with_sampled_priors']:.2f}"
         print(f"| `{name}` | {whole:.1f} | {parts} | {spent.total() / whole:.1%} |", flush=True)

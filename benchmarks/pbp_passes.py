@@ -24,11 +24,11 @@ LINES = {
 def train(how: int | str, x: np.ndarray, y: np.ndarray, seed: int) -> PBPRegressor:
     """Fit with a number of passes, or take the rows as a stream."""
     if isinstance(how, int):
-        return PBPRegressor(passes=how, random_state=seed).fit(x, y)
+        return PBPRegressor(passes=how, calibrate=False, random_state=seed).fit(x, y)
     shuffled = how.startswith("shuffled")
     order = np.random.default_rng(seed).permutation(len(y)) if shuffled else slice(None)
     with warnings.catch_warnings(action="ignore", category=ErrbandWarning):
-        return PBPRegressor(random_state=seed).partial_fit(x[order], y[order])
+        return PBPRegressor(calibrate=False, random_state=seed).partial_fit(x[order], y[order])
 
 
 @click.command(help=__doc__)

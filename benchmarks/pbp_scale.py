@@ -31,7 +31,9 @@ def measure(rows: int) -> tuple[float, int, int, float, float]:
     """Return a fit's CPU seconds, peak and table bytes, and its test RMSE and 90% coverage."""
     x_test, y_test = synthetic_table(10_000, seed=2)
     x, y = synthetic_table(rows, seed=1)
-    model = PBPRegressor(width=WIDTH, random_state=0).fit(x[:100], y[:100])  # loads the kernels
+    model = PBPRegressor(width=WIDTH, calibrate=False, random_state=0).fit(
+        x[:100], y[:100]
+    )  # loads the kernels
     start = time.process_time()
     model.fit(x, y)
     seconds = time.process_time() - start

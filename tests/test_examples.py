@@ -47,6 +47,7 @@ def given(tmp_path, monkeypatch):
     frame, new = experiments(24, 0), experiments(12, 1).drop(columns="yield")
     files = {"results": frame, "new": new, "candidates": new, "measured": experiments(5, 2)}
     files |= {"table": experiments(24, 0, "strength"), "log": experiments(50, 3, "strength")}
+    files |= {"log": files["log"].assign(day=range(50)), "fresh": experiments(20, 5)}
     for name, table in files.items():
         table.to_csv(f"{name}.csv", index=False)
     frame.to_excel("results.xlsx", index=False)
@@ -55,6 +56,8 @@ def given(tmp_path, monkeypatch):
         "X": frame[["temp", "plate"]],
         "y": frame["yield"],
         "X_new": new,
+        "X_fresh": files["fresh"][["temp", "plate"]],
+        "y_fresh": files["fresh"]["yield"],
         "frame": frame,
         "model": model,
         "candidates": new,

@@ -79,3 +79,8 @@ def test_one_wide_interval_does_not_flatten_the_plot():
     ).predictions
     assert found.upper.max() > 100 * frame.y.max()
     assert np.ptp(agreement_plot(found, "y").axes[0].get_ylim()) < 2.5 * np.ptp(frame.y)
+
+
+def test_so_are_numbers_that_were_left_as_text():
+    segments = check(table(200), "y", model="ridge", by=np.arange(200).astype(str)).segments
+    assert len(segments) == 5

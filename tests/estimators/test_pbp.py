@@ -122,6 +122,8 @@ def test_a_stream_of_any_calls_is_calibrated_and_a_sorted_one_is_refused(size, t
     with pytest.raises(ErrbandError, match="as in a sorted file"):
         run(model := PBPRegressor(random_state=0), np.argsort(y))
     assert model.setup_.rows == model.state_.rows <= 500
+    with pytest.raises(ErrbandError, match="as in a sorted file"):
+        run(PBPRegressor(random_state=0), np.argsort(-np.abs(y - y.mean())))
 
 
 def test_a_stream_keeps_no_rows():
@@ -235,3 +237,14 @@ def test_a_state_whose_parts_do_not_fit_is_refused():
 def test_follows_the_scikit_learn_protocol():
     warnings.simplefilter("ignore")
     check_estimator(PBPRegressor(width=8, passes=5))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shuffled_stream_of_rare_large_targets_is_not_refused(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.normal(size=(2000, 2)), (rng.random(2000) < 0.05) * rng.lognormal(size=2000)
+    model = PBPRegressor(random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        for rows in np.split(np.arange(2000), range(200, 2000, 25)):
+            model.partial_fit(x[rows], y[rows])
+    assert model.predict_dist(x).covers(y).mean() > 0.85

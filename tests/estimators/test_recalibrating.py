@@ -62,3 +62,9 @@ def test_an_update_ends_the_guarantee(quick):
     with pytest.warns(ErrbandWarning, match="guarantee"):
         model.update(table(3, 2), quick=quick)
     assert np.isfinite(model.predict_dist([[1.0]]).interval(0.99)).all()
+
+
+def test_a_stream_ends_the_guarantee_too():
+    model = fitted("pbp-1").recalibrate(table(19, 1))
+    with pytest.warns(ErrbandWarning, match="guarantee"):
+        assert model.partial_fit(table(3, 2), "y").probability_map_.ranked is None

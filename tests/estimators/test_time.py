@@ -111,3 +111,32 @@ def test_a_trend_is_told_from_chance_from_batches_and_from_sorting():
     assert all(errors_trend(times, ndtr((each + times / 50 - 2) / 1.5)) for each in noise)
     assert sorted_by_target(times, np.sort(noise[0].reshape(4, 50)).ravel())
     assert not sorted_by_target(times, noise[0] + times / 50)
+
+
+def test_an_update_reads_a_dropped_time_and_refuses_earlier_rows():
+    table = log(130).assign(run=pd.date_range("2020", periods=130, freq="W"))
+    model = ErrbandRegressor(roles={"run": "ignored"}, random_state=0)
+    model.fit(table[30:100], "y", time="run")
+    with pytest.raises(ErrbandError, match="comes before rows that the model has"):
+        model.update(table[:30])
+    rows = model.update(table[100:][::-1]).training_rows_
+    assert rows.y[np.argsort(rows.times)].tolist() == table.y[30:].tolist()
+
+
+def test_one_column_can_be_the_group_and_the_time():
+    table = log().assign(run=lambda t: t.run // 5)
+    assert_follows(fit(table[:120], groups="run", time="run"), table[120:], table.y[120:], 0.55)
+
+
+def test_a_blank_time_is_flagged_even_if_training_had_some():
+    table = log(60)
+    table.loc[[3, 9], "run"] = np.nan
+    assert fit(table, time="run").flags(table[3:4]).tolist() == ["blank:run"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_late_claims_give_no_absurd_mean(seed):
+    rng, table = np.random.default_rng(seed), log(120)
+    table["y"] = (table.run > 61) * (rng.random(120) < 0.2) * np.exp(5 + rng.normal(size=120))
+    model = ErrbandRegressor(bounds=(0, None), random_state=0).fit(table, "y", time="run")
+    assert model.predict(table[:50].assign(run=130)).mean() < 4 * table.y[61:].mean()

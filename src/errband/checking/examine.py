@@ -1,6 +1,7 @@
 """Testing a model on a table, by refits that never see the rows they are scored on."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from errband.checking.holdouts import Plan, Replicates
 from errband.checking.influence import shuffled_errors, trace_effect, used_columns
 from errband.checking.refits import FEWEST_GROUPS, Predictions, Predictor, refit
 from errband.checking.result import Findings
-from errband.checking.segments import score_segments
+from errband.checking.segments import MOST_VALUES, score_segments
 from errband.checking.summary import summarise
 from errband.checking.verdict import with_batches
 from errband.core.arrays import Floats, Ints
@@ -34,7 +35,7 @@ from errband.estimators.inputs import (
 )
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
-from errband.estimators.timing import find_drift, read_times, with_time
+from errband.estimators.timing import find_drift, read_times, typed, with_time
 from errband.inference.training_data import HeldOut
 from errband.tables.column import Column
 from errband.tables.columns.roles import IDENTIFIER
@@ -71,8 +72,8 @@ def examine(
         rows = with_time(rows, time, shared.get("roles"))
     rows = rows.take(kept) if len(kept) < len(rows.y) else rows
     check_within(rows, read_bounds(shared.get("bounds")))
-    typed, schema = read_columns(rows, shared.get("roles"))
-    replicates = Replicates.find(typed, schema)
+    read, schema = read_columns(rows, shared.get("roles"))
+    replicates = Replicates.find(read, schema)
     if times is not None:
         plan = holdouts.forward_folds(times, time if isinstance(time, str) else "time", replicates)
     elif (codes := rows.group_codes()) is not None:
@@ -80,7 +81,7 @@ def examine(
         if isinstance(model, ErrbandRegressor) and codes.max() < FEWEST_GROUPS:
             notice(f"With only {codes.max() + 1} groups, the refits cannot calibrate for new ones.")
     elif gaps:
-        plan = holdouts.gap_folds(typed, schema, replicates)
+        plan = holdouts.gap_folds(read, schema, replicates)
     else:
         plan = holdouts.random_folds(replicates, stream(seed, "check"))
     # The line comes first, so that a table too wide for it is refused at once.
@@ -112,7 +113,7 @@ def examine(
     if not explain:
         return findings
     with task("Tracing the inputs' effects"), reporting(Muted()):
-        return _explained(findings, refit(model, blind, seed), typed.table, schema, shuffled, seed)
+        return _explained(findings, refit(model, blind, seed), read.table, schema, shuffled, seed)
 
 
 def _usable_rows(rows: Rows, time: Any) -> tuple[Ints, Floats | None]:
@@ -137,6 +138,10 @@ def _read_by(X: Any, by: Any) -> Column:
     source = table[[by]] if isinstance(by, str) else as_table({"by": by})
     if len(source) != len(table):
         raise ErrbandError(f"There are {len(table)} rows but {len(source)} segment labels.")
+    with reporting(Muted()), suppress(ErrbandError):  # labels need not read as anything else
+        column = typed(source.columns[0], source)
+        if len(np.unique(column.numbers)) > MOST_VALUES:  # a few, such as 1.1 and 1.10, are labels
+            return column
     return source.columns[0]
 
 

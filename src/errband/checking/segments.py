@@ -8,7 +8,7 @@ from errband.checking.statistics import estimate_coverage
 from errband.core.arrays import Ints
 from errband.tables.column import DATE, NUMBER, Column, spell
 
-_MOST_VALUES, _MOST_LEVELS, _RANGES = 20, 50, 5
+MOST_VALUES, _MOST_LEVELS, _RANGES = 20, 50, 5
 
 
 def score_segments(column: Column, found: Predictions, clusters: Ints) -> dict[str, Segment]:
@@ -28,12 +28,13 @@ def score_segments(column: Column, found: Predictions, clusters: Ints) -> dict[s
 def _segments(column: Column) -> dict[str, Ints]:
     """Cut many numbers or dates into fifths, and lump the rarest of many levels together."""
     values, blank = column.numbers, column.blank
-    if column.kind in (NUMBER, DATE) and len(np.unique(values[~blank])) > _MOST_VALUES:
+    if column.kind in (NUMBER, DATE) and len(np.unique(values[~blank])) > MOST_VALUES:
         cuts = np.quantile(values[~blank], np.arange(1, _RANGES) / _RANGES, method="lower")
         codes, parts = np.where(blank, -1, np.searchsorted(cuts, values)), {}
         for code in np.unique(codes[~blank]):
-            ends = (spell(float(end(values[codes == code])), column.kind) for end in (min, max))
-            parts[" to ".join(ends)] = np.flatnonzero(codes == code)
+            ends = values[codes == code].min(), values[codes == code].max()
+            name = " to ".join(spell(e, DATE) if column.kind == DATE else f"{e:.8g}" for e in ends)
+            parts[name] = np.flatnonzero(codes == code)
     else:
         text = column.spelled_out()
         counts = text.label_counts()

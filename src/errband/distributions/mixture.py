@@ -10,6 +10,7 @@ import numpy as np
 from errband.core.arrays import Bools, Floats
 from errband.distributions import student
 
+_JUMP = 1e-9
 LEAST_TAIL = 1e-100  # a smaller chance has the same score
 
 
@@ -76,6 +77,14 @@ class Mixture:
         each = self.location + self.scale * student.ppf(probability[:, None], self.df)
         low, high, result = each.min(axis=1), each.max(axis=1), self._average(each)
         probability = np.broadcast_to(probability, result.shape)
+        if (jumps := self.scale[:, -1] < _JUMP).any():  # Newton's method cannot cross an atom
+            place, reach = self.location[:, -1], 100 * self.scale[:, -1]
+            before, after = (self.cdf(place + side * reach) for side in (-1, 1))
+            low = np.where(jumps & (probability > after), np.maximum(low, place + reach), low)
+            high = np.where(jumps & (probability < before), np.minimum(high, place - reach), high)
+            within = jumps & (probability >= before) & (probability <= after)
+            low, high = np.where(within, place, [low, high])
+            result = np.clip(result, low, high)
         rows = np.flatnonzero(high > low)
         for attempt in range(200):
             if len(rows) == 0:

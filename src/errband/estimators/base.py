@@ -20,7 +20,7 @@ from errband.core.random import RandomState, resolve_seed, stream
 from errband.core.version import __version__
 from errband.distributions.operations import concatenate, mapped, on_scale, rescaled_draws
 from errband.distributions.predictive import Predictive
-from errband.distributions.probability_map import ProbabilityMap, count_conformal
+from errband.distributions.probability_map import ProbabilityMap
 from errband.estimators.inputs import (
     check_room,
     check_size,
@@ -31,6 +31,7 @@ from errband.estimators.inputs import (
     read_bounds,
     read_columns,
     target_column,
+    to_table,
 )
 from errband.estimators.matching import cell_keys
 from errband.estimators.model_file import Contents, Output
@@ -39,7 +40,7 @@ from errband.estimators.retention import retained
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
 from errband.estimators.setup import Batch, Setup, prepare
-from errband.estimators.timing import find_drift, following, with_time
+from errband.estimators.timing import find_drift, following, read_times, with_time
 from errband.estimators.unknown import widen_draws
 from errband.estimators.updating import find_addition, gather_new_rows
 from errband.inference.observations import Observations
@@ -156,7 +157,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows = screened(gather_rows(X, y, groups), self.roles)
         if time is not None:
             check_same_order(X, time, "time")
-            rows = with_time(rows, time, self.roles)
+            grouping = isinstance(time, str) and time == rows.group_name
+            rows = with_time(rows, read_times(to_table(X), time) if grouping else time, self.roles)
         if rows.target.unit == "h":
             notice("The target is a duration or a time, so it is predicted as a number of hours.")
         return self._fit_rows(rows, has_names(X))
@@ -213,19 +215,15 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows = gather_new_rows(setup, old, X, y, groups, self.roles)
         addition = find_addition(setup, old, rows, self.predict_dist(rows.table), allow_repeats)
         addition.report(quick)
-        if count_conformal(self.probability_map_):
-            notice("The model has changed, so the guarantee of its recalibration has ended.")
         # The work is done on a copy, so that a failure leaves the model as it was.
         new, joined = copy(self), old and addition.joined(old)
+        new._end_guarantee()
         if addition.repeats and "allow_repeats" in self.get_params():
             new.set_params(allow_repeats=True)
         if quick or joined is None:
             x, observed = addition.for_quick_update(setup, keeps_rows=old is not None)
             with single_threaded_blas():
                 new.state_ = self._update(x, observed)
-            new.probability_map_ = new.probability_map_ and replace(
-                new.probability_map_, ranked=None
-            )
             batch = Batch.of(addition.rows.y)
             new.setup_ = replace(
                 setup, rows=setup.rows + batch.rows, batches=(*setup.batches, batch)
@@ -275,6 +273,12 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.probability_map_ = recalibration(fresh)
         fresh.report(quick=False)
         return self
+
+    def _end_guarantee(self) -> None:
+        """Keep a conformal map as a plain one, since the model under it is changing."""
+        if self.probability_map_ and self.probability_map_.ranked is not None:
+            notice("The model is changing, so the guarantee of its recalibration ends.")
+            self.probability_map_ = replace(self.probability_map_, ranked=None)
 
     def _fit_rows(
         self, rows: Rows, by_name: bool, fit: Callable[[TrainingData], Any] | None = None

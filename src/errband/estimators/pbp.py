@@ -144,10 +144,11 @@ class PBPRegressor(PublishedRegressor):
                 )
         if self.calibrate:
             belief = self._extend_shuffled(belief, inputs, targets, setup)
-            if belief.record and (rescaling := belief.record.rescaling(belief.noise_variance)):
-                self.rescaling_, self.probability_map_ = rescaling, None
         else:
             belief = _reported(*pbp.extend(belief, inputs, targets))
+        self._end_guarantee()
+        if belief.record and (rescaling := belief.record.rescaling(belief.noise_variance)):
+            self.rescaling_, self.probability_map_ = rescaling, None
         self.setup_, self.state_, self.training_rows_ = setup, belief, None
         return self
 

@@ -14,12 +14,21 @@ _CITED = 5
 
 
 @dataclass(frozen=True)
+class Order:
+    """The column, no input, that gave the rows their order in time, and its latest value."""
+
+    column: str
+    latest: float
+
+
+@dataclass(frozen=True)
 class Rows:
     """`target` gives the name and the unit of the observations.
 
     `groups` holds a digest of each row's label, and `digests` those of the identifiers. `withheld`
     names the columns that have been blanked, with the reason. `added` marks what `update` brought.
     To calibrate forwards, `time_name` is the input that holds the time, or else `times` ranks them.
+    In rows for an update, `times` holds the values of the old rows' `order` column.
     """
 
     table: Table
@@ -32,6 +41,7 @@ class Rows:
     added: Bools | None = None
     time_name: str | None = None
     times: Floats | None = None
+    order: Order | None = None
 
     def __post_init__(self) -> None:
         for part in (self.y, self.groups, self.added, self.times, *self.digests.values()):

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
-from errband.core.arrays import Floats
+from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
 from errband.core.progress import Muted, notice, reporting
 from errband.estimators.inputs import chosen_roles
-from errband.estimators.rows import Rows
+from errband.estimators.rows import Order, Rows
 from errband.evaluation.trends import errors_trend, sorted_by_target
 from errband.inference.training_data import HeldOut
 from errband.tables.cells.interpret import retype
@@ -30,7 +31,7 @@ def read_times(table: Table, time: Any) -> Column:
     source = table[[time]] if isinstance(time, str) else as_table({"time": time})
     if len(source) != len(table):
         raise ErrbandError(f"There are {len(table)} rows but {len(source)} times.")
-    column = _typed(source.columns[0], source)
+    column = typed(source.columns[0], source)
     if column.kind not in (NUMBER, DATE):
         raise ErrbandError(f"{column.name!r} must hold dates or numbers to serve as the time.")
     refuse_infinite(column, source.origin)
@@ -38,29 +39,32 @@ def read_times(table: Table, time: Any) -> Column:
 
 
 def with_time(rows: Rows, time: Any, roles: Mapping[str, str] | None) -> Rows:
-    """Give the rows their time. It is an input if it is one of their columns, and not dropped."""
-    table, times = rows.table, read_times(rows.table, time)
+    """Give the rows their time. It is an input if it is one of their columns, and not dropped.
+
+    Otherwise only their order is kept, as it is if `time` has been read already, as a `Column`.
+    """
+    table, given = rows.table, isinstance(time, Column)
+    times = time if given else read_times(rows.table, time)
     if len(np.unique(times.numbers[~times.blank])) < 2:
         raise ErrbandError(f"{times.name!r} has too few different times to calibrate forwards.")
     with reporting(Muted()):
-        columns = [_typed(column, table) for column in table.columns]
+        columns = [typed(column, table) for column in table.columns]
     same = (
         c.name for c in columns if c.kind == times.kind and _agree(c.numbers, times.numbers) == 1
     )
-    name, chosen = (
-        times.name if isinstance(time, str) else next(same, None),
-        chosen_roles(rows, roles),
-    )
-    if name is None or chosen.get(name, times.kind) != times.kind:
-        ranks = np.unique(times.numbers, return_inverse=True)[1] + 1.0
-        return replace(rows, times=np.where(times.blank, np.median(ranks), ranks))
+    name = times.name if given or isinstance(time, str) else next(same, None)
+    chosen = chosen_roles(rows, roles)
+    if name is None or given or chosen.get(name, times.kind) != times.kind:
+        ranks = rankdata(times.numbers, "dense", nan_policy="omit")
+        order = Order(name, float(np.nanmax(times.numbers))) if name else None
+        return replace(rows, times=np.where(times.blank, np.nanmedian(ranks), ranks), order=order)
     # As inputs, the year and the month would be out of range for every later row.
     parts = [c.name for c in columns if c.name not in chosen and _is_calendar(c, times)]
     for part in parts:
         notice(f"Column {part!r} is left out, since it is part of the time, {name!r}.")
-    typed = tuple(times.renamed(name) if c.name == name else c for c in table.columns)
+    retyped = tuple(times.renamed(name) if c.name == name else c for c in table.columns)
     roles = table.roles | dict.fromkeys(parts, IGNORED) | {name: times.kind}
-    return replace(rows, table=replace(table, columns=typed, roles=roles), time_name=name)
+    return replace(rows, table=replace(table, columns=retyped, roles=roles), time_name=name)
 
 
 def find_drift(rows: Rows, schema: Schema, held_out: HeldOut, dates: bool) -> Field | None:
@@ -78,11 +82,38 @@ def find_drift(rows: Rows, schema: Schema, held_out: HeldOut, dates: bool) -> Fi
 def following(rows: Rows, name: str, roles: Mapping[str, str] | None) -> Rows:
     """Take as the rows' time the column that `find_drift` found."""
     with reporting(Muted()):
-        plain = _typed(rows.table.column(name), rows.table).kind in (NUMBER, DATE)
-    return with_time(rows, name if plain else _count(rows.table[[name]]), roles)
+        plain = typed(rows.table.column(name), rows.table).kind in (NUMBER, DATE)
+    counted = Column(name, NUMBER, _count(rows.table[[name]]))
+    return with_time(rows, name if plain else counted, roles)
 
 
-def _typed(column: Column, table: Table) -> Column:
+def times_of(table: Table, order: Order | None) -> Floats | None:
+    """Return new rows' own times, if they have the column that the old rows were ordered by."""
+    if order is None or order.column not in table:
+        return None
+    source = table[[order.column]]
+    return _count(replace(source, columns=(typed(source.columns[0], source),)))
+
+
+def appended(old: Rows, new: Rows, corrects: Ints) -> tuple[Floats | None, Order | None]:
+    """Return the ranks in time of both sets of rows. New ones go last, at the same pace."""
+    if old.times is None:
+        return None, None
+    added, order, steps = corrects < 0, old.order, np.arange(1.0, len(new.y) + 1)
+    if order and new.times is not None and not np.isnan(new.times).all():
+        if (early := added & (new.times < order.latest)).any():
+            raise ErrbandError(
+                f"By {order.column!r}, {new.cite(early)} comes before rows that the model has. It "
+                "keeps only their order, so fit a table of the old and the new rows together."
+            )
+        steps = rankdata(np.nan_to_num(new.times, nan=np.inf))
+        order = replace(order, latest=max(order.latest, float(np.nanmax(new.times))))
+    later = old.times.max() * (1 + steps / len(old.y))
+    return np.r_[old.times, np.where(added, later, old.times[corrects])], order
+
+
+def typed(column: Column, table: Table) -> Column:
+    """Read a column of `table` as numbers or dates, if it holds them."""
     if column.kind in (NUMBER, DATE):
         return column
     # A column that is no input has been left as text.

@@ -18,6 +18,7 @@ from errband.estimators.overlap import Overlap, count_lacking, find_overlap
 from errband.estimators.retention import withhold
 from errband.estimators.rows import Rows
 from errband.estimators.setup import Setup
+from errband.estimators.timing import appended, times_of
 from errband.inference.observations import Observations
 from errband.tables.column import NUMBER
 from errband.tables.findings import Origin
@@ -66,9 +67,7 @@ class Addition:
         new, count, origin = self.rows, len(old.y), old.table.origin
         vouched = {name: role for name, role in new.table.roles.items() if role == NUMBER}
         added = np.zeros(count, bool) if old.added is None else old.added
-        # Rows that bring no time of their own follow the old ones, at the same pace.
-        pace = np.arange(1, len(new.y) + 1) / count
-        times = None if old.times is None else np.r_[old.times, old.times.max() * (1 + pace)]
+        times, in_order = appended(old, new, self.corrects)
         both = replace(
             old,
             table=replace(concat_tables(old.table, new.table), roles=old.table.roles | vouched),
@@ -77,10 +76,9 @@ class Addition:
             digests={name: np.r_[ids, new.digests[name]] for name, ids in old.digests.items()},
             added=np.r_[added, np.ones(len(new.y), bool)],
             times=times,
+            order=in_order,
         )
         changed = self.corrects >= 0
-        if times is not None:
-            times[count:][changed] = times[self.corrects[changed]]
         order = np.r_[np.arange(count), count + np.flatnonzero(~changed)]
         order[self.corrects[changed]] = count + np.flatnonzero(changed)
         both = both.take(order) if changed.any() else both
@@ -136,7 +134,9 @@ def gather_new_rows(
         raise ErrbandError("The model was fitted without groups. To use them, fit it afresh.")
     if not len(to_table(X)):
         raise ErrbandError("There are no rows to add.")
-    rows = gather_rows(X, y, groups)
+    rows = replace(
+        gather_rows(X, y, groups), times=times_of(to_table(X), old.order if old else None)
+    )
     table = setup.table(rows.table if isinstance(y, str) or isinstance(groups, str) else X)
     rows = measured_rows(setup.later_rows(replace(rows, table=table), old, roles))
     return withhold(rows, old.withheld if old else {})

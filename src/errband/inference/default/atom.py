@@ -20,14 +20,14 @@ from errband.inference.default.blended_model import BlendedModel
 from errband.inference.observations import Observations
 from errband.inference.training_data import TrainingData
 
-_FEWEST_TIED, _FEWEST_OTHERS, _FEWEST_GROUPS = 10, 15, 3
+_FEWEST_TIED, _FEWEST_GROUPS = 10, 3
 _MANY_TIED = 150  # short of most rows, these are too few to pay for a second model
 _COMMON, _MOST, _LONE = 0.2, 0.5, 5  # shares of the rows, and times the next commonest value
 _EDGE = 0.2  # of the rarer outcome's share: a predicted share is kept this far from 0 and 1
 _PRIOR_MEAN, _PRIOR_SD = np.array([0, 0.7, 0]), np.array([2, 0.5, 0.5])
 
 
-def find_atom(data: TrainingData) -> Bools | None:
+def find_atom(data: TrainingData, fewest_others: int) -> Bools | None:
     """Mark the rows that hold a value which deserves a chance of its own, if there is one.
 
     The commonest rating or count is no such value. A bound has mass already, which serves until
@@ -36,7 +36,9 @@ def find_atom(data: TrainingData) -> Bools | None:
     values, counts = np.unique(data.y, return_counts=True)
     top = int(counts.argmax())
     tied, share = data.y == values[top], counts[top] / len(data.y)
-    if len(values) < 3 or counts[top] < _FEWEST_TIED or (~tied).sum() < _FEWEST_OTHERS:
+    if counts[top] < _FEWEST_TIED or (~tied).sum() < fewest_others:
+        return None
+    if np.ptp(data.y[~tied]) < 1e-3:
         return None
     if data.groups is not None and len(np.unique(data.groups[~tied])) < _FEWEST_GROUPS:
         return None

@@ -35,7 +35,7 @@ from errband.inference.training_data import TrainingData
 
 _CALIBRATION_ROWS, _MARGIN_ROWS = 12_000, 50_000
 _SHARP = 2.5
-_FEWEST_INSIDE, _FEWEST_POOLED = 10, 3 * POOL
+_FEWEST_INSIDE, FEWEST_POOLED = 10, 3 * POOL
 
 
 class BlendedFit(NamedTuple):
@@ -57,7 +57,7 @@ def fit_blended(
         data = replace(data, observed=exact, bounds=(-np.inf, np.inf))
     # Ends, gaps and quantiles are taken from `margins`, which hold no slip and, if pooled, no row.
     margins = np.clip(data.x, *data.familiar) if np.isfinite(data.familiar).any() else data.x
-    if settings.pooled and len(data.y) < _FEWEST_POOLED:
+    if settings.pooled and len(data.y) < FEWEST_POOLED:
         raise _only_rows()
     margins = pool_columns(margins, data.continuous) if settings.pooled else margins
     input_range = InputRange.fit(margins, data.continuous)
@@ -169,7 +169,7 @@ def _pools(task: Task) -> Ints:
 def _only_rows() -> ErrbandError:
     return ErrbandError(
         "A model of so few rows is nothing but those rows, so it cannot be saved without them. "
-        f"That takes at least {_FEWEST_POOLED} different rows."
+        f"That takes at least {FEWEST_POOLED} different rows."
     )
 
 

@@ -12,7 +12,7 @@ from errband.core.random import stream
 from errband.distributions.operations import concatenate, distances, on_scale
 from errband.distributions.warp import Warp
 from errband.inference.default.atom import Atom, find_atom
-from errband.inference.default.blended_fitting import BlendedFit, fit_blended
+from errband.inference.default.blended_fitting import FEWEST_POOLED, BlendedFit, fit_blended
 from errband.inference.default.copies import without_copies
 from errband.inference.default.diagnostics import Diagnostics
 from errband.inference.default.ensemble import Role
@@ -27,6 +27,7 @@ from errband.inference.observations import Observations
 from errband.inference.training_data import Fitted, HeldOut, TrainingData
 
 _SCORED_ROWS = 12_000
+_FEWEST_OFF_ATOM = 6
 _SUSPECT, _MOST_SUSPECTS = 10.0, 5  # half-widths of the 68% interval, and rows
 
 
@@ -53,7 +54,8 @@ def _fit_parts(
 ) -> Fitted:
     """Fit the experts to the ordinary rows. An atom and any extremes get their own components."""
     rows = _evidence(data, settings)
-    tied = find_atom(data.take(rows)) if settings.atom else None
+    fewest = FEWEST_POOLED if settings.pooled else _FEWEST_OFF_ATOM
+    tied = find_atom(data.take(rows), fewest) if settings.atom else None
     rest = rows if tied is None else rows[~tied]
     y, seeks_extremes = data.y[rest], not settings.pooled
     extreme = find_extremes(data, rest, settings) if seeks_extremes else np.zeros(len(y), bool)

@@ -42,6 +42,7 @@ class _Trial:
     predictions: list[Predictive]
     times: Floats
     t: Floats
+    has_atom: bool
 
 
 class _Candidate(NamedTuple):
@@ -92,13 +93,16 @@ def fit_forward(
             trial, x = fit(past := data.take(earlier)), data.x[later]
             ways, x[:, clock] = _ways(trial, past.x, clock, times[earlier]), times[later]
             predictions = [way.looking_back(trial.predict, x) for way in ways]
-            trials.append(_Trial(ways, predictions, x[:, clock], warp.to_latent(data.y[later])))
+            t = warp.to_latent(data.y[later])
+            trials.append(_Trial(ways, predictions, x[:, clock], t, bool(trial.atom)))
             advance(1)
     if not trials:
         raise ErrbandError(
             f"Calibrating forwards needs {FEWEST_EARLIER} rows with differing targets, and then "
             "others at a later time. This table has too few rows, or too few different times."
         )
+    # A trial with too few rows for the model's atom is a model of another kind.
+    trials = [trial for trial in trials if trial.has_atom == bool(model.atom)] or trials
     low, high = warp.to_latent(np.array(data.bounds)).tolist()
 
     def placed(dist: Predictive) -> Predictive:

@@ -160,7 +160,7 @@ class Schema:
             outside[:, index], in_gap[:, index] = field.outside(values), field.in_gap(values)
             if field.role != IGNORED:
                 field.encode_values(values, block)
-                blank[:, index] = np.isnan(values) & (not field.blanks)
+                blank[:, index] = np.isnan(values) & (field.clock or not field.blanks)
         return Encoded(matrix, self.names, unseen, blank, outside, in_gap, unread)
 
     def _typed(self, table: Table, every: bool = False) -> list[Column | None]:
