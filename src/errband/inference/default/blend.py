@@ -89,9 +89,10 @@ class Blend:
         loadings = np.sqrt(self.disagreement * self.weights)[:, None] * apart
         return Blended(location, noise + self.least_noise, model, shares, loadings)
 
-    def trusting(self, factor: float) -> Self:
-        """Multiply the model term, but for any novelty."""
-        return replace(self, trust=self.trust * factor, disagreement=self.disagreement * factor)
+    def trusting(self, factor: float, novelty: float) -> Self:
+        """Multiply the model term by `factor`, but any novelty by `novelty`."""
+        trust, disagreement = self.trust * factor, self.disagreement * factor
+        return replace(self, trust=trust, disagreement=disagreement, novelty=self.novelty * novelty)
 
     def log_scale(self, predictions: Prediction) -> Floats:
         """Return s - centre."""

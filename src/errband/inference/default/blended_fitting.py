@@ -112,7 +112,11 @@ def _fit_widths(
     if settings.noise_modes:
         parts = np.array(blind.blended(blend, tilt)[:3])
         shape = fit_shape(parts, blend.df, t, observed.side, settings.narrowest_mode)
-    blend, modes = (blend.trusting(shape.trust), shape.modes) if shape else (blend, None)
+    blend, modes = (
+        (blend.trusting(shape.trust, settings.novelty_with_modes), shape.modes)
+        if shape
+        else (blend, None)
+    )
     blended, (low, high) = blind.blended(blend, tilt), warp.to_latent(np.array(data.bounds))
     independent = len(t) if data.groups is None else min(len(t), int(data.groups.max()) + 1)
     calibration = Calibration.fit(

@@ -2,7 +2,7 @@
 
     variance = Σ_j g_j (c max(b_j - usual_j, 0) + 0.05 d_j + 0.4 d_j²)        c = 0.03 + 0.06 r²
                + the mean over j of 0.05 clip(d_j - 2, 0, 8)²
-               + (2 S + 0.4 M) B/(B + 0.05 + 3 Σ_j usual_j)        B = Σ_j max(b_j - usual_j, 0)
+               + (0.4 + 1.2 r)(2 S + 0.4 M) B/(B + 0.05 + 3 Σ_j usual_j)        B = Σ_j max(b_j - usual_j, 0)
 
 g_j is the fitted function's mean squared slope along input j. Between training values, b_j is the
 variance of a Brownian bridge, 1/(1/left + 1/right). Held-out rows have already tested the bridges
@@ -29,6 +29,7 @@ LEAST_SLOPE, MOST_SLOPE = 0.01, 2.0
 _GAPS = 24  # the widest are kept, for each input
 _NARROWEST = 0.05
 _USUAL_GAPS = 3  # in a small table, every new row lies in some gap
+_EVEN = 0.5  # the roughness at which the doubts count as the settings say
 _STEP = 0.1
 _PROBES = 6000
 
@@ -93,7 +94,8 @@ class Gaps:
         edges = edges[:, : max(1, np.isfinite(edges[..., 0]).sum(axis=1).max())]
         bridge = settings.smooth_bridge + settings.rough_bridge * roughness**2
         half = settings.half_gap + _USUAL_GAPS * float(usual.sum())
-        factors = (settings.gap_spread, settings.gap_model)
+        share = settings.smooth_doubt + (1 - settings.smooth_doubt) * roughness / _EVEN
+        factors = (share * settings.gap_spread, share * settings.gap_model)
         return cls(edges, usual, slopes, bridge, settings.gap_growth, (), factors, half)
 
     def variance(self, x: Floats, doubts: Floats, input_range: InputRange) -> Floats:

@@ -47,12 +47,14 @@ class Settings:
     narrow_for_average: bool = True
 
     novelty: float = 3.0
+    novelty_with_modes: float = 2.0  # a factor: the modes take over the blend's heavy tails
     spread: float = 2.0
     usual_spread: float = 0.4  # of the squared scale
     smooth_bridge: float = 0.03
     rough_bridge: float = 0.06
     gap_spread: float = 2.0
     gap_model: float = 0.4
+    smooth_doubt: float = 0.4  # the share of those two that a smooth function gets
     half_gap: float = 0.05  # the bridges' variance at which a row is half in a gap
     gap_growth: GapGrowth = GapGrowth()
     extreme_radius: float = 1e-5  # in sds: inputs this near an extreme row's are that row's
