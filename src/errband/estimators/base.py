@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from errband.core.arrays import Array, Bools, Floats
 from errband.core.errors import ErrbandError
-from errband.core.options import option, role_option
+from errband.core.options import option
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.parallel import single_threaded_blas, thread_map
 from errband.core.progress import Muted, notice, reporting
@@ -40,7 +40,7 @@ from errband.estimators.retention import retained
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
 from errband.estimators.setup import Batch, Setup, prepare
-from errband.estimators.timing import find_drift, following, read_times, with_time
+from errband.estimators.timing import find_drift, following, read_times, report_drift, with_time
 from errband.estimators.unknown import widen_draws
 from errband.estimators.updating import find_addition, gather_new_rows
 from errband.inference.observations import Observations
@@ -286,7 +286,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows, setup, fitted = self._learn(given := measured_rows(rows), by_name, fit)
         held_out = None if rows.timed else fitted.held_out
         if held_out and (drift := find_drift(given, setup.schema, held_out, self._uses_time)):
-            self._admit_drift(drift.name)
+            report_drift(drift.name, self._uses_time)
             with reporting(Muted()):  # the same rows again, so the same notices
                 timed = following(given, drift.name, self.roles)
                 rows, setup, fitted = self._learn(timed, by_name, fit)
@@ -309,18 +309,6 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         atom = None if fitted.atom_row is None else float(rows.y[fitted.atom_row])
         target = replace(setup.target, skew=fitted.skew, atom=atom)
         return rows, replace(setup, targets=(target,)), fitted
-
-    def _admit_drift(self, name: str) -> None:
-        found = f"The errors trend along {name!r}"
-        ignore = f"If it is not the order of measurement, give {role_option('ignored', name)}."
-        if not self._uses_time:
-            raise ErrbandError(
-                f"{found}, so this model would be sure and wrong about later rows. Use the default "
-                f"model, with {option('time', name)}. {ignore}"
-            )
-        notice(
-            f"{found}, so the model is calibrated forwards, as by {option('time', name)}. {ignore}"
-        )
 
     def _prepare(self, rows: Rows, by_name: bool) -> tuple[Rows, Setup, TrainingData]:
         """Keep the measured rows, decide how to read their columns, and standardise them."""

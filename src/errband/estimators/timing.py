@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
+from errband.core.options import option, role_option
 from errband.core.progress import Muted, notice, reporting
 from errband.estimators.inputs import chosen_roles
 from errband.estimators.rows import Order, Rows
@@ -77,6 +78,18 @@ def find_drift(rows: Rows, schema: Schema, held_out: HeldOut, dates: bool) -> Fi
             ):
                 return field
     return None
+
+
+def report_drift(name: str, followed: bool) -> None:
+    """Say that the model follows a drift, or stop if it cannot."""
+    found, time = f"The errors trend along {name!r}", option("time", name)
+    ignore = f"If it is not the order of measurement, give {role_option(IGNORED, name)}."
+    if not followed:
+        raise ErrbandError(
+            f"{found}, so this model would be sure and wrong about later rows. Use the default "
+            f"model, with {time}. {ignore}"
+        )
+    notice(f"{found}, so the model is calibrated forwards, as by {time}. {ignore}")
 
 
 def following(rows: Rows, name: str, roles: Mapping[str, str] | None) -> Rows:

@@ -114,23 +114,27 @@ def fit_forward(
     ways = _ways(model, data.x, clock, times)
     chosen = _covering(best[1], trials, placed)
     forward = chosen.applied(ways)
-    # More rows make a model surer, partly of their own period alone. So its own variance is made
-    # up part of the way to what the trials had.
-    theirs = np.concatenate([trial.predictions[chosen.window].std() for trial in trials])
-    latest = data.x[
-        thinned(np.flatnonzero(times >= np.quantile(times, _ORIGINS[-1])), _MOST_TESTED)
-    ]
-    latest[:, clock] = forward.end + 1e-6
-    lacking = (
-        np.median(theirs) ** 2 - np.median(forward.looking_back(model.predict, latest).std()) ** 2
-    )
+    latest = thinned(np.flatnonzero(times >= np.quantile(times, _ORIGINS[-1])), _MOST_TESTED)
+    theirs = [trial.predictions[chosen.window] for trial in trials]
+    lacking = _surer_by(model, forward, data.x[latest], theirs)
     return replace(
         forward,
-        jump=forward.jump + _MADE_UP * forward.factor * max(float(lacking), 0),
+        jump=forward.jump + _MADE_UP * forward.factor * lacking,
         walk=_WALK_DOUBT * forward.walk,
         tested=max(float(trial.times.max()) - trial.ways[0].end for trial in trials),
         growth=ways[0].slope ** 2 + _LEAST_GROWTH,
     )
+
+
+def _surer_by(model: DefaultModel, way: Forward, x: Floats, trials: list[Predictive]) -> float:
+    """Return how far the model's typical variance, just after the end, is below the trials'.
+
+    More rows make a model surer, but partly of their own period alone.
+    """
+    x[:, way.clock] = way.end + 1e-6
+    own = way.looking_back(model.predict, x).std()
+    theirs = np.concatenate([each.std() for each in trials])
+    return max(float(np.median(theirs) ** 2 - np.median(own) ** 2), 0.0)
 
 
 def _splits(times: Floats, y: Floats) -> Iterator[tuple[Ints, Ints]]:

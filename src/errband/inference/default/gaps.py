@@ -2,7 +2,8 @@
 
     variance = Σ_j g_j (c max(b_j - usual_j, 0) + 0.05 d_j + 0.4 d_j²)        c = 0.03 + 0.06 r²
                + the mean over j of 0.05 clip(d_j - 2, 0, 8)²
-               + (0.4 + 1.2 r)(2 S + 0.4 M) B/(B + 0.05 + 3 Σ_j usual_j)        B = Σ_j max(b_j - usual_j, 0)
+               + (0.4 + 1.2 r)(2 S + 0.4 M) B/(B + 0.05 + 3 Σ_j usual_j)
+    B = Σ_j max(b_j - usual_j, 0)
 
 g_j is the fitted function's mean squared slope along input j. Between training values, b_j is the
 variance of a Brownian bridge, 1/(1/left + 1/right). Held-out rows have already tested the bridges
