@@ -140,3 +140,9 @@ def test_a_few_late_claims_give_no_absurd_mean(seed):
     table["y"] = (table.run > 61) * (rng.random(120) < 0.2) * np.exp(5 + rng.normal(size=120))
     model = ErrbandRegressor(bounds=(0, None), random_state=0).fit(table, "y", time="run")
     assert model.predict(table[:50].assign(run=130)).mean() < 4 * table.y[61:].mean()
+
+
+def test_a_drift_that_only_updates_reveal_is_followed_too():
+    table = log()
+    model = fit(table[:20]).update(table[20:120])
+    assert_follows(model, table[120:], table.y[120:], 0.55)

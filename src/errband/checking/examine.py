@@ -95,7 +95,7 @@ def examine(
     found, shuffled = _test(models, blind, plan, used_columns(schema) if explain else [], seed)
     own, tested = found["model"], plan.tested
     shuffles = plan.scheme in ("folds", "groups")
-    drift = find_drift(rows, schema, HeldOut(tested, own.pit), dates=True) if shuffles else None
+    drift = find_drift(rows, schema, HeldOut(tested, own.pit), followed=True) if shuffles else None
     result = summarise(
         plan, found, rows.y, numbers, replicates.count, drift.name if drift else None
     )

@@ -68,14 +68,19 @@ def with_time(rows: Rows, time: Any, roles: Mapping[str, str] | None) -> Rows:
     return replace(rows, table=replace(table, columns=retyped, roles=roles), time_name=name)
 
 
-def find_drift(rows: Rows, schema: Schema, held_out: HeldOut, dates: bool) -> Field | None:
-    """Return an ignored counter, or with `dates` a date, along which the errors plainly trend."""
+def find_drift(rows: Rows, schema: Schema, held_out: HeldOut, followed: bool) -> Field | None:
+    """Return an ignored counter along which the errors plainly trend.
+
+    If a drift can be `followed`, a date counts too, and so does the order of a model's updates.
+    """
     for field in schema.fields:
-        if field.reason == IDENTIFIER or (dates and field.role == DATE):
-            times = _count(rows.table[[field.name]].take(held_out.rows))
-            if errors_trend(times, held_out.pit) and not sorted_by_target(
-                _count(rows.table[[field.name]]), rows.y
-            ):
+        if field.name in rows.withheld and not followed:
+            continue
+        if field.reason == IDENTIFIER or (followed and field.role == DATE):
+            times = _counter(rows, field.name)
+            first = slice(None) if rows.added is None else ~rows.added
+            trends = errors_trend(times[held_out.rows], held_out.pit)
+            if trends and not sorted_by_target(times[first], rows.y[first]):
                 return field
     return None
 
@@ -94,10 +99,11 @@ def report_drift(name: str, followed: bool) -> None:
 
 def following(rows: Rows, name: str, roles: Mapping[str, str] | None) -> Rows:
     """Take as the rows' time the column that `find_drift` found."""
+    if name in rows.withheld:
+        return replace(rows, times=_counter(rows, name))
     with reporting(Muted()):
         plain = typed(rows.table.column(name), rows.table).kind in (NUMBER, DATE)
-    counted = Column(name, NUMBER, _count(rows.table[[name]]))
-    return with_time(rows, name if plain else counted, roles)
+    return with_time(rows, name if plain else Column(name, NUMBER, _counter(rows, name)), roles)
 
 
 def times_of(table: Table, order: Order | None) -> Floats | None:
@@ -131,6 +137,13 @@ def typed(column: Column, table: Table) -> Column:
         return column
     # A column that is no input has been left as text.
     return retype([column.spelled_out()], [None], table.origin, table.missing)[0]
+
+
+def _counter(rows: Rows, name: str) -> Floats:
+    """Read a counter. Once a model has kept only its digests, the rows' own order stands for it."""
+    if name not in rows.withheld:
+        return _count(rows.table[[name]])
+    return np.arange(1.0, len(rows.y) + 1) * (np.nan if rows.added is None else 1)
 
 
 def _count(table: Table) -> Floats:
