@@ -118,3 +118,10 @@ def test_calibration_leaves_a_plain_models_mean_alone_whatever_the_seed():
 def test_a_study_runs_a_method_as_published_unless_asked():
     names = ("bn-bo-2", "bn-bo-2:calibrate=false", "bn-bo-2:calibrate=true")
     assert [Model.parse(name).build(0).calibrate for name in names] == [False, False, True]
+
+
+@pytest.mark.parametrize("kind", ["log-normal", "counts"])
+def test_a_sharp_edge_or_ties_do_not_spoil_another_models_coverage(kind):
+    x, y = rows(kind, 4000, 1)
+    dist = make_model("constant").fit(*rows(kind, 500, 0)).predict_dist(x)
+    assert 0.86 < dist.covers(y).mean() < 0.97

@@ -1,7 +1,5 @@
 """Maps of probabilities that make the scores of held-out rows those of a calibrated model."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from errband.core.arrays import Floats
@@ -12,7 +10,7 @@ _TAILS = [0.0005, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25]  # each at least twice th
 _FINER_TAILS, _FINER_FROM = [0.15, 0.2, 0.3, 0.35, 0.4, 0.45], 400
 _SHRUNK_TAILS = np.array([0.002, 0.01, 0.05, 0.12, 0.25])
 _HALF_SAY, _FEWEST_BEYOND = 10, 4  # rows beyond a quantile
-_APART = 1e-7
+_APART, _LEAST_GAP = 1e-7, 0.05
 
 
 def conformal_map(scores: Floats, df: float) -> ProbabilityMap:
@@ -42,9 +40,25 @@ def shrunk_map(scores: Floats, df: float) -> ProbabilityMap:
     shrunk = plain + (found - plain) * beyond / (beyond + _HALF_SAY)
     # At a sharp edge, even a few rows leave no room for the plain shape.
     shrunk = np.where(beyond >= _FEWEST_BEYOND, np.clip(shrunk, low, high), shrunk)
-    moved = ProbabilityMap(_rising(shrunk), plain, df)
-    nodes, mass = moved.quadrature()
-    return replace(moved, before=moved.before - np.vdot(mass, moved.backward(nodes)))
+    # The least sure quantiles give way to the mean, so that a sharp edge stays where it is.
+    doubt = high - low + np.abs(shrunk - found) + _APART
+    weights = _weights_in_mean(plain, df)
+    shrunk = _spaced(shrunk, plain)
+    shrunk = _spaced(shrunk - doubt * (weights @ shrunk) / (weights @ doubt), plain)
+    return ProbabilityMap(shrunk - weights @ shrunk, plain, df)
+
+
+def _weights_in_mean(plain: Floats, df: float) -> Floats:
+    """Return each knot's weight in the mean. By symmetry, the tails' slope cancels."""
+    nodes, mass = ProbabilityMap(plain, plain, df).quadrature()
+    return np.array([np.vdot(mass, np.interp(nodes, plain, knot)) for knot in np.eye(len(plain))])
+
+
+def _spaced(scores: Floats, plain: Floats) -> Floats:
+    """Push knots apart from the median outwards, so that tied errors heap up no density."""
+    gaps = np.maximum(np.diff(scores), _LEAST_GAP * np.diff(plain))
+    places = np.cumsum(np.r_[0, gaps])
+    return places + (scores - places)[len(scores) // 2]
 
 
 def _scores(tails: Floats, df: float) -> Floats:
