@@ -1,4 +1,4 @@
-"""The published models at their defaults, on the five small UCI tables, and PBP on sorted streams.
+"""The published models at their defaults, on the five small UCI tables, and PBP on streams.
 
     python benchmarks/calibrated_models.py [MODEL ...]
 
