@@ -47,7 +47,7 @@ def given(tmp_path, monkeypatch):
     frame, new = experiments(24, 0), experiments(12, 1).drop(columns="yield")
     files = {"results": frame, "new": new, "candidates": new, "measured": experiments(5, 2)}
     files |= {"table": experiments(24, 0, "strength"), "log": experiments(50, 3, "strength")}
-    files |= {"log": files["log"].assign(day=range(50)), "fresh": experiments(20, 5)}
+    files |= {"daily": files["log"].assign(day=range(50)), "fresh": experiments(20, 5)}
     for name, table in files.items():
         table.to_csv(f"{name}.csv", index=False)
     frame.to_excel("results.xlsx", index=False)
