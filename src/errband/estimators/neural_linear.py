@@ -80,7 +80,7 @@ class NeuralLinearRegressor(PublishedRegressor):
     >>> from errband import NeuralLinearRegressor
     >>> X = np.linspace(-1, 1, 40)[:, None]
     >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
-    >>> model = NeuralLinearRegressor(method="bn-ml", depth=1, width=5).fit(X, y)
+    >>> model = NeuralLinearRegressor(method="bn-ml", depth=1, width=5, random_state=0).fit(X, y)
     >>> print(model.predict([[0.5]]).round())
     [1.]
     """
@@ -130,8 +130,8 @@ class NeuralLinearRegressor(PublishedRegressor):
         >>> X = np.linspace(-1, 1, 40)[:, None]
         >>> y = 2 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 40)
         >>> model = NeuralLinearRegressor(method="bn-ml", depth=1, width=5).fit(X, y)
-        >>> model.settings_["steps"]
-        5000
+        >>> model.settings_["learning_rate"]
+        0.001
         """
         check_is_fitted(self)
         return dict(self.state_.settings)
