@@ -29,6 +29,7 @@ from errband.estimators.inputs import (
     check_within,
     gather_rows,
     measured_rows,
+    one_column,
     read_bounds,
     read_columns,
     to_table,
@@ -41,7 +42,7 @@ from errband.tables.column import Column
 from errband.tables.columns.roles import IDENTIFIER
 from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
-from errband.tables.table import Table, as_table
+from errband.tables.table import Table
 
 _FEWEST_ROWS = 4
 _MOST_EFFECTS = 6
@@ -67,7 +68,9 @@ def examine(
     shared = {"bounds": model.bounds, "roles": model.roles} if ours else {}
     rows = screened(gather_rows(X, y, groups), shared.get("roles"))
     kept, times = _usable_rows(rows, time)
-    whole, segments = to_table(X).take(kept), None if by is None else _read_by(X, by).take(kept)
+    check_same_order(X, by, "by")
+    whole = to_table(X)
+    segments = None if by is None else _read_by(whole, by).take(kept)
     if time is not None:
         rows = with_time(rows, time, shared.get("roles"))
     rows = rows.take(kept) if len(kept) < len(rows.y) else rows
@@ -109,7 +112,9 @@ def examine(
         scored = score_segments(segments.take(tested), own, plan.clusters[tested])
         result = replace(result, segments=scored)
     splits = [split.name for split in plan.splits for _ in split.test]
-    findings = Findings(result, rows.target.label, own, whole.take(tested), numbers[tested], splits)
+    findings = Findings(
+        result, rows.target.label, own, whole.take(kept[tested]), numbers[tested], splits
+    )
     if not explain:
         return findings
     with task("Tracing the inputs' effects"), reporting(Muted()):
@@ -132,12 +137,8 @@ def _usable_rows(rows: Rows, time: Any) -> tuple[Ints, Floats | None]:
     return kept, times
 
 
-def _read_by(X: Any, by: Any) -> Column:
-    check_same_order(X, by, "by")
-    table = to_table(X)
-    source = table[[by]] if isinstance(by, str) else as_table({"by": by})
-    if len(source) != len(table):
-        raise ErrbandError(f"There are {len(table)} rows but {len(source)} segment labels.")
+def _read_by(table: Table, by: Any) -> Column:
+    source = one_column(table, by, "by", "segment labels")
     with reporting(Muted()), suppress(ErrbandError):  # labels need not read as anything else
         column = typed(source.columns[0], source)
         if len(np.unique(column.numbers)) > MOST_VALUES:  # a few, such as 1.1 and 1.10, are labels

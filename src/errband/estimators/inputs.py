@@ -97,6 +97,14 @@ def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
     return Rows(table, Observations(target.numbers), named, digests, group_name)
 
 
+def one_column(table: Table, given: Any, name: str, plural: str) -> Table:
+    """Read an argument that is a column's name, or a value for each row, as a table of it alone."""
+    source = table[[given]] if isinstance(given, str) else as_table({name: given})
+    if len(source) != len(table):
+        raise ErrbandError(f"There are {len(table)} rows but {len(source)} {plural}.")
+    return source
+
+
 def target_column(y: Any) -> Column:
     """Read the values of a target as numbers, with NaN for a blank."""
     try:

@@ -12,7 +12,7 @@ from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
 from errband.core.options import option, role_option
 from errband.core.progress import Muted, notice, reporting
-from errband.estimators.inputs import chosen_roles
+from errband.estimators.inputs import chosen_roles, one_column
 from errband.estimators.rows import Order, Rows
 from errband.evaluation.trends import errors_trend, sorted_by_target
 from errband.inference.training_data import HeldOut
@@ -22,16 +22,14 @@ from errband.tables.columns.fields import Field
 from errband.tables.columns.roles import IDENTIFIER
 from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
-from errband.tables.table import Table, as_table, refuse_infinite
+from errband.tables.table import Table, refuse_infinite
 
 _LAST_DIGITS = re.compile(r"([0-9]{1,15})[^0-9]*$")
 
 
 def read_times(table: Table, time: Any) -> Column:
     """Read the name of a column, or a value for each row, as numbers or dates."""
-    source = table[[time]] if isinstance(time, str) else as_table({"time": time})
-    if len(source) != len(table):
-        raise ErrbandError(f"There are {len(table)} rows but {len(source)} times.")
+    source = one_column(table, time, "time", "times")
     column = typed(source.columns[0], source)
     if column.kind not in (NUMBER, DATE):
         raise ErrbandError(f"{column.name!r} must hold dates or numbers to serve as the time.")
@@ -106,9 +104,9 @@ def following(rows: Rows, name: str, roles: Mapping[str, str] | None) -> Rows:
     return with_time(rows, name if plain else Column(name, NUMBER, _counter(rows, name)), roles)
 
 
-def times_of(table: Table, order: Order | None) -> Floats | None:
+def times_of(table: Table, order: Order) -> Floats | None:
     """Return new rows' own times, if they have the column that the old rows were ordered by."""
-    if order is None or order.column not in table:
+    if order.column not in table:
         return None
     source = table[[order.column]]
     return _count(replace(source, columns=(typed(source.columns[0], source),)))

@@ -132,11 +132,11 @@ def gather_new_rows(
         raise ErrbandError("The model was fitted with groups, so the new rows need them too.")
     if groups is not None and old is not None and not grouped:
         raise ErrbandError("The model was fitted without groups. To use them, fit it afresh.")
-    if not len(to_table(X)):
+    if not len(given := to_table(X)):
         raise ErrbandError("There are no rows to add.")
-    rows = replace(
-        gather_rows(X, y, groups), times=times_of(to_table(X), old.order if old else None)
-    )
+    rows = gather_rows(X, y, groups)
+    if old and old.order:
+        rows = replace(rows, times=times_of(given, old.order))
     table = setup.table(rows.table if isinstance(y, str) or isinstance(groups, str) else X)
     rows = measured_rows(setup.later_rows(replace(rows, table=table), old, roles))
     return withhold(rows, old.withheld if old else {})
