@@ -3,7 +3,7 @@
 \b
     python benchmarks/record.py               say what each plan still lacks
     python benchmarks/record.py pbp active    run what those plans lack (`all` is every plan)
-    python benchmarks/record.py --tables      only generate the tables again
+    python benchmarks/record.py --tables      only generate the tables and the arena's image again
 
 A job is skipped if scores.csv has it for the model's current revision. Results are merged into the
 file as they arrive, under a lock, so a run can be stopped at any time and two can go at once.
@@ -21,7 +21,8 @@ import click
 from record_plans import PLANS
 from record_scores import Line, merge, read_lines, slot_of, to_line, write_generated_files
 
-from errband.bench.datasets import load_uci
+from errband.bench.arena import PREFIX, load_arena
+from errband.bench.datasets import Dataset, load_uci
 from errband.bench.estimates import estimate_seconds, shipped_costs
 from errband.bench.jobs import Job
 from errband.bench.models import Model, parse_models
@@ -33,7 +34,12 @@ from errband.bench.workers import Workers
 from errband.core.errors import ErrbandError
 
 MERGE_SECONDS = 10
-dataset = cache(load_uci)
+
+
+@cache
+def dataset(name: str, data_dir: str | None) -> Dataset:
+    """A UCI table, or one of the arena's."""
+    return (load_arena if name.startswith(PREFIX) else load_uci)(name, data_dir)
 
 
 @cache
@@ -96,14 +102,14 @@ def describe(plan: str, jobs: Sequence[Job]) -> str:
 @click.command(help=__doc__)
 @click.argument("plans", nargs=-1, type=click.Choice(["all", *PLANS]))
 @click.option("--models", multiple=True, help="Only these models, such as map-2:tune=true,pbp-1.")
-@click.option("--datasets", default="", help="Only these tables, such as boston,yacht.")
+@click.option("--datasets", default="", help="Only these tables, such as boston,arena-fish.")
 @click.option("--splits", multiple=True, help="Only these splits, such as 0-4.")
 @click.option("--minutes", type=float, default=inf, help="Start no job after this long.")
 @click.option("--jobs", "count", type=click.IntRange(1), help="Workers [default: one a core].")
 @click.option("--scheduler", help="The address of a Dask scheduler to run the jobs on.")
-@click.option("--data-dir", help="The folder of UCI tables [default: ERRBAND_DATA, or download].")
+@click.option("--data-dir", help="The folder of tables [default: ERRBAND_DATA, or download].")
 @click.option("--dry-run", is_flag=True, help="Only say what the plans lack.")
-@click.option("--tables", is_flag=True, help="Only generate the tables again.")
+@click.option("--tables", is_flag=True, help="Only generate the tables and the image again.")
 def main(
     plans: tuple[str, ...],
     models: tuple[str, ...],

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from errband.bench.arena import PREFIX, TASKS
 from errband.bench.families import NEURAL_LINEAR, POSTER, VARIATIONAL, tuned
 from errband.bench.uci import LARGE, NINE, SMALL
 
@@ -29,8 +30,10 @@ TUNED = with_unsliced(tuned(NEURAL_LINEAR))
 TUNED_IN_FULL = with_unsliced(tuned(("map-2", "map-nl-2", "bn-ml-2", "bn-bo-2")))
 DEEP_PBP = ("pbp-2", "pbp-3", "pbp-4")
 POSTER_BASELINES = (*POSTER[:2], *tuned(("bp-2", "bp-3", "bp-4")))
+EFFORTS = ("default:effort=quick", "default", "default:effort=thorough")
 
 PLANS = {
+    "arena": [Run("arena", EFFORTS, tuple(PREFIX + name for name in TASKS))],
     "default": [Run(BOTH, ("default",), SMALL), Run(BOTH, ("default",), LARGE)],
     "baselines": [
         Run(BOTH, ("constant", "ridge"), NINE),

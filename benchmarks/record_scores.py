@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from errband.bench.estimates import measured_costs
+from errband.bench.report.arena_plot import arena_image
 from errband.bench.report.outline import as_markdown, outline
 from errband.bench.report.scoreboard import Scoreboard
 from errband.bench.results import Outcome, Result, Slot
@@ -16,6 +17,7 @@ from errband.tables.output.writing import as_csv
 
 ROOT = Path(__file__).parents[1]
 SCORES = ROOT / "benchmarks" / "scores.csv"
+ARENA_IMAGE = ROOT / "docs" / "images" / "arena.png"
 METRICS = ("log_likelihood", "rmse", "crps", "coverage")
 TIMES = ("fit_seconds", "fit_cpu_seconds", "predict_cpu_seconds", "train_predict_cpu_seconds")
 # The significant digits that are kept of each score.
@@ -91,10 +93,14 @@ def generated_files() -> dict[Path, str]:
 
 
 def write_generated_files() -> None:
-    """Bring the generated files up to date."""
+    """Bring the generated files up to date, and the README's image of the arena."""
     with _locked(SCORES.parent):
         for path, text in generated_files().items():
             _write(path, text)
+        board = Scoreboard(to_result(line) for line in read_lines())
+        if "arena" in board.protocols():
+            with atomic_write(ARENA_IMAGE) as file:
+                file.write(arena_image(board))
 
 
 def _write(path: Path, text: str) -> None:

@@ -97,7 +97,7 @@ def run_line(line, request, monkeypatch):
         assert program in ("dask", "sbatch", "for", "ssh", "done")
     else:
         if words[:2] == ["bench", "run"] and ".csv" not in line:
-            monkeypatch.setenv("ERRBAND_DATA", str(request.getfixturevalue("shared") / "data/uci"))
+            monkeypatch.setenv("ERRBAND_DATA", str(request.getfixturevalue("shared") / "data"))
             words += ["--splits", "0"] + ["--dry-run"] * ("--datasets" not in words)
         with pytest.raises(SystemExit) as stop:
             main(words)

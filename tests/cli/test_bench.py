@@ -55,7 +55,12 @@ def test_a_dry_run_writes_nothing_and_learns_from_finished_jobs(errband, tmp_pat
 
 @pytest.mark.parametrize(
     "line",
-    ["run gap", "run gap --out o --jobs 2 --scheduler a", "run toy --out o --datasets yacht"],
+    [
+        "run gap",
+        "run gap --out o --jobs 2 --scheduler a",
+        "run toy --out o --datasets yacht",
+        "run arena --out o --drop age",
+    ],
 )
 def test_options_that_do_not_go_together_are_refused(errband, line):
     assert errband(line).exit_code == 2

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from errband.bench import uci
+from errband.bench.data_folder import Folder
 from errband.bench.hashing import digest
 from errband.core.arrays import Floats, Ints
 from errband.estimators.base import BaseRegressor
@@ -54,7 +55,7 @@ class Dataset:
 class UciDataset(Dataset):
     """A table whose splits are read from the files that were published with it."""
 
-    data_dir: uci.Folder
+    data_dir: Folder
 
     def split_count(self, kind: str) -> int:
         return uci.split_count(self.name, kind)
@@ -63,7 +64,7 @@ class UciDataset(Dataset):
         return uci.read_test_rows(self.name, kind, split, self.data_dir)
 
 
-def load_uci(name: str, data_dir: uci.Folder = None) -> UciDataset:
+def load_uci(name: str, data_dir: Folder = None) -> UciDataset:
     """One of the published tables."""
     x, y = uci.read_uci(name, data_dir)
     return UciDataset(name, x, y, np.arange(len(y)), digest(x, y), data_dir)

@@ -8,6 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
+from errband.bench.arena import PREFIX, TASKS
 from errband.bench.jobs import Job, make_batches
 from errband.bench.models import Model
 from errband.bench.results import Result, active_rule
@@ -43,6 +44,7 @@ def estimate_seconds(jobs: Sequence[Job], costs: Costs) -> list[float | None]:
     Training that is shared counts once, for the first job that needs it.
     """
     rows = {name: layout.rows for name, layout in LAYOUTS.items()}
+    rows |= {PREFIX + name: task.rows for name, task in TASKS.items()}
     rows |= {job.trial.dataset.name: len(job.trial.dataset.y) for job in jobs}
     cells = {(job.trial.protocol, job.model, job.trial.dataset.name) for job in jobs}
     each = {cell: _estimate(*cell, costs, rows) for cell in cells}
@@ -79,5 +81,5 @@ def _estimate(
     return float(between) * (1 if is_active else max(1, rows[dataset] / sizes[-1]))
 
 
-def _kind(model: Model) -> tuple[str, str | None]:
-    return model.family, model.option("tune")
+def _kind(model: Model) -> tuple[str | None, ...]:
+    return model.family, model.option("tune"), model.option("effort")

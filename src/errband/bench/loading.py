@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from errband.bench import uci
+from errband.bench.data_folder import Folder
 from errband.bench.datasets import Dataset, load_uci
 from errband.bench.hashing import digest
 from errband.core.arrays import Ints
@@ -23,7 +24,7 @@ FEWEST_ROWS = 10
 
 
 def load_datasets(
-    texts: Sequence[str], data_dir: uci.Folder = None, target: str | None = None, **reading: Any
+    texts: Sequence[str], data_dir: Folder = None, target: str | None = None, **reading: Any
 ) -> list[Dataset]:
     """Load UCI names and files, or with no names the nine tables of the papers.
 

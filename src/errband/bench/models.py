@@ -12,7 +12,7 @@ from errband.core.errors import ErrbandError
 
 _NAME = re.compile(r"(?P<base>[^:=,]+(?::[^:=,]+)?)(?::(?P<options>[^:=,]+=.*))?")
 _LEADING_OPTIONS = ("tune", "slice")
-_OUR_DEFAULTS = (("tune", "false"), ("slice", "true"), ("calibrate", "false"))
+_OUR_DEFAULTS = (("tune", "false"), ("slice", "true"), ("calibrate", "false"), ("effort", "normal"))
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,7 @@ STUDIES = {
     "depth": Study(("standard",), ("bp-1:tune=true", "pbp-1"), _every_depth),
     "active": Study(tuple(f"active-{rule}" for rule in active.USUAL_RULES), ("pbp-1",)),
     "toy": Study(("toy",), (), _toy_variants),
+    "arena": Study(("arena",), ("default",)),
 }
 
 

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from errband.cli.completion import FILE, model_names
 from errband.cli.table_options import reading_options, role_options
 
 if TYPE_CHECKING:
+    from errband.bench.datasets import Dataset
     from errband.report.tabular import Tabular
 
 STUDIES = (
@@ -24,6 +25,7 @@ STUDIES = (
     "depth",
     "active",
     "toy",
+    "arena",
 )
 _LISTS = ("--models", "--datasets", "--splits", "--rules")
 
@@ -62,7 +64,8 @@ def command() -> None:
     "--datasets",
     multiple=True,
     metavar="DATA...",
-    help="UCI names, or your own files as FILE or FILE:TARGET. [default: the nine UCI tables]",
+    help="UCI names, your own files as FILE or FILE:TARGET, or in the arena its own names. "
+    "[default: the nine UCI tables, or the arena's eight]",
 )
 @click.option("--splits", multiple=True, metavar="N...", help="Such as 0-4,7. [default: all]")
 @click.option(
@@ -72,7 +75,10 @@ def command() -> None:
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 @click.option("--dry-run", is_flag=True, help="List the jobs and estimate their time.")
 @click.option(
-    "--data-dir", type=FILE, metavar="DIR", help="UCI files. [default: ERRBAND_DATA, or download]"
+    "--data-dir",
+    type=FILE,
+    metavar="DIR",
+    help="The UCI or arena tables. [default: ERRBAND_DATA, or download]",
 )
 @click.option("--target", metavar="COL", help="The column to predict in your own files.")
 @click.option(
@@ -102,11 +108,12 @@ def run(
     rules: tuple[str, ...],
     seed: int,
     reading: dict[str, Any],
+    data_dir: str | None,
     **data_options: Any,
 ) -> None:
     """Run STUDY, keeping each job's results in --out. Repeat the command to resume.
 
-    STUDY is standard, gap, tuning, slice-sampling, ranks, poster, depth, active or toy.
+    STUDY is standard, gap, tuning, slice-sampling, ranks, poster, depth, active, toy or arena.
     The exit status is 1 if any job failed.
     """
     if jobs and scheduler:
@@ -115,7 +122,12 @@ def run(
         raise click.UsageError("Give --out DIR, a folder for the results.")
     if study == "toy" and datasets:
         raise click.UsageError("The toy study makes its own data: leave out --datasets.")
+    if study == "arena" and any((reading | data_options).values()):
+        raise click.UsageError(
+            "The arena's tables are fixed: leave out --target and the options on columns."
+        )
 
+    from errband.bench.arena import load_arenas
     from errband.bench.folder import ResultsFolder
     from errband.bench.identity import version_of
     from errband.bench.loading import load_datasets
@@ -137,7 +149,11 @@ def run(
     wanted = parse_splits(splits)
     for model in named:
         version_of(model)  # a model that cannot be made is refused before any download
-    data = [] if study == "toy" else load_datasets(datasets, **reading, **data_options)
+    data: Sequence[Dataset] = []
+    if study == "arena":
+        data = load_arenas(datasets, data_dir)
+    elif study != "toy":
+        data = load_datasets(datasets, data_dir, **reading, **data_options)
     planned = make_jobs(chosen, named, data, wanted, seed)
     if dry_run or out is None:
         workers = None if scheduler else count_workers(jobs)

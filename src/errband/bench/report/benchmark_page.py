@@ -6,6 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from errband.bench.report import outline
+from errband.bench.report.arena_plot import WORST_SHOWN, arena_image, arena_plot
 from errband.bench.report.effects import effects
 from errband.bench.report.exports import exports
 from errband.bench.report.outline import Section
@@ -31,7 +32,7 @@ from errband.core.version import __version__
 from errband.report.images import inline_figure
 from errband.report.page import element, escape, folded, page, paragraph
 
-PAGE = "report.html"
+PAGE, ARENA_IMAGE = "report.html", "arena.png"
 _TRACEBACKS_SHOWN = 10
 _MOST_MODELS, _MOST_DATASETS = 100, 36
 _TOYS = {"cubic-gap": "with a gap (Ober & Rasmussen)", "cubic": "on 20 rows (the PBP poster)"}
@@ -42,10 +43,13 @@ Pictures = Iterator[tuple[Figure, str]]
 def write_report(folder: Path, board: Scoreboard, sections: Sequence[Section]) -> list[Path]:
     """Write the page and the exports into `folder`, and return their paths."""
     texts = {PAGE: _page(board, sections)} | exports(board, sections)
-    for name, text in texts.items():
+    contents = {name: text.encode(errors="replace") for name, text in texts.items()}
+    if "arena" in board.protocols():
+        contents[ARENA_IMAGE] = arena_image(board)
+    for name, content in contents.items():
         with atomic_write(folder / name) as file:
-            file.write(text.encode(errors="replace"))
-    return [folder / name for name in texts]
+            file.write(content)
+    return [folder / name for name in contents]
 
 
 def _page(board: Scoreboard, sections: Sequence[Section]) -> str:
@@ -92,6 +96,7 @@ def _pictures(board: Scoreboard, heading: str) -> Pictures:
             yield from _held_out_pictures(board, protocol)
     yield from _effect_pictures(board, heading)
     drawn = {
+        outline.ARENA: _arena_pictures,
         outline.RANKS: _rank_pictures,
         outline.ACTIVE: _active_pictures,
         outline.TOY: _toy_pictures,
@@ -126,6 +131,14 @@ def _effect_pictures(board: Scoreboard, heading: str) -> Pictures:
                         f"{protocol} splits that both finished: mean and standard error."
                     )
                     yield figure, caption
+
+
+def _arena_pictures(board: Scoreboard) -> Pictures:
+    caption = (
+        "The arena's score against the time to fit. A star is a model that was run here on all "
+        f"eight tables, and an arrowhead one that scores above {WORST_SHOWN}."
+    )
+    yield arena_plot(board), caption
 
 
 def _rank_pictures(board: Scoreboard) -> Pictures:

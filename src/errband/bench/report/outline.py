@@ -13,10 +13,11 @@ from errband.bench.report.score_tables import (
     score_table,
 )
 from errband.bench.report.scoreboard import COMPARED, HELD_OUT, METRIC_NAMES, Scoreboard
+from errband.bench.report.standings import arena_tables
 from errband.report.tabular import Tabular
 
 PROBLEMS, RANKS, POSTER, DEPTH = "Jobs without scores", "Ranks", "The PBP poster", "Depth"
-ACTIVE, TOY = "Active learning", "Toy problems"
+ACTIVE, TOY, ARENA = "Active learning", "Toy problems", "Arena"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ def outline(board: Scoreboard) -> list[Section]:
     """Every section that the results have something to say in."""
     sections = [
         _section(PROBLEMS, [problem_table(board)]),
+        _section(ARENA, arena_tables(board)),
         *(_held_out(board, protocol) for protocol in HELD_OUT if protocol in board.protocols()),
         _section(RANKS, [group.table() for group in ranked_groups(board)]),
         *(_section(effect.name.capitalize(), [effect.table(board)]) for effect in effects(board)),
