@@ -15,10 +15,14 @@ _CITED = 5
 
 @dataclass(frozen=True)
 class Order:
-    """The column, no input, that gave the rows their order in time, and its latest value."""
+    """The column, no input, that gave the rows their order in time, and its latest value.
+
+    A date is reckoned `offset` minutes ahead of UTC or, without one, as it is written.
+    """
 
     column: str
     latest: float
+    offset: float | None = None
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def with_time(rows: Rows, time: Any, roles: Mapping[str, str] | None) -> Rows:
     chosen = chosen_roles(rows, roles)
     if name is None or given or chosen.get(name, times.kind) != times.kind:
         ranks = rankdata(times.numbers, "dense", nan_policy="omit")
-        order = Order(name, float(np.nanmax(times.numbers))) if name else None
+        order = Order(name, float(np.nanmax(times.numbers)), times.offset) if name else None
         return replace(rows, times=np.where(times.blank, np.nanmedian(ranks), ranks), order=order)
     # As inputs, the year and the month would be out of range for every later row.
     parts = [c.name for c in columns if c.name not in chosen and _is_calendar(c, times)]
@@ -109,7 +109,9 @@ def times_of(table: Table, order: Order) -> Floats | None:
     if order.column not in table:
         return None
     source = table[[order.column]]
-    return _count(replace(source, columns=(typed(source.columns[0], source),)))
+    column = _interpreted(source.columns[0], source)
+    column = column.on_clock(order.offset) if column.kind == DATE else column
+    return _count(replace(source, columns=(column,)))
 
 
 def appended(old: Rows, new: Rows, corrects: Ints) -> tuple[Floats | None, Order | None]:
@@ -130,7 +132,12 @@ def appended(old: Rows, new: Rows, corrects: Ints) -> tuple[Floats | None, Order
 
 
 def typed(column: Column, table: Table) -> Column:
-    """Read a column of `table` as numbers or dates, if it holds them."""
+    """Read a column of `table` as numbers or as dates on one clock, if it holds them."""
+    column = _interpreted(column, table)
+    return column.on_clock(column.offset)
+
+
+def _interpreted(column: Column, table: Table) -> Column:
     if column.kind in (NUMBER, DATE):
         return column
     # A column that is no input has been left as text.
@@ -148,7 +155,7 @@ def _count(table: Table) -> Floats:
     """Read a table's one column as numbers. A label such as `S-017` counts by its last digits."""
     (column,) = table.columns
     if column.kind in (NUMBER, DATE):
-        return column.numbers
+        return column.on_clock(column.offset).numbers
     column = column.spelled_out()
     found = map(_LAST_DIGITS.search, (label[-40:] for label in column.labels))
     return column.spread([float(match[1]) if match else np.nan for match in found], np.nan)

@@ -13,6 +13,7 @@ from errband.core.errors import ErrbandError
 RAW, TEXT, NUMBER, DATE = "raw", "text", "number", "date"
 MILLISECONDS_A_DAY = 86_400_000
 MOST_DAYS = 1e11  # that a count of milliseconds can hold
+_ROW_PARTS = ("values", "unread", "offsets")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,8 @@ class Column:
     `values` holds numbers, or days since 1970 for dates, with NaN where there is none. `codes`
     points into `labels` where a cell held text, and is -1 elsewhere. A raw column has not been
     interpreted yet, and its `unit` is that of its `values`.
-    `unread` marks cells that held something other than an exact value.
+    `unread` marks cells that held something other than an exact value. A date is the time on a
+    clock that is `offsets` minutes ahead of UTC, with NaN where the cell did not say.
     """
 
     name: str
@@ -33,14 +35,15 @@ class Column:
     unit: str = ""
     date_order: str = ""
     unread: Bools | None = None
+    offsets: Floats | None = None
 
     def __post_init__(self) -> None:
         needed = self.values if self.kind in (NUMBER, DATE) else self.codes
         if self.kind not in (RAW, TEXT, NUMBER, DATE) or needed is None or needed.ndim != 1:
             raise ErrbandError(f"Column {self.name!r} does not hold what its kind needs.")
-        if self.codes is None and self.unread is None:
+        if self.codes is None and self.unread is None and self.offsets is None:
             return
-        parts = {"values": self.values, "codes": self.codes, "unread": self.unread}
+        parts = {key: getattr(self, key) for key in ("codes", *_ROW_PARTS)}
         check_shapes(**{key: (part, ("n",)) for key, part in parts.items() if part is not None})
         codes = self.codes
         if (
@@ -69,6 +72,26 @@ class Column:
         if self.kind in (NUMBER, DATE):
             return np.isnan(self.numbers)
         return (self.positions < 0) & np.isnan(self.numbers)
+
+    @property
+    def offset(self) -> float | None:
+        """The commonest offset from UTC, or None if no cell has one."""
+        if self.offsets is None:
+            return None
+        distinct, counts = np.unique(self.offsets[~np.isnan(self.offsets)], return_counts=True)
+        return float(distinct[counts.argmax()]) if len(counts) else None
+
+    def on_clock(self, offset: float | None) -> "Column":
+        """Return the same instants at one offset from UTC or, for None, the times as written."""
+        if offset is None:
+            return self if self.offsets is None else replace(self, offsets=None)
+        days = self.numbers
+        if self.offsets is not None:
+            minutes = np.nan_to_num(offset - self.offsets)
+            # In whole microseconds, so that an instant is the same float from any zone.
+            moved = np.round(days * 86_400e6 + minutes * 60e6) / 86_400e6
+            days = np.where(minutes == 0, days, moved)
+        return replace(self, values=days, offsets=np.full(len(self), offset))
 
     def spread(self, per_label: Sequence[object] | Array, otherwise: object) -> Array:
         """Give each row its label's entry, and `otherwise` to the rows without a label."""
@@ -100,14 +123,16 @@ class Column:
         if self.codes is not None:
             used, codes = np.unique(np.append(-1, self.codes[rows]), return_inverse=True)
             codes, labels = codes[1:] - 1, tuple(labels[code] for code in used[1:].tolist())
-        values = None if self.values is None else self.values[rows]
-        unread = None if self.unread is None else self.unread[rows]
-        return replace(self, values=values, codes=codes, labels=labels, unread=unread)
+        parts = {key: part[rows] for key in _ROW_PARTS if (part := getattr(self, key)) is not None}
+        return replace(self, codes=codes, labels=labels, **parts)
 
     def spelled_out(self) -> "Column":
         """Return a raw column in which every cell that is not blank is text."""
         if self.values is None:
             return Column(self.name, RAW, codes=self.codes, labels=self.labels)
+        if self.offsets is not None and self.codes is None:
+            cells = map(spell_moment, self.values.tolist(), self.offsets.tolist())
+            return raw_column(self.name, list(cells))
         typed = (self.positions < 0) & ~np.isnan(self.values)
         distinct, inverse = np.unique(self.numbers[typed], return_inverse=True)
         codes = self.positions.copy()
@@ -132,7 +157,8 @@ class Column:
         if self.kind == NUMBER:
             return self.numbers
         if self.kind == DATE:
-            return np.round(self.numbers * MILLISECONDS_A_DAY).astype("datetime64[ms]")
+            days = self.on_clock(self.offset).numbers
+            return np.round(days * MILLISECONDS_A_DAY).astype("datetime64[ms]")
         text = self.spelled_out()
         return np.array([*text.labels, None], dtype=object)[text.positions]
 
@@ -168,7 +194,14 @@ def join_columns(first: Column, second: Column) -> Column:
     )
     if alike and model.kind in (NUMBER, DATE):
         values = np.r_[first.numbers, second.numbers]
-        return Column(first.name, model.kind, values, unit=model.unit, date_order=model.date_order)
+        offsets = None
+        if first.offsets is not None or second.offsets is not None:
+            parts = (
+                c.numbers * np.nan if c.offsets is None else c.offsets for c in (first, second)
+            )
+            offsets = np.concatenate(list(parts))
+        bare = replace(model, name=first.name, codes=None, labels=(), unread=None)
+        return replace(bare, values=values, offsets=offsets)
     # A raw column has room for plain numbers, but not for dates or for two units.
     upper, lower = (c.spelled_out() if c.kind == DATE or c.unit else c for c in (first, second))
     shifted = np.where(lower.positions < 0, -1, lower.positions + len(upper.labels))
@@ -180,6 +213,19 @@ def join_columns(first: Column, second: Column) -> Column:
         return joined
     values = np.where(joined.positions < 0, np.r_[upper.numbers, lower.numbers], np.nan)
     return replace(joined, kind=RAW, values=values)
+
+
+def spell_offset(minutes: float) -> str:
+    """Write an offset from UTC, such as `+05:30`."""
+    return "{}{:02.0f}:{:02.0f}".format("-" if minutes < 0 else "+", *divmod(abs(minutes), 60))
+
+
+def spell_moment(days: float, offset: float) -> str:
+    """Write a date in ISO form, with its offset from UTC unless that is NaN."""
+    text = spell(days, DATE)
+    if not text or offset != offset:
+        return text
+    return text + " 00:00:00" * (" " not in text) + spell_offset(offset)
 
 
 def spell(value: float, kind: str = NUMBER) -> str:

@@ -71,6 +71,12 @@ class Expected:
     date_order: str = ""
     levels: tuple[str, ...] = ()
     is_target: bool = False
+    offset: float | None = None
+
+    @property
+    def trained(self) -> bool:
+        """Whether this describes a column of numbers or dates that a model has learnt from."""
+        return self.unit is not None
 
 
 def declared_missing(

@@ -1,14 +1,16 @@
 """One cell of text as a date, read in each order of day, month and year that makes sense of it.
 
-A date is a number of days since 1970, by the clock on the wall: a time zone is left out.
+A date is a number of days since 1970, by the clock on the wall. Its time zone is read apart.
 """
 
 import re
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from itertools import repeat
-from operator import attrgetter, itemgetter, sub
+from math import nan
+from operator import itemgetter, sub
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,8 +42,17 @@ _MONTHS = {
     for length in (3, 4, len(name))
     if name[:length] != "jui"
 }
+# Hours ahead of UTC. IST is left out, since India, Ireland and Israel all use it.
+_ZONE_NAMES = {
+    0: "z utc gmt wet", 1: "bst west cet mez", 2: "cest mesz eet sast", 3: "eest msk",
+    8: "awst hkt sgt", 9: "jst kst", 9.5: "acst", 10: "aest", 10.5: "acdt", 11: "aedt", 12: "nzst",
+    13: "nzdt", -4: "edt", -5: "est cdt", -6: "cst mdt", -7: "mst pdt", -8: "pst akdt", -9: "akst",
+    -10: "hst",
+}  # fmt: skip
+_ZONES = {name: 60.0 * hours for hours, names in _ZONE_NAMES.items() for name in names.split()}
 _CLOCK = r"(\d{1,2})(?::(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?| ?([ap])\.?m\.?)"
-_TIME = re.compile(rf"(?:(?<=\d)t|[ ,_]+(?:at |- )?){_CLOCK} ?(?:z|[a-z]{{3,4}})? ?(?:[-+][\d:]+)?")
+_TIME = re.compile(rf"(?:(?<=\d)t|[ ,_]+(?:at |- )?){_CLOCK} ?(z|[a-z]{{3,4}})? ?([-+][\d:]+)?")
+_OFFSET = re.compile(r"([-+])(\d\d??):?(\d\d)?(?::\d\d)?")
 _FILLER = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |^[^\W\d]+(?:tag|di|dag|woch|manche),? "
     r"|(?<=\d)(?:st|nd|rd|th|er)\b| (?:of|de)(?= )"
@@ -51,38 +62,67 @@ _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d{1,2}) ?[月월](?: ?(\d{1,2}) 
 _DURATION = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?")
 
 
-def iso_days(labels: Sequence[str]) -> Floats | None:
-    """Read labels that are all in ISO form at speed, or return None."""
+class Moment(NamedTuple):
+    """A date under each order that fits, its minutes ahead of UTC, and the name that gave those.
+
+    The order is "" where it is not in doubt.
+    """
+
+    days: dict[str, float]
+    offset: float = nan
+    zone: str = ""
+
+
+NO_DATE = Moment({})
+
+
+def iso_days(labels: Sequence[str]) -> tuple[Floats, Floats | None] | None:
+    """Read labels that are all in ISO form at speed, as days and any offsets, or return None."""
     try:
         moments = list(map(datetime.fromisoformat, labels))
     except ValueError:
         return None
     if not set(map(itemgetter(4), labels)) <= {"-"}:
         return None
-    if any(map(attrgetter("tzinfo"), moments)):
-        moments = [moment.replace(tzinfo=None) for moment in moments]
-    seconds = map(timedelta.total_seconds, map(sub, moments, repeat(_EPOCH)))
-    return np.fromiter(seconds, np.float64, len(moments)) / _SECONDS_A_DAY
+    zoned = bool(moments and moments[0].tzinfo)
+    spans = map(sub, moments, repeat(_EPOCH.replace(tzinfo=UTC) if zoned else _EPOCH))
+    try:
+        seconds = np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(moments))
+    except TypeError:  # only some have an offset
+        return None
+    if not zoned:
+        return seconds / _SECONDS_A_DAY, None
+    ahead = np.array([(moment.utcoffset() or timedelta()).total_seconds() for moment in moments])
+    return (seconds + ahead) / _SECONDS_A_DAY, ahead / 60
+
+
+def parse_date(label: str) -> dict[str, float]:
+    """Return the date under each order that fits. The key is "" where the order is not in doubt."""
+    return parse_moment(label).days
 
 
 @lru_cache(maxsize=1 << 16)
-def parse_date(label: str) -> dict[str, float]:
-    """Return the date under each order that fits. The key is "" where the order is not in doubt."""
+def parse_moment(label: str) -> Moment:
+    """Read tidy text as a date, with any time of day and zone."""
     if not 5 <= len(label) <= 64:
-        return {}
-    text, seconds = label.casefold().removeprefix("'"), 0.0
+        return NO_DATE
+    text, seconds, zone, shift = label.casefold().removeprefix("'"), 0.0, "", ""
     if time := _TIME.search(text):
-        hour, minute, second, half, bare_half = time.groups()
+        hour, minute, second, half, bare_half, zone, shift = time.groups("")
         seconds = _seconds(hour, minute, second, half or bare_half)
         text = f"{text[: time.start()]} {text[time.end() :]}"
         if seconds > _SECONDS_A_DAY:
-            return {}
+            return NO_DATE
     readings = {}
     for order, (year, month, day) in _candidates(_FILLER.sub("", text).strip()).items():
         days = _days(year, int(month), int(day))
         if days is not None:
             readings[order] = (days * _SECONDS_A_DAY + seconds) / _SECONDS_A_DAY
-    return readings
+    if shift and (match := _OFFSET.fullmatch(shift)):
+        minutes = 60.0 * int(match[2]) + int(match[3] or 0)
+        return Moment(readings, -minutes if match[1] == "-" else minutes)
+    named = zone in _ZONES or zone.endswith("t")  # and not `Uhr` or `hrs`
+    return Moment(readings, _ZONES.get(zone, nan), zone * named) if readings else NO_DATE
 
 
 def parse_hours(label: str) -> float | None:

@@ -1,4 +1,4 @@
-"""A whole column as dates: the order of day and month, and the cells that do not fit."""
+"""A whole column as dates: the order of their parts, their zone, and the cells that do not fit."""
 
 import re
 from dataclasses import replace
@@ -8,10 +8,16 @@ import numpy as np
 from errband.core.arrays import Bools, Floats
 from errband.core.options import reading_option
 from errband.tables.cells.blanks import Blanks
-from errband.tables.cells.date_cells import SPREADSHEET_EPOCH, compact_days, iso_days, parse_date
+from errband.tables.cells.date_cells import (
+    NO_DATE,
+    SPREADSHEET_EPOCH,
+    compact_days,
+    iso_days,
+    parse_moment,
+)
 from errband.tables.cells.kinds import is_serial_date
 from errband.tables.cells.number_cells import parse_number
-from errband.tables.column import DATE, Column, spell
+from errband.tables.column import DATE, Column, spell, spell_offset
 from errband.tables.findings import Findings, Origin
 from errband.tables.names import tidy
 from errband.tables.options import DATE_ORDERS, Expected, ReadOptions
@@ -27,9 +33,10 @@ class DateCells:
         self.column, self.blanks, self.expected, self.origin = column, blanks, expected, origin
         self._iso = None if blanks.declares else iso_days(column.labels)
         self._labels = [] if self._iso is not None else [tidy(label) for label in column.labels]
-        self._readings = [
-            {} if blanks.among_numbers(label) else parse_date(label) for label in self._labels
+        self._moments = [
+            NO_DATE if blanks.among_numbers(text) else parse_moment(text) for text in self._labels
         ]
+        self._readings = [moment.days for moment in self._moments]
         ordered = [reading for reading in self._readings if reading and "" not in reading]
         fits = {order: sum(order in reading for reading in ordered) for order in DATE_ORDERS}
         self._fitting = [order for order in DATE_ORDERS if 0 < fits[order] == len(ordered)]
@@ -72,7 +79,8 @@ class DateCells:
 
     def read(self, order: str, findings: Findings) -> Column:
         """Return the dates, and note each cell that was not plainly one."""
-        column, days = self.column, self._days(order)
+        days = self._days(order)
+        column = replace(self.column, offsets=self._offsets(days, findings))
         if self._iso is not None and column.values is None:
             return replace(column, kind=DATE, values=days)
         filled = ~column.blank
@@ -95,9 +103,26 @@ class DateCells:
 
     def _days(self, order: str) -> Floats:
         if self._iso is not None:
-            return self.column.spread(self._iso, np.nan)
+            return self.column.spread(self._iso[0], np.nan)
         days = [each.get("", each.get(order, np.nan)) for each in self._readings]
         return self.column.spread(days, np.nan)
+
+    def _offsets(self, days: Floats, findings: Findings) -> Floats | None:
+        """Return each row's offset from UTC, if any has one, and say how names were understood."""
+        for zone, offset in {moment.zone: moment.offset for moment in self._moments}.items():
+            if zone and offset:
+                known = f"is read as UTC{spell_offset(offset)}"
+                what = known if offset == offset else "is no known time zone, and is left off"
+                findings.column(self.column.name, f"{zone.upper()} {what}")
+        written = self._iso[1] if self._iso else np.array([each.offset for each in self._moments])
+        if written is None or np.isnan(written).all():
+            return None
+        offsets = np.where(np.isnan(days), np.nan, self.column.spread(written, np.nan))
+        # In `10:00-11:00`, `11:00-12:00` and so on, what follows the dash is the end of a period.
+        lengths = np.round(days % 1 * 1440 + offsets)[~np.isnan(offsets)] % 1440
+        ends = np.unique(-written[written < 0])
+        regular = len(ends) > 2 and len(np.unique(lengths)) == 1
+        return None if regular or (ends > 12 * 60).any() or (ends % 15).any() else offsets
 
     def _conventional(self) -> str:
         """Return day first for `03.04.2020`: no country puts the month first between dots."""
@@ -116,3 +141,19 @@ class DateCells:
             if ((days := self._days(order)[cells]) >= known.low).all() and days.max() <= known.high
         ]
         return inside[0] if len(inside) == 1 and known.date_order in ("", inside[0]) else ""
+
+
+def on_training_clock(column: Column, expected: Expected | None, findings: Findings) -> Column:
+    """Give dates the offset from UTC that training had, and note the times that leave a doubt."""
+    trained = expected is not None and expected.trained
+    offset = expected.offset if expected and trained else column.offset
+    if offset is None and column.offsets is None:
+        return column
+    bare = np.ones(len(column), bool) if column.offsets is None else np.isnan(column.offsets)
+    timed = column.numbers % 1 > 0
+    if offset is None and (timed & ~bare).any():
+        findings.column(column.name, "the time zone is left off, since the model has none")
+    elif offset is not None and (timed & bare).any():
+        what = f"times without a zone are taken to be at UTC{spell_offset(offset)}"
+        findings.column(column.name, what)
+    return column.on_clock(offset) if trained else column

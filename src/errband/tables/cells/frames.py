@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -34,8 +35,10 @@ def frame_columns(data: Any) -> tuple[list[Column], bool] | None:
     for name, series in zip(unique_names(frame.columns), frame.iter_columns(), strict=True):
         dtype = series.dtype
         if isinstance(dtype, nw.Datetime) and dtype.time_zone:
-            series = series.dt.replace_time_zone(None)
-        if dtype.is_float() or dtype.is_integer() or dtype.is_temporal():
+            clocks = (series, series.dt.convert_time_zone("UTC"))
+            local, utc = (each.dt.replace_time_zone(None).to_numpy() for each in clocks)
+            columns.append(zoned_column(name, local, utc))
+        elif dtype.is_float() or dtype.is_integer() or dtype.is_temporal():
             columns.append(array_column(name, series.to_numpy()))
         else:
             column = cell_column(name, series.to_list())
@@ -51,9 +54,11 @@ def _pandas_columns(frame: Any) -> tuple[list[Column], bool]:
     columns = []
     for name, (_, series) in zip(names, frame.items(), strict=True):
         dtype = series.dtype
-        if getattr(dtype, "tz", None):
-            series = series.dt.tz_localize(None)
-        if dtype.name == "category":
+        if getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None):
+            clocks = (series, series.dt.tz_convert("UTC"))
+            local, utc = (each.dt.tz_localize(None).astype("M8[ms]").to_numpy() for each in clocks)
+            columns.append(zoned_column(name, local, utc))
+        elif dtype.name == "category":
             columns.append(_as_levels(cell_column(name, series.tolist())))
         elif dtype.kind in "fiub" and not isinstance(dtype, np.dtype):
             columns.append(array_column(name, series.to_numpy(float, na_value=np.nan)))
@@ -94,6 +99,11 @@ def array_column(name: str, cells: Array) -> Column:
         durations = [cell if isinstance(cell, _DURATIONS) else None for cell in values]
         return array_column(name, np.array(durations, "timedelta64[us]"))
     return cell_column(name, values)
+
+
+def zoned_column(name: str, local: Array, utc: Array) -> Column:
+    """Make a column of dates from the same instants, by their own clock and in UTC."""
+    return replace(array_column(name, local), offsets=(local - utc) / np.timedelta64(1, "m"))
 
 
 def cell_column(name: str, cells: Sequence[Any]) -> Column:

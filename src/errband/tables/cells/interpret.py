@@ -9,7 +9,7 @@ import numpy as np
 
 from errband.core.options import role_option
 from errband.tables.cells.blanks import Blanks
-from errband.tables.cells.date_columns import DateCells
+from errband.tables.cells.date_columns import DateCells, on_training_clock
 from errband.tables.cells.kinds import choose_kind
 from errband.tables.cells.number_columns import NumberCells, NumberSpelling
 from errband.tables.column import DATE, NUMBER, RAW, TEXT, Column
@@ -53,7 +53,7 @@ class Interpreter:
         return [
             self._read(column, self._cells(column, origin), self.findings)
             if column.kind == RAW
-            else column
+            else on_training_clock(column, self._expected[column.name], self.findings)
             for column in columns
         ]
 
@@ -114,7 +114,7 @@ class Interpreter:
         if isinstance(cells, NumberCells) and isinstance(spelling, NumberSpelling):
             return cells.read(spelling, self._options, findings)
         if isinstance(cells, DateCells) and isinstance(spelling, str):
-            return cells.read(spelling, findings)
+            return on_training_clock(cells.read(spelling, findings), cells.expected, findings)
         text = column.spelled_out()
         if text.labels is column.labels and _are_plain(text, self._blanks(column)):
             return replace(text, kind=TEXT)
@@ -147,6 +147,9 @@ def retype(
         elif missing and column.kind == NUMBER:
             values = Blanks(missing, column.name).cleared(column.numbers)
             result[index] = replace(column, values=values)
+        elif column.kind == DATE and wanted and wanted.trained:
+            result[index] = on_training_clock(column, wanted, findings := Findings())
+            findings.report(origin.source)
     if pending:
         known = {columns[index].name: wanted for index, wanted in pending.items() if wanted}
         interpreter = Interpreter(ReadOptions(missing=missing, percent=percent), known)
@@ -170,6 +173,6 @@ def _raw(column: Column, wanted: Expected | None) -> Column:
     if column.kind == kind == NUMBER:
         return Column(column.name, RAW, column.values, np.full(len(column), -1), unit=column.unit)
     if column.kind == DATE and (kind != TEXT or column.codes is None):
-        return Column(column.name, DATE, column.values).spelled_out()
+        return replace(column, codes=None, labels=()).spelled_out()
     typed = np.where(column.positions < 0, column.numbers, np.nan)
     return Column(column.name, RAW, typed, column.positions, column.labels)

@@ -14,7 +14,7 @@ import numpy as np
 from errband.core.arrays import Bools, Floats, Ints, check_shapes
 from errband.core.errors import ErrbandError
 from errband.core.outliers import bulk_range
-from errband.tables.column import DATE, NUMBER, TEXT, Column, spell
+from errband.tables.column import DATE, NUMBER, TEXT, Column, spell, spell_offset
 from errband.tables.columns.roles import CONSTANT
 from errband.tables.names import listing
 from errband.tables.options import CATEGORY, IGNORED, KIND_OF_ROLE, Expected
@@ -33,6 +33,7 @@ class Field:
     The first `indicators` levels have one each, and the rest a code of `code_width` numbers. `low`
     and `high` leave out the few `outliers`, and a value within `tolerance` of them is in range.
     `wide_gaps` are the middles of very wide gaps. A `clock` holds the time, so has no upper end.
+    Dates are reckoned `offset` minutes ahead of UTC or, without one, as they are written.
     """
 
     name: str
@@ -55,6 +56,7 @@ class Field:
     outliers: int = 0
     wide_gaps: tuple[tuple[float, float], ...] = ()
     clock: bool = False
+    offset: float | None = None
 
     def __post_init__(self) -> None:
         check_shapes(counts=(self.counts, (len(self.levels),)), quantiles=(self.quantiles, ("k",)))
@@ -79,7 +81,9 @@ class Field:
         """What a reader should look for in a new file."""
         if not self.watched or self.kind == TEXT:
             return Expected(TEXT, levels=self.levels)
-        return Expected(self.kind, self.unit, self.low, self.high, self.date_order)
+        return Expected(
+            self.kind, self.unit, self.low, self.high, self.date_order, offset=self.offset
+        )
 
     @cached_property
     def continuous(self) -> tuple[bool, ...]:
@@ -183,6 +187,8 @@ class Field:
         elif self.role == DATE:
             span = f"{spell(self.low, DATE)[:10]} to {spell(self.high, DATE)[:10]}"
             parts = [span, ", ".join(["trend", *(_CYCLES[period] for period in self.cycles)])]
+            if self.offset is not None and 1.0 in self.cycles:
+                parts[-1] += f" at UTC{spell_offset(self.offset)}"
         elif self.unit == "%":
             parts = [f"{100 * self.low:.6g}% to {100 * self.high:.6g}%"]
         else:
@@ -222,6 +228,7 @@ def fit_field(column: Column, role: str, reason: str, merge_case: bool) -> Field
             indicators=_TOP_INDICATORS if many else len(levels),
             code_width=_CODE_WIDTH * many,
         )
+    column = column.on_clock(offset := column.offset)
     values = np.sort(column.numbers[~column.blank]) if blanks < len(column) else np.zeros(1)
     shares = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
     low, high = bulk_range(values)
@@ -241,6 +248,7 @@ def fit_field(column: Column, role: str, reason: str, merge_case: bool) -> Field
         tolerance=1e-7 * (max(abs(low), abs(high)) if column.kind == NUMBER else 1),  # float32's
         outliers=len(values) - len(bulk),
         wide_gaps=_wide_gaps(bulk),
+        offset=offset,
     )
 
 

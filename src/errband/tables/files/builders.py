@@ -155,6 +155,7 @@ class TypedBuilder:
         self._labeller = Labeller()
         self._values: list[Floats] = []
         self._codes: list[Ints] = []
+        self._offsets: list[Floats] = []
 
     def add(self, cells: Any) -> None:
         """Take the next cells, as a list or an Arrow array."""
@@ -162,6 +163,8 @@ class TypedBuilder:
         part = cell_column("", cells) if listed else arrow_column(cells, self._place)
         self._kind = part.kind
         self._values.append(part.numbers)
+        if part.offsets is not None:
+            self._offsets.append(part.offsets)
         if part.kind == RAW:
             codes = self._labeller.encode(part.labels, len(part.labels))
             self._codes.append(part.spread(codes, -1))
@@ -169,7 +172,9 @@ class TypedBuilder:
     def finish(self) -> Column:
         """Return the column, as yet without a name."""
         codes = np.concatenate(self._codes) if self._codes else None
-        return Column("", self._kind, np.concatenate(self._values), codes, self._labeller.labels)
+        offsets = np.concatenate(self._offsets) if self._offsets else None
+        values = np.concatenate(self._values)
+        return Column("", self._kind, values, codes, self._labeller.labels, offsets=offsets)
 
 
 def _point_assumed(grid: Grid, block: Block, options: ReadOptions) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from errband.core.errors import ErrbandError
 from errband.tables import limits
-from errband.tables.cells.frames import array_column, cell_column
+from errband.tables.cells.frames import array_column, cell_column, zoned_column
 from errband.tables.column import DATE, MOST_DAYS, Column
 from errband.tables.files.body import Block
 from errband.tables.files.grid import Grid
@@ -56,14 +56,17 @@ def arrow_column(cells: Any, place: str) -> Column:
     """Make a column, as yet without a name, from an Arrow array. `place` names it in an error."""
     arrow = import_arrow()
     with _as_errband_error(place):
-        if arrow.types.is_timestamp(cells.type) and cells.type.tz:
-            cells = arrow.compute.local_timestamp(cells)
         if arrow.types.is_float32(cells.type):  # 0.1 stays 0.1, and does not become 0.10000000149
             cells = cells.cast(arrow.string()).cast(arrow.float64())
         tests = (arrow.types.is_floating, arrow.types.is_timestamp, arrow.types.is_date)
         if not any(test(cells.type) for test in tests):
             return cell_column("", cells.to_pylist())
-        column = array_column("", cells.to_numpy(zero_copy_only=False))
+        values = cells.to_numpy(zero_copy_only=False)
+        if getattr(cells.type, "tz", None):
+            local = arrow.compute.local_timestamp(cells).to_numpy(zero_copy_only=False)
+            column = zoned_column("", local, values)
+        else:
+            column = array_column("", values)
     if column.kind == DATE and (np.abs(column.numbers) > MOST_DAYS).any():
         raise ErrbandError(f"Cannot read {place}: it has a date millions of years away.")
     return column

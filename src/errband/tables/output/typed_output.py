@@ -89,7 +89,7 @@ def write_xlsx(
     # In memory, since a zip that fails on a full disk prints a traceback when it is collected.
     packed = io.BytesIO()
     with TemporaryDirectory() as folder:
-        settings = {"constant_memory": True, "tmpdir": folder, "remove_timezone": True}
+        settings = {"constant_memory": True, "tmpdir": folder}
         try:
             with xlsxwriter.Workbook(packed, settings | {"use_zip64": True}) as book:
                 _fill_sheet(book, headers, chunks, typers)
@@ -167,6 +167,8 @@ def write_parquet(
 
 
 def _typed(cell: Any, decimal_comma: bool) -> Any:
+    if getattr(cell, "tzinfo", None):  # a sheet's dates have no zone
+        return cell_text(cell)
     if not isinstance(cell, str):
         return None if cell != cell else cell
     if _WHOLE.fullmatch(cell):
