@@ -141,7 +141,8 @@ def _interpreted(column: Column, table: Table) -> Column:
     if column.kind in (NUMBER, DATE):
         return column
     # A column that is no input has been left as text.
-    return retype([column.spelled_out()], [None], table.origin, table.missing)[0]
+    raw = [column.spelled_out()]
+    return retype(raw, [None], table.origin, table.missing, date_order=table.date_order)[0]
 
 
 def _counter(rows: Rows, name: str) -> Floats:

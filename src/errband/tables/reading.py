@@ -120,4 +120,13 @@ def read_table(
     if not grid.separator:
         columns = retype(columns, [expected.get(name) for name in names], origin, declared, percent)
     chosen = {names[find_name(name, names, grid.source)]: r for name, r in (roles or {}).items()}
-    return Table(tuple(columns), origin, grid.named, declared, chosen, merge_case, percent)
+    return Table(
+        tuple(columns),
+        origin,
+        grid.named,
+        declared,
+        chosen,
+        merge_case,
+        percent,
+        date_order=date_order,
+    )

@@ -1,10 +1,13 @@
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
-from tables.samples import contents, read, read_cells
+from tables.samples import contents, one_column, read, read_cells
 
 from errband.core.errors import ErrbandError
+from errband.estimators.timing import read_times
+from errband.tables.columns.schema import infer_schema
 
 
 @pytest.mark.parametrize(
@@ -74,3 +77,65 @@ def test_stray_cells_among_dates_are_reported():
 def test_serial_numbers_are_dates_only_under_such_a_name():
     assert read_cells([45000, 45001], "Start date")[0] == ["2023-03-15", "2023-03-16"]
     assert read_cells([45000, 45001], "salary")[0] == [45000, 45001]
+
+
+SHORT = {"%y/%m/%d": "ymd", "%d/%m/%y": "dmy", "%y-%m-%d": "ymd", "%d.%m.%y": "dmy"}
+SHORT |= {"%y.%m.%d": "ymd", "%m/%d/%y": "mdy"}
+DAILY = pd.date_range("2024-07-19", periods=24)
+
+
+def iso(days):
+    return list(days.strftime("%Y-%m-%d"))
+
+
+@pytest.mark.parametrize("pattern", SHORT)
+@pytest.mark.parametrize("days", [DAILY, DAILY[::-1], DAILY.append(DAILY), DAILY.repeat(3)])
+def test_the_sequence_of_a_log_shows_where_a_short_year_is(pattern, days):
+    assert read_cells(days.strftime(pattern))[0] == iso(days)
+
+
+@pytest.mark.parametrize("pattern", ["%y/%m/%d", "%d.%m.%y", "%m/%d/%y"])
+@pytest.mark.parametrize("arrange", ["in time", "shuffled", "as text"])
+@pytest.mark.parametrize("step", [{"days": 1}, {"days": 7}, {"months": 1}, {"years": 1}])
+@pytest.mark.parametrize("start", ["2003-01-01", "2011-11-20"])
+def test_a_short_year_is_read_right_or_asked_about(pattern, arrange, step, start):
+    count = 12 if "years" in step else 90
+    days = pd.date_range(start, periods=count, freq=pd.DateOffset(**step))
+    if arrange == "shuffled":
+        days = days[np.random.default_rng(0).permutation(count)]
+    elif arrange == "as text":
+        days = days[np.argsort(days.strftime(pattern))]
+    try:
+        values, _ = read_cells(days.strftime(pattern))
+    except ErrbandError as error:
+        assert f"date_order='{SHORT[pattern]}'" in str(error)
+        values, _ = read_cells(days.strftime(pattern), date_order=SHORT[pattern])
+    assert values == iso(days)
+
+
+@pytest.mark.parametrize(
+    ("training", "cell", "day"),
+    [
+        ("%Y-%m-%d", "24/07/20", "2024-07-20"),
+        ("%Y-%m-%d", "20/07/24", "2024-07-20"),
+        ("%Y-%m-%d", "24/08/25", "2024-08-25"),
+        ("%Y-%m-%d", "01/08/24", "2024-08-01"),
+        ("%y/%m/%d", "25/08/24", "2025-08-24"),
+        ("%d/%m/%y", "25/08/24", "2024-08-25"),
+        ("%d/%m/%Y", "24/08/25", "2025-08-24"),
+        ("%d/%m/%y", "24/07/20", None),
+        ("%Y-%m-%d", "19/07/20", None),
+    ],
+)
+def test_training_settles_a_short_year_unless_its_order_and_range_disagree(training, cell, day):
+    schema = infer_schema(read(one_column(DAILY.strftime(training)))[0])
+    if day is None:
+        with pytest.raises(ErrbandError, match="date_order"):
+            read_cells([cell], schema=schema)
+    else:
+        assert read_cells([cell], schema=schema)[0] == [day]
+
+
+def test_the_order_that_is_given_also_holds_for_a_time_that_is_no_input():
+    table, _ = read(one_column(["24/07/20"]), roles={"x": "ignored"}, date_order="ymd")
+    assert read_times(table, "x").to_numpy()[0] == np.datetime64("2024-07-20")

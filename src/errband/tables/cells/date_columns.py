@@ -1,6 +1,7 @@
 """A whole column as dates: the order of their parts, their zone, and the cells that do not fit."""
 
 import re
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,10 @@ from errband.tables.options import DATE_ORDERS, Expected, ReadOptions
 
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _DOTTED = re.compile(r"\d\d?\. ?\d\d?\.")
+_YEAR, _SOON = 365, 180  # days; new rows often come soon after training's
+_MOST_BREAKS = 0.1
+# Different days of the month. Monthly dates, sorted as text, look like a log with the year first.
+_FEWEST_DAYS = {"dmy": 5, "mdy": 5, "ymd": 20}
 
 
 class DateCells:
@@ -39,15 +44,12 @@ class DateCells:
         self._readings = [moment.days for moment in self._moments]
         ordered = [reading for reading in self._readings if reading and "" not in reading]
         fits = {order: sum(order in reading for reading in ordered) for order in DATE_ORDERS}
-        self._fitting = [order for order in DATE_ORDERS if 0 < fits[order] == len(ordered)]
-        # A two-digit year comes first only where nothing else fits, or the user says so.
-        self._usual = [order for order in self._fitting if order != "ymd"] or self._fitting
-        self._conflict = bool(ordered) and not self._fitting
-        self.own_order = self._usual[0] if len(self._usual) == 1 else ""
+        self.fitting = [order for order in DATE_ORDERS if 0 < fits[order] == len(ordered)]
+        self._conflict = bool(ordered) and not self.fitting
 
-    def choose(self, options: ReadOptions, file_order: str, findings: Findings) -> str:
+    def choose(self, options: ReadOptions, file_orders: Collection[str], findings: Findings) -> str:
         """Settle the order from the options, the column, the rest of the file and the model."""
-        if options.date_order and (options.date_order in self._fitting or self._conflict):
+        if options.date_order and (options.date_order in self.fitting or self._conflict):
             return options.date_order
         if self._conflict:
             cells = [bool(each) and not each.keys() & {"", "dmy"} for each in self._readings]
@@ -56,25 +58,23 @@ class DateCells:
                 f"or give {reading_option('date_order')} to read those in any other order as blank."
             )
             raise self.origin.error(self.column, self.column.spread(cells, False), problem)
-        if len(self._usual) < 2:
-            return self.own_order
-        day_first, month_first = self._days("dmy"), self._days("mdy")
-        differ = (day_first != month_first) & ~np.isnan(day_first)
-        if not differ.any():
-            return "dmy"
-        if file_order in self._usual:
-            return file_order
-        if order := self._conventional() or self._within_training(differ):
-            changing = reading_option("date_order")
-            what = f"dates are read {_ORDER_NAMES[order]} ({changing} changes that)"
-            findings.column(self.column.name, what)
-            return order
+        orders = [order for order in self.fitting if order in file_orders] or self.fitting
+        if len(orders) < 2:
+            return "".join(orders)
+        days = {order: self._days(order) for order in orders}
+        if not _differ(days).any():
+            return orders[0]
+        for narrow in (self._by_dots, self._by_year, self._by_range):
+            days = {order: days[order] for order in narrow(days) or days}
+            if not (differ := _differ(days)).any():
+                order, changing = next(iter(days)), reading_option("date_order")
+                what = f"dates are read {_ORDER_NAMES[order]} ({changing} changes that)"
+                findings.column(self.column.name, what)
+                return order
         first = int(np.argmax(differ))
-        problem = (
-            f"could be {spell(day_first[first], DATE)} or {spell(month_first[first], DATE)}. "
-            f"Give {reading_option('date_order', 'dmy')} for the first, or "
-            f"{reading_option('date_order', 'mdy')} for the second."
-        )
+        dates = " or ".join(spell(each[first], DATE) for each in days.values())
+        answers = " or ".join(reading_option("date_order", order) for order in days)
+        problem = f"could be {dates}. Give {answers}, to match."
         raise self.origin.error(self.column, differ, problem)
 
     def read(self, order: str, findings: Findings) -> Column:
@@ -124,23 +124,65 @@ class DateCells:
         regular = len(ends) > 2 and len(np.unique(lengths)) == 1
         return None if regular or (ends > 12 * 60).any() or (ends % 15).any() else offsets
 
-    def _conventional(self) -> str:
-        """Return day first for `03.04.2020`: no country puts the month first between dots."""
+    def _by_dots(self, days: Mapping[str, Floats]) -> list[str]:
+        """Rule out month first for `03.04.2020`: no country writes that between dots."""
         pairs = zip(self._labels, self._readings, strict=True)
-        return "dmy" if all(_DOTTED.match(text) for text, each in pairs if "dmy" in each) else ""
+        dotted = all(_DOTTED.match(text) for text, each in pairs if "mdy" in each)
+        return [order for order in days if order != "mdy" or not dotted or "dmy" not in days]
 
-    def _within_training(self, cells: Bools) -> str:
-        """Return the only order that keeps the dates in the training range.
+    def _by_year(self, days: Mapping[str, Floats]) -> list[str]:
+        """Tell whether a year of two digits comes first or last: the wrong way is years out."""
+        known, last = self.expected, [order for order in days if order != "ymd"]
+        if "ymd" not in days:
+            return []
+        if not known.trained:
+            return _in_sequence(days)
+        misses = {
+            order: max(known.low - np.nanmin(each), np.nanmax(each) - known.high - _SOON, 0)
+            for order, each in days.items()
+        }
+        as_first, as_last = misses["ymd"], min(misses[order] for order in last)
+        if known.date_order not in days:
+            return ["ymd"] if as_last > 4 * as_first else last if as_first > 4 * as_last else []
+        if misses[known.date_order] > min(as_first, as_last) + _YEAR:
+            return []
+        return ["ymd"] if known.date_order == "ymd" else last
+
+    def _by_range(self, days: Mapping[str, Floats]) -> list[str]:
+        """Return the one order of day and month that keeps the dates in the training range.
 
         New dates often lie past that range, so it cannot overrule the training file's own order.
         """
-        known = self.expected
+        known, cells = self.expected, _differ(days)
         inside = [
             order
-            for order in self._usual
-            if ((days := self._days(order)[cells]) >= known.low).all() and days.max() <= known.high
+            for order, each in days.items()
+            if known.low <= each[cells].min() and each[cells].max() <= known.high
         ]
-        return inside[0] if len(inside) == 1 and known.date_order in ("", inside[0]) else ""
+        alone = len(inside) == 1 and "ymd" not in days
+        return inside if alone and known.date_order in ("", *inside) else []
+
+
+def _differ(days: Mapping[str, Floats]) -> Bools:
+    """Mark the rows that the orders read differently."""
+    return np.ptp(list(days.values()), axis=0) > 0
+
+
+def _in_sequence(days: Mapping[str, Floats]) -> list[str]:
+    """Return the order that keeps the rows in sequence best, if its span is far the shortest too.
+
+    Either sign alone misleads: dates may be sorted as text, or be the 15th of every month.
+    """
+    breaks, spans = {}, {}
+    for order, each in days.items():
+        steps = np.diff(dates := each[~np.isnan(each)])
+        up, down = int(np.sum(steps > 0)), int(np.sum(steps < 0))
+        breaks[order], spans[order] = min(up, down) / max(1, up + down), np.ptp(dates)
+    best, *rest = sorted(days, key=breaks.__getitem__)
+    clear = all(breaks[best] < breaks[other] and 2 * spans[best] < spans[other] for other in rest)
+    found = days[best][~np.isnan(days[best])].astype("datetime64[D]")
+    enough = len(np.unique(found - found.astype("datetime64[M]"))) >= _FEWEST_DAYS[best]
+    return [best] if clear and enough and breaks[best] <= _MOST_BREAKS else []
 
 
 def on_training_clock(column: Column, expected: Expected | None, findings: Findings) -> Column:

@@ -15,7 +15,7 @@ from errband.tables.cells.number_columns import NumberCells, NumberSpelling
 from errband.tables.column import DATE, NUMBER, RAW, TEXT, Column
 from errband.tables.findings import Findings, Origin
 from errband.tables.names import tidy
-from errband.tables.options import CATEGORY, IGNORED, Expected, ReadOptions
+from errband.tables.options import CATEGORY, DATE_ORDERS, IGNORED, Expected, ReadOptions
 
 Cells: TypeAlias = NumberCells | DateCells | None
 Spelling: TypeAlias = NumberSpelling | str | None
@@ -71,12 +71,13 @@ class Interpreter:
                 self._expected[column.name] = Expected(kind)
         cells = [self._cells(*pair) for pair in zip(columns, origins, strict=True)]
         marks = {each.own_mark for each in cells if isinstance(each, NumberCells)} - {""}
-        orders = {each.own_order for each in cells if isinstance(each, DateCells)} - {""}
-        file_mark, file_order = (next(iter(s)) if len(s) == 1 else "" for s in (marks, orders))
+        file_mark = next(iter(marks)) if len(marks) == 1 else ""
+        fitting = (each.fitting for each in cells if isinstance(each, DateCells))
+        file_orders = set(DATE_ORDERS).intersection(*filter(None, fitting))
         for column, each in zip(columns, cells, strict=True):
             spelling: Spelling = None
             if isinstance(each, DateCells):
-                spelling = each.choose(self._options, file_order, self.findings)
+                spelling = each.choose(self._options, file_orders, self.findings)
             elif isinstance(each, NumberCells):
                 spelling = each.choose(self._options, file_mark, self._separator, self.findings)
                 if column.name in guessed and each.has_rival_units(spelling):
@@ -138,6 +139,7 @@ def retype(
     origin: Origin,
     missing: tuple[str, ...] = (),
     percent: str | None = None,
+    date_order: str | None = None,
 ) -> list[Column]:
     """Interpret the columns that are raw or not as expected, and clear the declared blanks."""
     result, pending = list(columns), {}
@@ -152,7 +154,8 @@ def retype(
             findings.report(origin.source)
     if pending:
         known = {columns[index].name: wanted for index, wanted in pending.items() if wanted}
-        interpreter = Interpreter(ReadOptions(missing=missing, percent=percent), known)
+        options = ReadOptions(missing=missing, percent=percent, date_order=date_order)
+        interpreter = Interpreter(options, known)
         raw = [_raw(columns[index], wanted) for index, wanted in pending.items()]
         for index, column in zip(pending, interpreter.read_whole(raw, origin), strict=True):
             if columns[index].kind == column.kind and column.unread is None:
