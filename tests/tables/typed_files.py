@@ -61,8 +61,11 @@ def ods_parts(rows):
     }
 
 
-def xlsb_parts(rows, last_place=None):
-    """`last_place` moves the last row to start at another (row, column)."""
+def xlsb_parts(rows, last_place=None, merged=()):
+    """`last_place` moves the last row to start at another (row, column).
+
+    Each of `merged` is a first and a last row, and a first and a last column.
+    """
 
     def record(kind, data=b""):
         return seven_bits(kind) + seven_bits(len(data)) + data
@@ -77,10 +80,14 @@ def xlsb_parts(rows, last_place=None):
         for at, cell in enumerate(row, left):
             kind, data = (6, text(cell)) if isinstance(cell, str) else (5, struct.pack("<d", cell))
             sheet += record(kind, struct.pack("<I4x", at) + data)
+    sheet += record(0x92)
+    if merged:
+        ranges = b"".join(record(176, struct.pack("<4I", *each)) for each in merged)
+        sheet += record(177, struct.pack("<I", len(merged))) + ranges + record(178)
     listed = record(0x9C, struct.pack("<II", 0, 1) + text("rId1") + text("data"))
     return _package("bin") | {
         "xl/workbook.bin": record(0x83) + listed + record(0x90) + record(0x84),
-        "xl/worksheets/sheet1.bin": sheet + record(0x92) + record(0x82),
+        "xl/worksheets/sheet1.bin": sheet + record(0x82),
     }
 
 

@@ -1,17 +1,23 @@
 """Reading a whole table from a file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from errband.core.errors import ErrbandError
 from errband.tables import limits
 from errband.tables.cells.interpret import Interpreter, retype
-from errband.tables.column import NUMBER, RAW
+from errband.tables.column import NUMBER, RAW, TEXT
 from errband.tables.columns.schema import Schema
 from errband.tables.files.builders import gather, is_empty
 from errband.tables.files.formats import open_grid
 from errband.tables.files.sources import Source
 from errband.tables.names import find_name, match_names, tidy
-from errband.tables.options import Expected, ReadOptions, declared_missing, expected_of_roles
+from errband.tables.options import (
+    IGNORED,
+    Expected,
+    ReadOptions,
+    declared_missing,
+    expected_of_roles,
+)
 from errband.tables.table import Table
 
 _BLOCK_CELLS = 150_000
@@ -102,16 +108,18 @@ def read_table(
         names = grid.names(range(len(grid.headers)))
         places = zip(match_names(list(hinted), names), hinted.values(), strict=True)
         wordy = {place for place, wanted in places if wanted.kind != NUMBER}
+        grid.check_formulas(_needed(names, grid.named, target, roles or {}, schema))
         columns, origin = gather(grid, grid.blocks(size), options, wordy, range(len(names)))
 
     kept = [at for at, c in enumerate(columns) if tidy(grid.headers[at]) or not is_empty(c)]
     names = grid.names(kept)
     columns = [columns[at].renamed(name) for at, name in zip(kept, names, strict=True)]
-    expected = {}
+    placed = zip(kept, names, strict=True)
+    expected = {name: Expected(TEXT) for at, name in placed if at in grid.categories}
     if schema is not None:
         found = schema.locate(names, grid.named, grid.source)
         pairs = zip(found, schema.fields, strict=True)
-        expected = {names[at]: field.expected for at, field in pairs if at is not None}
+        expected |= {names[at]: field.expected for at, field in pairs if at is not None}
     expected |= {names[find_name(name, names, grid.source)]: asked[name] for name in asked}
 
     raw = [column for column in columns if column.kind == RAW]
@@ -130,3 +138,17 @@ def read_table(
         percent,
         date_order=date_order,
     )
+
+
+def _needed(
+    names: Sequence[str],
+    named: bool,
+    target: str | None,
+    roles: Mapping[str, str],
+    schema: Schema | None,
+) -> set[int | None]:
+    """Return the positions of the columns that a model will use."""
+    every = {field.name: field.role for field in schema.fields} if schema and named else {}
+    every = (every or dict.fromkeys(names, "")) | dict(roles) | ({target: NUMBER} if target else {})
+    dropped = [name for name, role in every.items() if role == IGNORED]
+    return set(match_names(list(every), names)) - set(match_names(dropped, names))

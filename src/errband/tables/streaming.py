@@ -26,7 +26,7 @@ from errband.tables.files.grid import Grid
 from errband.tables.files.sources import Source
 from errband.tables.findings import Origin
 from errband.tables.names import tidy
-from errband.tables.options import ReadOptions, declared_missing
+from errband.tables.options import IGNORED, ReadOptions, declared_missing
 from errband.tables.table import Table, refuse_infinite
 
 _CHUNK_ROWS, _CHUNK_CELLS = 8192, 400_000
@@ -65,6 +65,7 @@ def read_chunks(
         found = schema.locate(names, grid.named, grid.source)
         pairs = zip(found, schema.fields, strict=True)
         fields = {kept[at]: field for at, field in pairs if at is not None and field.watched}
+        grid.check_formulas([at for at, field in fields.items() if field.role != IGNORED])
         wordy: set[int | None] = {at for at, field in fields.items() if field.kind != NUMBER}
 
         def raw(block: Block) -> tuple[list[Column], Origin]:

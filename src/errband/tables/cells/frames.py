@@ -58,7 +58,7 @@ def _pandas_columns(frame: Any) -> tuple[list[Column], bool]:
             clocks = (series, series.dt.tz_convert("UTC"))
             local, utc = (each.dt.tz_localize(None).astype("M8[ms]").to_numpy() for each in clocks)
             columns.append(zoned_column(name, local, utc))
-        elif dtype.name == "category":
+        elif dtype.name == "category" or dtype.name.startswith("dictionary<"):
             columns.append(_as_levels(cell_column(name, series.tolist())))
         elif dtype.kind in "fiub" and not isinstance(dtype, np.dtype):
             columns.append(array_column(name, series.to_numpy(float, na_value=np.nan)))
@@ -139,9 +139,11 @@ def cell_text(cell: Any) -> str:
     if isinstance(cell, date | time):
         return cell.isoformat()
     if isinstance(cell, timedelta):
-        minutes, seconds = divmod(abs(cell).total_seconds(), 60)
+        minutes, seconds = divmod(round(abs(cell).total_seconds(), 3), 60)
         clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
         return "-" * (cell < timedelta(0)) + clock
+    if type(cell).__name__ == "Period":  # a week is written as its first and last days
+        return str(cell).partition("/")[0]
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 

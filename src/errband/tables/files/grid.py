@@ -1,7 +1,7 @@
 """A file of any format as a header and blocks of cells."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 
 from errband.core.errors import ErrbandError
@@ -11,7 +11,7 @@ from errband.tables import limits
 from errband.tables.cells.frames import cell_text
 from errband.tables.files.body import Batch, Block, Body, Row
 from errband.tables.files.layout import HEAD_ROWS, Layout, find_layout, is_value
-from errband.tables.names import quote, unique_names
+from errband.tables.names import listing, quote, unique_names
 
 _HEAD_CELLS = 100_000
 
@@ -20,7 +20,9 @@ _HEAD_CELLS = 100_000
 class Grid:
     """A file that can be read again and again: `blocks(size)` starts at the top each time.
 
-    `separator` is "" where cells have types of their own, as in a workbook.
+    `separator` is "" where cells have types of their own, as in a workbook. `categories` holds the
+    positions of the columns that the file declares to be such. `uncalculated` holds those with
+    formulas that have no result, and whether too much is lost with them to use the column.
     """
 
     source: str
@@ -29,6 +31,8 @@ class Grid:
     separator: str
     blocks: Callable[[int], Iterator[Block]]
     about_rows: int
+    categories: Collection[int] = ()
+    uncalculated: Mapping[int, bool] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.headers:
@@ -39,6 +43,23 @@ class Grid:
         if self.named:
             return unique_names([self.headers[at] for at in kept])
         return tuple(f"column{number}" for number in range(1, len(kept) + 1))
+
+    def check_formulas(self, needed: Collection[int | None]) -> None:
+        """Stop if the columns at `needed` positions were never calculated, and report others."""
+        if not self.uncalculated:
+            return
+        names = self.names(range(len(self.headers)))
+        lost = [at for at, much in self.uncalculated.items() if much and at in needed]
+        lost = [at for at in lost if self.headers[at] or not self.named]  # not sums in the margin
+        which = listing([names[at] for at in sorted(lost or self.uncalculated)])
+        problem = f"In {self.source}, formulas under {which} were never calculated"
+        advice = (
+            "Open the workbook in a spreadsheet program, recalculate it (in LibreOffice, with "
+            "Ctrl+Shift+F9) and save it."
+        )
+        if lost:
+            raise ErrbandError(f"{problem}, so they have no saved values. {advice}")
+        notice(f"{problem}, and are read as blank. {advice}")
 
     def no_rows(self) -> ErrbandError:
         """Make the error for a file with nothing under its header."""

@@ -9,10 +9,11 @@ import numpy as np
 
 from errband.core.errors import ErrbandError
 from errband.tables import limits
-from errband.tables.cells.frames import array_column, cell_column, zoned_column
+from errband.tables.cells.frames import array_column, cell_column, cell_text, zoned_column
 from errband.tables.column import DATE, MOST_DAYS, Column
 from errband.tables.files.body import Block
 from errband.tables.files.grid import Grid
+from errband.tables.files.parquet_types import Declared, declared_types
 from errband.tables.files.sources import OpenSource
 from errband.tables.names import one_line
 
@@ -39,6 +40,7 @@ def parquet_grid(opened: OpenSource) -> Grid:
         limits.check_columns(about.num_columns, name)
         _check_row_groups(about, name)
         most_rows = 1 + _BLOCK_BYTES // max(1, _repeatable_bytes(opened, file))
+        declared = declared_types(import_arrow(), file)
     kept = [at for at, header in enumerate(headers) if not header.startswith("__index_level_")]
 
     def blocks(size: int) -> Iterator[Block]:
@@ -46,10 +48,30 @@ def parquet_grid(opened: OpenSource) -> Grid:
         with _as_errband_error(subject):
             for batch in file.iter_batches(min(size, most_rows)):
                 batch.validate(full=True)  # Arrow's other functions trust offsets and indices
-                yield Block([batch.column(at) for at in kept], first + np.arange(len(batch)))
+                columns = [_restored(batch.column(at), headers[at], declared) for at in kept]
+                for steps in declared.indexes.values():
+                    columns.append(import_arrow().array(steps[first - 1 :][: len(batch)]))
+                yield Block(columns, first + np.arange(len(batch)))
                 first += len(batch)
 
-    return Grid(name, [headers[at] for at in kept], True, "", blocks, about.num_rows)
+    names = [*(headers[at] for at in kept), *declared.indexes]
+    categories = {at for at, header in enumerate(names) if header in declared.categories}
+    return Grid(name, names, True, "", blocks, about.num_rows, categories)
+
+
+def _restored(cells: Any, header: str, declared: Declared) -> Any:
+    """Write pandas' periods and intervals, which are stored as bare numbers, as it shows them."""
+    if header not in declared.extensions:
+        return cells
+    try:
+        import pandas
+    except ImportError:
+        raise ErrbandError(
+            f"Column {header!r} holds pandas' periods or intervals: pip install pandas"
+        ) from None
+    values = pandas.api.types.pandas_dtype(declared.extensions[header]).__from_arrow__(cells)
+    pairs = zip(values, values.isna(), strict=True)
+    return import_arrow().array([None if blank else cell_text(v) for v, blank in pairs], "string")
 
 
 def arrow_column(cells: Any, place: str) -> Column:
@@ -82,7 +104,8 @@ def arrow_values(cells: Any) -> list[Any]:
 
 def _errors() -> tuple[type[Exception], ...]:
     """Return what Arrow raises, and what Python does for a value that its own types cannot hold."""
-    return import_arrow().ArrowException, OSError, ValueError, OverflowError, KeyError
+    own = OSError, ValueError, OverflowError, KeyError
+    return import_arrow().ArrowException, *own, TypeError, AttributeError  # from damaged metadata
 
 
 @contextmanager

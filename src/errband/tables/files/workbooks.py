@@ -1,11 +1,13 @@
 """Excel and OpenDocument workbooks, as a grid."""
 
-import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from typing import IO
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError
 from python_calamine import SheetVisibleEnum as Visibility
@@ -15,36 +17,55 @@ from errband.core.options import reading_option
 from errband.core.progress import notice
 from errband.tables import limits
 from errband.tables.files.body import Batch, Row
+from errband.tables.files.durations import duration_columns, with_durations
 from errband.tables.files.grid import Grid, first_rows, grid_of_rows
-from errband.tables.files.sources import DAMAGE, ZIP_START, OpenSource, pieces
+from errband.tables.files.layout import HEAD_ROWS
+from errband.tables.files.sheet_parts import ODS_CONTENT, Span, merged_cells, uncalculated_cells
+from errband.tables.files.sources import DAMAGE, ZIP_START, OpenSource
 from errband.tables.files.trial import FAR_AWAY, try_workbook
 from errband.tables.names import listing, match_names, one_line
 from errband.tables.options import ReadOptions
 
-_SHEET_PATH = re.compile(r"xl/worksheets/.*\.xml")
-_UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+_UNREADABLE: tuple[type[Exception], ...] = (
+    *DAMAGE,
+    CalamineError,
+    ExpatError,
+    ParseError,
+    LookupError,
+)
 
 
 def workbook_grid(opened: OpenSource, options: ReadOptions, known: Sequence[str]) -> Grid:
     """Choose the sheet and find its header."""
     with _as_errband_error(opened.name):
-        _inspect(opened.file, opened.name)
+        archive = _inspect(opened.file, opened.name)
         opened.file.seek(0)
         book = CalamineWorkbook.from_filelike(opened.file)
         sheet = _choose_sheet(book, options.sheet, known, opened.name)
         source = opened.name + (f" (sheet {sheet.name!r})" if len(book.sheet_names) > 1 else "")
-        merged = sheet.merged_cell_ranges or []
+        merged, left = sheet.merged_cell_ranges, (sheet.start or (0, 0))[1]
+        if merged is None and archive:
+            merged = merged_cells(archive, sheet.name)
+        found = uncalculated_cells(archive, sheet.name) if archive else {}
+        unsaved = {at - left: spans for at, spans in found.items() if 0 <= at - left < sheet.width}
+        timed = duration_columns(list(islice(_rows(sheet), HEAD_ROWS)))
+        ods = archive is not None and ODS_CONTENT in archive.namelist()
 
     def rows() -> Iterator[Row]:
         with _as_errband_error(source):
-            yield from _fill_merged(_rows(sheet), merged, (sheet.start or (0, 0))[1])
+            cells = _blanked(_rows(sheet), unsaved) if unsaved else _rows(sheet)
+            cells = with_durations(cells, timed, ods) if timed else cells
+            yield from _fill_merged(cells, merged, left) if merged else cells
 
     def batches(start: int, size: int, _width: int) -> Iterator[Batch]:
         remaining = islice(rows(), start, None)
         while batch := list(islice(remaining, size)):
             yield batch
 
-    return grid_of_rows(rows(), batches, source, "", options.header_row, known, sheet.height)
+    grid = grid_of_rows(rows(), batches, source, "", options.header_row, known, sheet.height)
+    # One formula among a column's values, such as a total, is no reason to stop.
+    lost = [at for at, spans in unsaved.items() if sum(map(len, spans)) > 1 or sheet.height < 3]
+    return replace(grid, uncalculated=dict.fromkeys(unsaved, False) | dict.fromkeys(lost, True))
 
 
 @contextmanager
@@ -57,42 +78,25 @@ def _as_errband_error(name: str) -> Iterator[None]:
         raise
     except BaseException as error:
         # A panic in the reader's Rust code arrives as a class that cannot be imported.
-        if isinstance(error, (CalamineError, *DAMAGE)) or type(error).__name__ == "PanicException":
+        if isinstance(error, _UNREADABLE) or type(error).__name__ == "PanicException":
             reason = one_line(error)
             advice = FAR_AWAY if "Cell limit" in reason else "Save it again as xlsx or CSV."
             raise ErrbandError(f"Cannot read {name} as a workbook ({reason}). {advice}") from error
         raise
 
 
-def _inspect(file: IO[bytes], name: str) -> None:
-    """Refuse a workbook that is too large to open, and speak up about formulas with no value."""
+def _inspect(file: IO[bytes], name: str) -> zipfile.ZipFile | None:
+    """Refuse a workbook that is too large to open, and return its parts if it is a zip file."""
     content = file.read()
     if not content.startswith(ZIP_START):
         try_workbook(content, len(content), name)
-        return
-    with zipfile.ZipFile(file) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        limits.check_limit(
-            size, limits.MAX_WORKBOOK_BYTES, "bytes when unpacked", name, "Save it as CSV."
-        )
-        try_workbook(content, size, name)
-        sheets = {path for path in archive.namelist() if _SHEET_PATH.fullmatch(path)}
-        # Reading every sheet to its end also tests the checksums.
-        uncalculated = [path for path in sorted(sheets) if _has_uncalculated(archive, path)]
-    if uncalculated:
-        notice(
-            f"{name} has formulas that were never calculated, and they are read as blank. "
-            "Open it in a spreadsheet program and save it."
-        )
-
-
-def _has_uncalculated(archive: zipfile.ZipFile, path: str) -> bool:
-    tail, found = b"", False
-    with archive.open(path) as sheet:
-        for piece in pieces(sheet):
-            found = found or _UNCALCULATED.search(tail + piece) is not None
-            tail = piece[-20:]
-    return found
+        return None
+    archive = zipfile.ZipFile(file)
+    size = sum(member.file_size for member in archive.infolist())
+    advice = "Save it as CSV."
+    limits.check_limit(size, limits.MAX_WORKBOOK_BYTES, "bytes when unpacked", name, advice)
+    try_workbook(content, size, name)
+    return archive
 
 
 def _choose_sheet(
@@ -139,17 +143,28 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     return iter(()) if sheet.start is None else sheet.iter_rows()
 
 
-def _fill_merged(
-    rows: Iterator[Row], merged: list[tuple[tuple[int, int], tuple[int, int]]], left: int
-) -> Iterator[Row]:
+def _blanked(rows: Iterator[Row], cells: dict[int, list[range]]) -> Iterator[Row]:
+    """Empty some stretches of some columns."""
+    stops = {at: {span.start: span.stop for span in spans} for at, spans in cells.items()}
+    until = dict.fromkeys(cells, 0)
+    for index, row in enumerate(rows):
+        for at in cells:
+            until[at] = stops[at].get(index, until[at])
+            if index < until[at]:
+                row[at] = ""
+        yield row
+
+
+def _fill_merged(rows: Iterator[Row], merged: list[Span], left: int) -> Iterator[Row]:
     """Repeat the value of a cell that is merged down a column, in the rows that hold anything."""
     ends: dict[int, list[tuple[int, int]]] = {}
-    for (top, column), (bottom, right) in merged:
-        if bottom > top and column == right:
+    for (top, column), (bottom, _) in merged:
+        if bottom > top:
             ends.setdefault(top, []).append((column - left, bottom))
     running: dict[int, tuple[int, object]] = {}
     for index, row in enumerate(rows):
-        running = {at: span for at, span in running.items() if span[0] >= index}
+        # A value of its own ends the span, since pandas overstates those in ods.
+        running = {at: span for at, span in running.items() if span[0] >= index and row[at] == ""}
         if running and row.count("") < len(row):
             for at, (_, value) in running.items():
                 row[at] = value
