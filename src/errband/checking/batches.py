@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from errband.core.arrays import Floats, Ints
-from errband.tables.columns.roles import name_words
+from errband.tables.names import name_words
 from errband.tables.table import Table
 
 _BATCHES = (

@@ -13,7 +13,7 @@ from errband.core.errors import ErrbandError
 RAW, TEXT, NUMBER, DATE = "raw", "text", "number", "date"
 MILLISECONDS_A_DAY = 86_400_000
 MOST_DAYS = 1e11  # that a count of milliseconds can hold
-_ROW_PARTS = ("values", "unread", "offsets")
+_ROW_PARTS = ("values", "unread", "offsets", "na")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,8 @@ class Column:
     points into `labels` where a cell held text, and is -1 elsewhere. A raw column has not been
     interpreted yet, and its `unit` is that of its `values`.
     `unread` marks cells that held something other than an exact value. A date is the time on a
-    clock that is `offsets` minutes ahead of UTC, with NaN where the cell did not say.
+    clock that is `offsets` minutes ahead of UTC, with NaN where the cell did not say. `na` marks
+    the blanks of a text column that were written `NA`, which a model may know as a level.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Column:
     date_order: str = ""
     unread: Bools | None = None
     offsets: Floats | None = None
+    na: Bools | None = None
 
     def __post_init__(self) -> None:
         needed = self.values if self.kind in (NUMBER, DATE) else self.codes

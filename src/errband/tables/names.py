@@ -31,6 +31,12 @@ def fold(name: str) -> str:
     return normalised("NFKC", plain).casefold().replace("_", "").replace(" ", "")
 
 
+def name_words(name: str) -> str:
+    """Return a column's name as lower-case words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|#", spaced)).casefold()
+
+
 def normalised(form: Literal["NFC", "NFKC"], text: str) -> str:
     """Normalise Unicode, unless accents are piled on a letter: they take quadratic time."""
     piled = len(text) > 1000 and _ACCENT_PILE.search(text)

@@ -157,3 +157,60 @@ def test_declared_codes_are_blank_in_any_spelling():
     assert read_cells(["-999", "-999.0", "−999", "3"], missing=-999)[0] == [None, None, None, 3]
     table, _ = read("a,b\n0,0\n1,1\n", missing="b=0")
     assert contents(table) == {"a": [0, 1], "b": [None, 1]}
+
+
+STEELS = ["304", "304L", "316", "316L"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("x", STEELS),
+        ("x", ["304", "316", "321"] * 9 + ["304L"]),
+        ("x", ["304", "316L", "321", "410"] * 2),
+        ("x", ["304", "316", "321", "410", "430", "316Ti"] * 3),
+        ("x", ["304", "304 L", "316", "316 L"]),
+        ("x", ["2024", "5052", "6061", "7075", "1100", "6061-T6"]),
+        ("x", ["1018", "1045", "4140", "4340", "8620", "A36"] * 2),
+        ("x", ["440A", "440C", "410", "420", "430", "431"] * 3),
+        ("Steel grade", ["304L", "316L", "904L"]),
+        ("well", ["1E3", "10E2", "2E5"]),
+        ("x", [f"1E{n}" for n in range(1, 13)] + ["1F1"]),
+        ("x", ["1#", "2#", "3#"]),
+    ],
+)
+def test_codes_with_capitals_are_labels(name, cells):
+    assert read_cells(cells, name) == (cells, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "values"),
+    [
+        ("x", ["5V", "12V", "24V"] * 2, [5, 12, 24] * 2),
+        ("x", ["1E3", "1E4", "500", "1000"] * 2, [1e3, 1e4, 500, 1e3] * 2),
+        ("x", ["5", "5g", "10"], [5, 5, 10]),
+        ("x", ["0.5", "1", "1M", "2M"], [0.5, 1, 1, 2]),
+        ("x", ["300", "310", "325K"], [300, 310, 325]),
+        ("x", [*range(20), "E01"] * 2, [*range(20), None] * 2),
+        ("temp", ["20", "20C", "30", "30C"], [20, 20, 30, 30]),
+        ("Batch size", ["20L", "50L"], [20, 50]),
+    ],
+)
+def test_amounts_with_capitals_are_numbers(name, cells, values):
+    assert read_cells(cells, name)[0] == values
+
+
+def test_a_role_makes_numbers_of_codes():
+    assert read_cells(STEELS, roles={"x": "number"})[0] == [304, 304, 316, 316]
+
+
+@pytest.mark.parametrize("options", [{}, {"target": "x"}])
+def test_a_flagged_value_is_its_number_and_is_reported(options):
+    values, notices = read_cells(["143.9#", "12.1*", "-3.5 †", "7.25*#", "8ᵃ", "9"], **options)
+    assert values == [143.9, 12.1, -3.5, 7.25, 8, 9]
+    assert "'143.9#' in row 2, '12.1*' in row 3" in notices
+
+
+def test_a_flag_leaves_the_rest_of_the_cell_its_meaning():
+    assert read_cells(["1,5 g*", "2 g", "500 mg#"])[0] == [1.5, 2, 0.5]
+    assert read_cells(["45%*", "<5%#"], censored="blank")[0] == [0.45, None]

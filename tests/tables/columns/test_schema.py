@@ -234,3 +234,85 @@ def test_a_table_and_its_schema_can_be_stored(tmp_path):
     schema = infer_schema(table)
     again = stored(schema, Schema).encode(stored(table, Table))
     np.testing.assert_array_equal(again.matrix, schema.encode(table).matrix)
+
+
+def test_codes_stay_apart_in_new_rows():
+    schema = schema_of(one_column(["1E3", "2E3", "1E3"], "well"))
+    assert encoded(schema, one_column(["10E2", "1000"], "well"))[0].flags() == [
+        "unseen_level:well",
+        "",
+    ]
+    schema = schema_of(one_column([304, 316, 304], "grade"))
+    with pytest.raises(ErrbandError, match=r"'304L' looks like a label.*category"):
+        encoded(schema, one_column(["304L"], "grade"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "levels"),
+    [
+        (["EU", "NA", "SA", ""], {}, {"EU", "NA", "SA", ""}),
+        (["APAC", "NA", "EMEA", " "], {"missing": -999}, {"APAC", "NA", "EMEA", ""}),
+        (["EU", "NA", "SA", ""], {"missing": "NA"}, {"EU", "SA", ""}),
+        (["EU", "NA", "SA"], {}, {"EU", "SA", ""}),
+        (["water", "NA", "oil", ""], {}, {"water", "oil", ""}),
+    ],
+)
+def test_na_is_a_level_among_codes_whose_blanks_are_empty(cells, options, levels):
+    assert set(schema_of(one_column(cells * 2), **options).fields[1].levels) == levels
+
+
+@pytest.mark.parametrize("new", [["NA"], ["NA", "EU"], ["NA", "EU", ""]])
+@pytest.mark.parametrize(("blank", "level"), [([""], "NA"), ([], "")])
+def test_training_decides_what_na_is_in_new_rows(new, blank, level):
+    schema = schema_of(one_column(["EU", "NA", "SA", *blank] * 2))
+    text, frame = one_column(new), as_table({"n": range(len(new)), "x": new})
+    for table in (read(text)[0], read(text, schema=schema)[0], frame):
+        with listening():
+            assert schema.align(table).column("x").cell(0) == level
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("Std", [3, 1, 6, 2, 5, 4]),
+        ("Std", [16, 24, 15, 6, 21, 11, 18, 9]),
+        ("StdOrder", [3, 1, 4, 2] * 3),
+        ("run.no.in.std.order", [3, 1, 4, 2] * 2),
+        ("RunOrder", [1, 2, 3, 4] * 2),
+        ("Replicate", [1, 2, 3] * 4),
+        ("Pattern", ["+", "-", "+"]),
+        ("Pattern", ["+−", "−+", "−−", "++", "00", "a0", "0A"]),
+        ("Pattern", ["+--", "---", "+++", "000"]),
+        ("Pattern", [11, 12, 21, 22, 31, 32]),
+        ("PtType", [1, 1, 0, -1]),
+        ("Space Type", ["Factorial", "Center", "Axial"]),
+        ("Well Position", [f"{row}{n:02}" for row in "BCD" for n in (2, 3)] * 2),
+        ("well", [*range(1, 97)] * 2),
+    ],
+)
+def test_a_designs_bookkeeping_is_left_out_with_a_notice(name, cells):
+    with listening() as notices:
+        schema = infer_schema(read(one_column(cells, name))[0])
+    assert schema.fields[1].role == "ignored"
+    assert f"Left out {name!r}" in notices[-1]
+    assert schema_of(one_column(cells, name), roles={name: "category"}).fields[1].role == "category"
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("Std", [0.5, 1.5, 2, 3]),
+        ("Std", [1, 2, 5, 10, 20] * 2),
+        ("Standard", [0, 1, 2, 3, 4] * 2),
+        ("std", [2, 3, 4, 5] + [3, 4] * 5),
+        ("Pattern", ["grid", "gyroid", "grid"]),
+        ("Pattern", [1, 2, 3] * 2),
+        ("rep", [8, 9, 10] * 2),
+        ("Well", [f"B{n}" for n in range(1, 9)] * 3),
+        ("Position", ["top", "bottom"] * 3),
+        ("stir", ["+", "-", "+"]),
+        ("cell", [f"{row}{n}" for row in "ABC" for n in (1, 2)] * 2),
+    ],
+)
+def test_the_name_or_the_values_alone_leave_a_column_in(name, cells):
+    assert schema_of(one_column(cells, name)).fields[1].role != "ignored"

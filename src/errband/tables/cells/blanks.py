@@ -17,6 +17,8 @@ _AMONG_WORDS = frozenset(
     f"NA N/A n/a N.A. n.a. na NaN nan NULL null <NA> NaT \\N ? ?? - -- --- – — − . .. ... … "
     f"{_SPREADSHEET_ERRORS}".split()
 )
+NA = "NA"  # also North America, Namibia and "not applicable"
+_LONGEST_CODE = 5
 _NO_NUMBER = "none nil missing unknown blank empty n.a n\\a -nan <null> (null) (blank) k.a. * / _"
 _AMONG_NUMBERS = {"not available", "not applicable", "no data", *_NO_NUMBER.split()}
 _AMONG_NUMBERS |= {word.casefold() for word in _AMONG_WORDS}
@@ -62,3 +64,9 @@ class Blanks:
     def _declared(self, label: str) -> bool:
         reading = parse_number(label) if self.numbers else None
         return label.casefold() in self._words or bool(reading and reading.point in self.numbers)
+
+
+def among_codes(labels: Iterable[str]) -> bool:
+    """Say whether most labels are short and in capitals, so that `NA` could be one of them."""
+    codes = [len(x) <= _LONGEST_CODE and x.isupper() for x in labels if x and x not in _AMONG_WORDS]
+    return 2 * sum(codes) > len(codes)

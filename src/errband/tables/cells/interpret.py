@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from errband.core.options import role_option
-from errband.tables.cells.blanks import Blanks
+from errband.tables.cells.blanks import NA, Blanks, among_codes
 from errband.tables.cells.date_columns import DateCells, on_training_clock
 from errband.tables.cells.kinds import choose_kind
 from errband.tables.cells.number_columns import NumberCells, NumberSpelling
@@ -120,8 +120,21 @@ class Interpreter:
         if text.labels is column.labels and _are_plain(text, self._blanks(column)):
             return replace(text, kind=TEXT)
         labels = [_GUARD.sub("", tidy(label)) for label in text.labels]
-        levels = self._expected[column.name].levels
-        return text.relabelled(self._blanks(column).blanked(labels, levels))
+        levels, blanks = self._expected[column.name].levels, self._blanks(column)
+        if NA not in labels:
+            return text.relabelled(blanks.blanked(labels, levels))
+        # A file that leaves its blanks empty means something else by NA.
+        if among_codes([*labels, *levels]) and text.spread([not x for x in labels], True).any():
+            if "" in levels and NA not in levels:
+                findings.column(column.name, "'NA' and an empty cell are one level, as in training")
+            else:
+                levels = (*levels, NA)
+        read = text.relabelled(blanks.blanked(labels, levels))
+        return (
+            read
+            if NA in levels
+            else replace(read, na=text.spread([x == NA for x in labels], False))
+        )
 
 
 def _are_plain(column: Column, blanks: Blanks) -> bool:
@@ -167,6 +180,8 @@ def retype(
 def _is_ready(column: Column, wanted: Expected | None) -> bool:
     if wanted is None:
         return column.kind != RAW
+    if wanted.levels and (column.na is not None or NA in column.labels):
+        return False  # training decides whether it is a level
     return column.kind == wanted.kind and wanted.unit in (None, column.unit)
 
 
@@ -178,4 +193,7 @@ def _raw(column: Column, wanted: Expected | None) -> Column:
     if column.kind == DATE and (kind != TEXT or column.codes is None):
         return replace(column, codes=None, labels=()).spelled_out()
     typed = np.where(column.positions < 0, column.numbers, np.nan)
+    if column.na is not None and column.na.any():
+        codes = np.where(column.na, len(column.labels), column.positions)
+        return Column(column.name, RAW, typed, codes, (*column.labels, NA))
     return Column(column.name, RAW, typed, column.positions, column.labels)

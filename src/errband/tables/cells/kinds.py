@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,12 +12,21 @@ from errband.tables.cells.date_cells import compact_days, parse_date, parse_hour
 from errband.tables.cells.number_cells import Reading, parse_number
 from errband.tables.cells.units import is_known
 from errband.tables.column import DATE, NUMBER, TEXT, Column
-from errband.tables.names import tidy
+from errband.tables.names import name_words, tidy
 
 STRAY_SHARE = 0.2
 _SAMPLE = 500
 _DATE_NAME = re.compile(r"(?<![a-z])(date|datum|fecha)(?![a-z])", re.IGNORECASE)
 _TIME_NAME = re.compile(r"time|zeit|hour|heure|hora|duration|clock|start|end", re.IGNORECASE)
+_LABEL_NAME = re.compile(
+    r"\b(?:grade|alloy|steel|material|type|model|class|code|lot|batch|well|plate|clone|position)s?"
+    r"(?: (?:id|no|name))?$"
+)
+_QUANTITY_NAME = re.compile(r"\b(?:temp|t\b|vol|conc|current|power|force|load|capacity|molar)")
+# `316L`, `6061-T6`, `A36` and `1E3`, but not `5g` or `1.5L`.
+_CODE = re.compile(r"(?=.*[A-Z])(?=.*\d)[A-Za-z\d]+(?:-[A-Z\d]*[A-Z]\d*)?|\d{3,} [A-Z]")
+is_power = re.compile(r"\d+E\d+").fullmatch
+_FEW_CODES, _MOST_CODES = 12, 48
 
 
 def choose_kind(column: Column, blanks: Blanks) -> str:
@@ -37,6 +47,8 @@ def choose_kind(column: Column, blanks: Blanks) -> str:
     if is_date.any() and counts[is_date].sum() >= counts[is_number].sum() + len(typed):
         return DATE if _mostly(is_date, counts, typed[:0]) else TEXT
     if _mostly(is_number, counts, typed):
+        if are_codes(column.name, dict(zip(labels, counts.tolist(), strict=True)), typed):
+            return TEXT
         values = [reading.value(".") for reading in readings if reading]
         return DATE if _are_dates(column.name, np.append(typed[:_SAMPLE], values)) else NUMBER
     is_time = np.array([parse_hours(label) is not None for label in labels], dtype=bool)
@@ -48,9 +60,46 @@ def choose_kind(column: Column, blanks: Blanks) -> str:
     return TEXT
 
 
+def are_codes(name: str, counts: Mapping[str, int], numbers: Floats) -> bool:
+    """Say whether whole numbers, some with capital letters, are labels: `304`, `304L`, `316Ti`.
+
+    `counts` gives the rows of each cell of text, and `numbers` any cells that came as numbers.
+    """
+    typed = numbers[~np.isnan(numbers)]
+    if counts and not len(typed) and all(re.fullmatch(r"\d+#", cell) for cell in counts):
+        return True  # "No. 1", in East Asia
+    lettered = list(filter(_is_code, counts))
+    if not lettered or _QUANTITY_NAME.search(words := name_words(name)):
+        return False
+    others = [cell for cell in counts.keys() - lettered if parse_number(cell)]
+    if not all(map(str.isdecimal, others)) or (typed != np.floor(typed)).any():
+        return False
+    if _LABEL_NAME.search(words):
+        return True
+    powers = set(filter(is_power, lettered))
+    lettered = [cell for cell in lettered if cell not in powers]
+    if powers and any(re.fullmatch(r"\d+[A-Z]\d+", cell) for cell in lettered):
+        return True  # `1E3` beside `1D3`
+    bare = {*map(float, others), *np.unique(typed)[:_MOST_CODES].tolist()}
+    distinct, rows = len(bare) + len(lettered), sum(counts.values()) + len(typed)
+    if not bare or distinct > _MOST_CODES:
+        return False
+    twins = any(float(match[0]) in bare for c in lettered if (match := re.match(r"\d+", c)))
+    repeats = distinct <= min(_FEW_CODES, rows / 2)
+    return twins or (repeats and sum(counts[cell] for cell in lettered) > 1)
+
+
 def is_serial_date(values: Floats) -> Bools:
     """Mark the numbers that a spreadsheet would show as dates from 1954 to 2064."""
     return (values >= 20_000) & (values <= 60_000)
+
+
+def _is_code(cell: str) -> bool:
+    """One capital is as often part of a label as a unit. `5mL` and `EUR5` are plainly amounts."""
+    if len(cell) > 12 or cell.replace(".", "").isdecimal() or not _CODE.fullmatch(cell):
+        return False
+    reading = parse_number(cell)
+    return not reading or not reading.unit or (len(reading.unit) == 1 and reading.unit.isupper())
 
 
 def _quantities(readings: list[Reading | None]) -> list[Reading | None]:

@@ -13,6 +13,7 @@ _MAGNITUDES = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9}  # after a curre
 
 _PLAIN = re.compile(r"-?(?:\d{1,15}|\d+\.(?:\d{1,2}|\d{5,})|0\.\d+)")
 _LOOKALIKES = str.maketrans("−–‒‑﹣－＋’‘ʼ´．，％٫٬", "------+''''.,%.'")
+_FLAGS = "*#†‡§¶!?ᵃᵇᶜᵈᵉᵖʳ"  # what points from a value to a footnote
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 _NUMBER = re.compile(
     rf"""(?P<qualifier>[<>]=?|[≤≥~≈]|ca\.|approx\.?)?\ ?
@@ -29,6 +30,7 @@ _GROUPED = re.compile(
     r"[1-9]\d{0,2}(\D)\d{3}(?:\1\d{3})*|[1-9]\d?(\D)(?:\d\d\2)+\d{3}"
     r"|[1-9]\d{0,3}(\D)\d{4}(?:\3\d{4})*"
 )
+_NO_CENTS = re.compile(r"(?<=\d)[.,]-+(?= |$)")
 _WORDS = {"true": 1.0, "false": 0.0, "inf": inf, "infinity": inf, "∞": inf}
 _WORDS |= {"+inf": inf, "-inf": -inf, "-infinity": -inf, "-∞": -inf}
 
@@ -68,11 +70,12 @@ def parse_number(label: str) -> Reading | None:
         text = text[2:-1]
     if (word := _WORDS.get(text.casefold())) is not None:
         return Reading(word, word)
-    match = _NUMBER.fullmatch(re.sub(r"(?<=\d)[.,]-+(?= |$)", "", text))
-    return _reading(match) if match else None
+    plain = text.rstrip(_FLAGS).rstrip()
+    match = _NUMBER.fullmatch(_NO_CENTS.sub("", plain))
+    return _reading(match, flagged=plain != text) if match else None
 
 
-def _reading(match: re.Match[str]) -> Reading | None:
+def _reading(match: re.Match[str], flagged: bool) -> Reading | None:
     digits, unit = match["digits"], normal_unit(match["unit"] or match["currency"] or "")
     signs = re.sub(r"[^-+()]", "", match["before"] + match["after"] + match["close"])
     if signs not in ("", "+", "-", "()") or (digits.isdigit() and _is_code(match[0])):
@@ -97,9 +100,8 @@ def _reading(match: re.Match[str]) -> Reading | None:
     if point != point and comma != comma:
         return None
     qualifier = match["qualifier"] or (">" if match["or_more"] else "")
-    kind = (
-        LIMIT if qualifier[:1] in tuple("<>≤≥") else ROUGH if qualifier or match["spread"] else ""
-    )
+    rough = qualifier or match["spread"] or flagged
+    kind = LIMIT if qualifier[:1] in tuple("<>≤≥") else ROUGH if rough else ""
     return Reading(point, comma, unit, kind, _likely_mark(digits, unit, power))
 
 

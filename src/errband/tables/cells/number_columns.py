@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from errband.core.arrays import Array, Bools, Floats
-from errband.core.options import reading_option
+from errband.core.options import reading_option, role_option
 from errband.tables.cells.blanks import Blanks
 from errband.tables.cells.date_cells import parse_hours
-from errband.tables.cells.kinds import STRAY_SHARE
+from errband.tables.cells.kinds import STRAY_SHARE, are_codes
 from errband.tables.cells.number_cells import LIMIT, ROUGH, Reading, parse_number
 from errband.tables.cells.percentages import how_to_settle, likelier_reading
 from errband.tables.cells.units import PERCENT, factor
 from errband.tables.column import NUMBER, Column
 from errband.tables.findings import Findings, Origin
 from errband.tables.names import tidy
-from errband.tables.options import DECIMAL_MARKS, FRACTION, Expected, ReadOptions
+from errband.tables.options import CATEGORY, DECIMAL_MARKS, FRACTION, Expected, ReadOptions
 
 _OTHER = {".": ",", ",": "."}
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -63,6 +63,7 @@ class NumberCells:
         mark = mark or self._break_tie(file_mark, separator, findings)
         if not any(self._units) and not self.expected.unit and not self.column.unit:
             return NumberSpelling(mark, "")
+        self._refuse_codes()
         units = Counter[str]()
         for unit, rows in zip(self._units, self.column.label_counts().tolist(), strict=True):
             units[unit] += rows * bool(unit)
@@ -134,6 +135,20 @@ class NumberCells:
         return replace(
             column, kind=NUMBER, values=values, unit=unit, unread=unread if unread.any() else None
         )
+
+    def _refuse_codes(self) -> None:
+        """Stop at `304L` for a model that took `304` as a number, since the two would be one."""
+        column = self.column
+        if self.expected.unit != "":
+            return
+        counts = dict(zip(map(tidy, column.labels), column.label_counts().tolist(), strict=True))
+        lettered = self._by_unit(str.isupper)
+        if lettered.any() and are_codes(column.name, counts, column.numbers):
+            problem = (
+                "looks like a label, but the model takes this column as numbers. Remove the unit "
+                f"if it is one, or fit again with {role_option(CATEGORY, column.name)}."
+            )
+            raise self.origin.error(column, lettered, problem)
 
     def _by_unit(self, function: Callable[[str], Any]) -> Array:
         """Apply `function` to each cell's unit. Typed cells have the column's, and blanks none."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 from errband.core.options import reading_option
 from errband.core.progress import notice
 from errband.tables.cells.date_cells import parse_date
+from errband.tables.cells.kinds import is_power
 from errband.tables.cells.number_cells import parse_number
 from errband.tables.column import Column
 from errband.tables.columns.fields import Field
@@ -34,6 +35,8 @@ def match_levels(column: Column, field: Field) -> Column:
     if not strangers:
         return column
     by_value = _only_matches(strangers, field.levels, _value)
+    # The wells `10E2` and `1E3` are two, though a spreadsheet may have made either into 1000.
+    by_value = {a: b for a, b in by_value.items() if not (is_power(a) and is_power(b))}
     by_value |= _only_matches(set(strangers) - by_value.keys(), field.levels, _form)
     by_case = _only_matches(set(strangers) - by_value.keys(), field.levels, _caseless)
     if by_case and not field.merge_case:

@@ -7,10 +7,12 @@ import numpy as np
 from errband.core.arrays import Array
 from errband.tables.cells.units import is_known
 from errband.tables.column import DATE, NUMBER, TEXT, Column
-from errband.tables.names import UNNAMED
+from errband.tables.columns.bookkeeping import keeps_books
+from errband.tables.names import UNNAMED, name_words
 from errband.tables.options import CATEGORY, IGNORED
 
 CONSTANT, EMPTY, IDENTIFIER = "constant", "empty", "row identifier"
+BOOKKEEPING = "a design's bookkeeping"
 _THINGS = (
     "sample|specimen|run|row|record|case|obs|observation|entry|exp|expt|experiment|reaction|rxn|"
     "test|trial|serial|sr|s|sl|item|order|patient|subject|participant|customer|invoice|line"
@@ -53,6 +55,8 @@ def choose_role(column: Column) -> tuple[str, str]:
         named_identifier = seldom_repeats and (column.kind == TEXT or _counts_rows(cells, name))
     else:
         named_identifier = seldom_repeats and (is_label or _COUNTER.fullmatch(name) is not None)
+    if keeps_books(name, column) and not (named_identifier and name.startswith("run")):
+        return IGNORED, BOOKKEEPING
     if column.kind == NUMBER:
         if column.unit or (cells != np.floor(cells)).any():
             return NUMBER, ""
@@ -64,12 +68,6 @@ def choose_role(column: Column) -> tuple[str, str]:
     if named_identifier or _never_repeats(column.labels, len(cells)):
         return IGNORED, IDENTIFIER
     return CATEGORY, ""
-
-
-def name_words(name: str) -> str:
-    """Return a column's name as lower-case words."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+|#", spaced)).casefold()
 
 
 def _counts_rows(values: Array, name: str) -> bool:

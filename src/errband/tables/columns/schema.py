@@ -9,12 +9,13 @@ import numpy as np
 from errband.core.arrays import Bools, Floats, Ints
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.options import role_option
+from errband.core.progress import notice
 from errband.tables.cells.interpret import retype
 from errband.tables.column import DATE, NUMBER, RAW, TEXT, Column
 from errband.tables.columns.encoded import Encoded
 from errband.tables.columns.fields import Field, fit_field
 from errband.tables.columns.levels import match_levels, settle_spellings
-from errband.tables.columns.roles import EMPTY, choose_role
+from errband.tables.columns.roles import BOOKKEEPING, EMPTY, choose_role
 from errband.tables.findings import Origin
 from errband.tables.names import encoding_hint, listing, match_names
 from errband.tables.options import CATEGORY, IGNORED, Expected, declared_missing, expected_of_roles
@@ -233,5 +234,12 @@ def infer_schema(
         raise ErrbandError(
             f"No column of {table.origin.source} can serve as an input: {reasons}. "
             f"Give {role_option(NUMBER)} or {role_option(CATEGORY)} to use one all the same."
+        )
+    if books := [
+        f.name for f in fields if f.reason == BOOKKEEPING and f.name not in (withheld or {})
+    ]:
+        notice(
+            f"Left out {listing(books)}, as {BOOKKEEPING}. "
+            f"{role_option(NUMBER)} or {role_option(CATEGORY)} brings a column back."
         )
     return Schema(tuple(fields), table.named, table.missing)
