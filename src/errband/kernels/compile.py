@@ -1,21 +1,14 @@
 """The `@kernel` decorator: Numba with safe fast-math, and a cache that follows the sources."""
 
-import hashlib
-import os
-import re
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
-from llvmlite import binding
-from numba.core import event
-from numba.core.codegen import get_host_cpu_features
-from platformdirs import user_cache_path
+from numba.core import config, event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
 from errband.core.progress import status
+from errband.kernels.code_cache import CodeCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,46 +27,31 @@ def inlined(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    dispatcher = numba.njit(
-        nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True, **options
-    )(function)
-    if root := _cache_root():
-        # Numba reads the folder here, once, so other libraries' caches stay where they were.
-        folder = root / _fingerprint(function.__module__.rpartition(".")[2])
-        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            dispatcher.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = previous
-    return cast(Function, dispatcher)
+    always = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True, "boundscheck": None}
+    arithmetic = {"fastmath": _FAST_MATH, "error_model": "numpy"}
+    return cast(Function, _Kernel(function, {}, always | arithmetic | options))
 
 
-@cache
-def _cache_root() -> Path | None:
-    """Find a writable folder for compiled code. Without one, each process compiles afresh."""
-    root = Path(os.environ.get("ERRBAND_CACHE") or user_cache_path("errband")) / "kernels"
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=root).close()
-    except OSError:
-        return None
-    return root
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    """What `numba.njit` makes, but with our cache, and compiled even under NUMBA_DISABLE_JIT.
 
+    That setting is for debugging a user's own code. Kernels cannot obey it, since parts of them
+    are written as LLVM instructions.
+    """
 
-@cache
-def _fingerprint(module: str) -> str:
-    """Hash a kernel module with all that it imports; Numba alone watches only the one file."""
-    sources: dict[str, bytes] = {}
-    pending = [module]
-    while pending:
-        path = Path(__file__).with_name(f"{pending.pop()}.py")
-        if path.stem not in sources and path.exists():
-            sources[path.stem] = path.read_bytes()
-            pending += re.findall(r"errband\.kernels\.(\w+)", sources[path.stem].decode())
-    # Unlike machines that share a home folder must not race to write files of the same name.
-    machine = (binding.get_host_cpu_name(), get_host_cpu_features())
-    settings = f"{numba.__version__} {numba.config.BOUNDSCHECK} {machine}".encode()
-    return hashlib.sha256(settings + b"".join(sources[k] for k in sorted(sources))).hexdigest()[:16]
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        super().__init__(function, *arguments)
+        self._cache = CodeCache(function)
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            config.reload_config()  # or the compiler would, and might undo the next line
+            # Numba's own versions of NumPy's functions are compiled on the way, and do obey it.
+            disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
+            try:
+                return super().compile(signature)
+            finally:
+                config.DISABLE_JIT = disabled
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -85,11 +63,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         ours = compile_event.data["dispatcher"].py_func.__module__.startswith("errband.")
         if ours and not self.announced:
             self.announced = True
-            status(
-                "Compiling for this machine. That takes some seconds, and is done only once."
-                if _cache_root()
-                else "Compiling. Set ERRBAND_CACHE to a writable folder to do this only once."
-            )
+            status("Compiling for this machine. That takes some seconds, and is done only once.")
 
     def on_end(self, compile_event: Any) -> None:
         pass
