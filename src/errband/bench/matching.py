@@ -29,7 +29,7 @@ def match_driver(model: Model, recipe: str, sources: dict[str, str]) -> None:
                 f"The worker's {model.name} differs from the driver's. Install the same versions "
                 "on both, and see that the model's settings are not random."
             )
-        _limit_threads(model)
+        _limit_threads(model, threading.get_ident())
 
 
 def _matches(model: Model, recipe: str) -> bool:
@@ -53,6 +53,6 @@ def _import_from_copy(sources: dict[str, str]) -> None:
 
 
 @cache
-def _limit_threads(_model: Model) -> None:
-    """Once for each model, whose imports may have loaded another library with its own threads."""
+def _limit_threads(_model: Model, _thread: int) -> None:
+    """Once for each model, which may load another library, and each thread, for OpenMP's sake."""
     threadpool_limits(1)
