@@ -94,7 +94,8 @@ def run_line(line, request, monkeypatch):
     elif program == "python":
         assert (ROOT / words[0]).is_file()
     elif program != "errband":
-        assert program in ("dask", "sbatch", "for", "ssh", "done")
+        recipes = ("dask", "scheduler=$!", "trap", "workers=$(sbatch", "for", "ssh", "done")
+        assert program in recipes
     else:
         if words[:2] == ["bench", "run"] and ".csv" not in line:
             monkeypatch.setenv("ERRBAND_DATA", str(request.getfixturevalue("shared") / "data"))

@@ -1,9 +1,8 @@
-import os
-import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 from bench import fakes
 
@@ -34,13 +33,24 @@ def test_a_cluster_that_loses_a_worker_scores_as_this_machine_does(tmp_path, mon
         running = driver.submit(fakes.run, tmp_path / "dask-results", jobs, opened)
         try:
             fakes.wait_until(lambda: 2 in dict(fakes.started(log)) or running.done())
-            os.kill(dict(fakes.started(log))[2], signal.SIGKILL)
+            psutil.Process(dict(fakes.started(log))[2]).kill()
         finally:
             hold.unlink()
         results = running.result()
     assert [seed for seed, _ in fakes.started(log)].count(2) == 2
     local = fakes.run(tmp_path / "local", fakes.jobs(fakes.LINE, splits=range(8)))
     assert fakes.scores(results) == fakes.scores(local)
+
+
+def test_a_fatal_job_kills_two_workers_and_no_more(tmp_path):
+    log = tmp_path / "log"
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "dask"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as workers:
+        jobs = fakes.jobs(f"{fakes.LINE}:dies=1,log={log}")
+        results = fakes.run(tmp_path / "out", jobs, open_workers(None, workers.scheduler_address))
+    assert [seed for seed, _ in fakes.started(log)] == [0, 1, 1, 2]
+    assert [result.done for result in results] == [True, False, True]
+    assert "died twice" in results[1].outcome.error
 
 
 def test_a_scheduler_that_does_not_answer_is_one_clear_error(monkeypatch):

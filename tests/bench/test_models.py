@@ -1,4 +1,5 @@
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
 
 import pytest
 from sklearn.ensemble import RandomForestRegressor
@@ -112,6 +113,33 @@ def test_a_factory_changes_version_with_any_local_file_that_it_imports(
     with (package / edited).open("a") as file:
         file.write("RATE = 2\n")
     assert (fresh_version(f"{package.name}.model:Mine") != before) == matters
+
+
+@pytest.mark.parametrize(
+    ("beside", "is_sent", "is_watched"),
+    [
+        ({}, True, True),
+        ({"lib-1.dist-info/RECORD": "{name}/__init__.py,sha256=a,1\n"}, False, False),
+        ({"lib-1.egg-info/top_level.txt": "{name}\n"}, False, False),
+        ({"lib-1.dist-info/RECORD": "other/__init__.py,sha256=a,1\n"}, True, True),
+        ({"lib.egg-info/top_level.txt": "{name}\n", "lib.egg-info/SOURCES.txt": ""}, True, True),
+        ({"{name}/parts/fast" + EXTENSION_SUFFIXES[0]: ""}, False, True),
+    ],
+)
+def test_only_the_users_own_source_is_sent_from_a_folder_on_the_path(
+    beside, is_sent, is_watched, tmp_path, monkeypatch
+):
+    name = f"lab_{tmp_path.name}"
+    files = {"{name}/__init__.py": "", "{name}/part.py": "", "{name}_user.py": "import {name}.part"}
+    for relative, text in (files | beside).items():
+        (path := tmp_path / relative.format(name=name)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text.format(name=name))
+    monkeypatch.syspath_prepend(tmp_path)
+    code = fingerprint.trace_imports(f"{name}_user")
+    own, package = {f"{name}_user.py"}, {f"{name}/__init__.py", f"{name}/part.py"}
+    assert set(code.portable_sources) == (own | package if is_sent else own)
+    assert set(code.sources) == (own | package if is_watched else own)
+    assert code.packages == (set() if is_watched else {name})
 
 
 def test_settings_are_described_without_addresses():

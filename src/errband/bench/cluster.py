@@ -1,6 +1,7 @@
 """Workers on a Dask cluster. Each call carries all that it needs, so they share no disk."""
 
 import logging
+import uuid
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from pathlib import Path
@@ -10,6 +11,31 @@ from errband.core.errors import ErrbandError
 from errband.core.progress import notice, status
 
 CONNECT_SECONDS = 10
+
+
+class _WorkerDiedError(Exception):
+    """The call was begun before, on a worker that has gone."""
+
+
+def _call_once(function: Callable[[bytes], Any], argument: bytes, name: str) -> Any:
+    """Refuse to repeat a call whose worker died, which Dask would hand to three more workers.
+
+    The runner has its own second try. A mark on the scheduler outlives the worker, and spares us
+    changing a setting that the cluster's other users rely on. It stays, since Dask would also
+    repeat a finished call to replace a result that we already have.
+    """
+    import distributed
+
+    worker = distributed.get_worker()
+    # The worker's own client would stay open, and log errors when the scheduler leaves.
+    with distributed.Client(
+        worker.scheduler.address, loop=worker.loop, security=worker.security, set_as_default=False
+    ) as client:
+        begun = distributed.Event(name, client)
+        if begun.is_set():
+            raise _WorkerDiedError
+        begun.set()
+    return function(argument)
 
 
 class DaskWorkers:
@@ -52,14 +78,14 @@ class DaskWorkers:
 
     def submit(self, function: Callable[[bytes], Any], argument: bytes) -> "Future[Any]":
         try:
-            return self._executor.submit(function, argument)
+            return self._executor.submit(_call_once, function, argument, f"errband-{uuid.uuid4()}")
         except Exception as error:
             raise self._lost() from error
 
     def died(self, error: BaseException) -> bool:
         if isinstance(error, CancelledError) or self._client.status != "running":
             raise self._lost() from error
-        return isinstance(error, self._killed_worker)
+        return isinstance(error, (_WorkerDiedError, self._killed_worker))
 
     def close(self) -> None:
         # If the scheduler has gone, Dask logs a traceback of its attempt to reconnect.

@@ -7,14 +7,15 @@ source files and the local files that those import, and note the versions of the
 import ast
 import importlib.metadata
 import importlib.util
+import re
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from importlib.machinery import ModuleSpec, PathFinder
+from functools import cache, cached_property
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,12 @@ class Code:
         """The version of each distribution behind `packages`."""
         return {name: _versions(name) for name in sorted(self.packages)}
 
+    @cached_property
+    def portable_sources(self) -> dict[str, str]:
+        """What a worker can be sent. A package with compiled modules would not work from it."""
+        compiled = set(filter(_has_compiled_modules, {p.partition("/")[0] for p in self.sources}))
+        return {p: text for p, text in self.sources.items() if p.partition("/")[0] not in compiled}
+
 
 @cache
 def trace_imports(*modules: str) -> Code:
@@ -51,7 +58,7 @@ def trace_imports(*modules: str) -> Code:
         spec = _find(name)
         if spec is None or spec.origin is None:
             continue
-        if name.partition(".")[0] == "errband" or _is_installed(spec.origin):
+        if name.partition(".")[0] == "errband" or _is_installed(name, Path(spec.origin)):
             packages.add(name.partition(".")[0])
         elif (source := _read_source(spec)) is not None:
             is_package = spec.submodule_search_locations is not None
@@ -118,9 +125,34 @@ def _imported_names(source: str, package: str) -> Iterator[str]:
                     yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-def _is_installed(origin: str) -> bool:
+def _is_installed(module: str, file: Path) -> bool:
+    """Whether an installer put the file there: in Python's own folders, or any on its path."""
     roots = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("platlib")]
-    return any(Path(origin).is_relative_to(root) for root in roots)
+    if any(file.is_relative_to(root) for root in roots):
+        return True
+    folder = file.parents[module.count(".") + file.name.startswith("__init__.")]
+    return module.partition(".")[0] in _installed_in(folder)
+
+
+@cache
+def _installed_in(folder: Path) -> set[str]:
+    """The top-level names that the metadata in `folder` claims.
+
+    An editable install stays the user's code. Its metadata lies elsewhere, or lists its sources.
+    """
+    names: set[str] = set()
+    for each in importlib.metadata.distributions(path=[str(folder)]):
+        if each.read_text("SOURCES.txt") is None:
+            listing = each.read_text("RECORD") or each.read_text("top_level.txt") or ""
+            names.update(re.findall(r"^(\w+)(?:[/.]|$)", listing, re.MULTILINE))
+    return names
+
+
+def _has_compiled_modules(package: str) -> bool:
+    spec = _find(package) if package.isidentifier() else None
+    folders = (spec.submodule_search_locations if spec else None) or ()
+    files = (file for folder in folders for file in Path(folder).rglob("*"))
+    return any(file.name.endswith(tuple(EXTENSION_SUFFIXES)) for file in files)
 
 
 @cache

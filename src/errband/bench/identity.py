@@ -22,7 +22,7 @@ def recipe_of(model: Model) -> str:
     """A digest of what must be the same in every process: declared settings, and local files."""
     estimator = model.build(0)
     settings = describe_settings(estimator) if hasattr(estimator, "get_params") else None
-    return digest(settings, code_of(model).sources)
+    return digest(settings, code_of(model).portable_sources)
 
 
 @cache

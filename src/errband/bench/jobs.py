@@ -72,9 +72,8 @@ class Batch:
     @classmethod
     def of(cls, *jobs: Job) -> "Batch":
         """Put `jobs` together."""
-        return cls(
-            jobs, tuple(recipe_of(job.fitted) for job in jobs), code_of(jobs[0].fitted).sources
-        )
+        recipes = tuple(recipe_of(job.fitted) for job in jobs)
+        return cls(jobs, recipes, code_of(jobs[0].fitted).portable_sources)
 
 
 def make_batches(jobs: Iterable[Job]) -> list[Batch]:
