@@ -10,6 +10,7 @@ from errband.bench.results import Outcome, Result, Slot
 
 @pytest.fixture
 def scores(monkeypatch):
+    pytest.importorskip("fcntl")
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     return importlib.import_module("record_scores")
 

@@ -1,3 +1,4 @@
+import os
 import shlex
 
 import pytest
@@ -11,7 +12,7 @@ def command(tmp_path, monkeypatch, capsys):
 
     def run(line, status=0):
         with pytest.raises(SystemExit) as stop:
-            main(shlex.split(line))
+            main(shlex.split(line.replace(os.sep, "/")))
         said = capsys.readouterr()
         assert stop.value.code == status, said.err
         return said

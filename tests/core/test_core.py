@@ -1,3 +1,4 @@
+import os
 import threading
 import time
 
@@ -23,6 +24,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, error):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs links and permission bits")
 def test_a_write_keeps_links_and_permissions(tmp_path):
     path, link = tmp_path / "out", tmp_path / "link"
     path.touch(mode=0o600)

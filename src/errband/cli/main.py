@@ -1,10 +1,13 @@
 """The `errband` command. Nothing heavy is imported until a subcommand runs."""
 
+import errno
 import os
 import signal
+import stat
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -26,19 +29,13 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _explaining_io_errors():  # the help and the version are printed here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
-            result = super().invoke(ctx)
-            sys.stdout.flush()
-        except OSError as error:
-            # What standard output still holds would fail again when Python flushes it at exit.
-            with suppress(OSError, ValueError):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if isinstance(error, BrokenPipeError):
-                return None  # the reader has all that it wanted
-            place = error.filename or "Reading or writing failed"
-            raise ErrbandError(f"{place}: {error.strerror or error}.") from error
-        return result
+        with _explaining_io_errors():
+            return super().invoke(ctx)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _COMMANDS:
@@ -46,6 +43,36 @@ class _Commands(click.Group):
         if ctx.resilient_parsing:
             return None
         raise ErrbandError(f"There is no command {cmd_name!r}.{nearest_hint(cmd_name, _COMMANDS)}")
+
+
+@contextmanager
+def _explaining_io_errors() -> Iterator[None]:
+    try:
+        try:
+            yield
+        except click.exceptions.NoArgsIsHelpError as error:
+            click.echo(error.format_message())
+            raise click.exceptions.Exit from error
+        sys.stdout.flush()
+    except EOFError as error:  # which click would take for the user's wish to stop
+        raise ErrbandError(f"Reading failed: {str(error) or 'the input ended early'}.") from error
+    except OSError as error:
+        reader_left = _is_closed_pipe(error)
+        # What standard output still holds would fail again when Python flushes it at exit.
+        with suppress(OSError, ValueError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if reader_left:
+            raise click.exceptions.Exit from error  # it has all that it wanted
+        place = error.filename or "Reading or writing failed"
+        raise ErrbandError(f"{place}: {error.strerror or error}.") from error
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports one as an invalid argument, as it does a file's invalid name."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None:
+        with suppress(OSError, ValueError):
+            return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 @click.group("errband", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -71,10 +98,10 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     usual_hook, sys.unraisablehook = sys.unraisablehook, _stop_if_interrupted
     usual_handler = signal.signal(signal.SIGTERM, _terminate)
     try:
-        status: Any = cli.main(arguments, prog_name="errband", standalone_mode=False)
-    except click.exceptions.NoArgsIsHelpError as error:
-        click.echo(error.format_message())
-        status = 0
+        # On Windows, click would turn the `?` of `--missing ?` into the names of files.
+        status: Any = cli.main(
+            arguments, prog_name="errband", standalone_mode=False, windows_expand_args=False
+        )
     except click.ClickException as error:
         status = _fail(error.format_message())
     except ErrbandError as error:
