@@ -40,6 +40,10 @@ def test_a_late_row_settles_the_early_ones():
     assert values[0] == "2020-03-04"
 
 
+def test_durations_are_hours_for_a_model_of_bare_numbers():
+    assert streamed([1, 40], ["15:00:00", "36:30:00"])[0] == [15, 36.5]
+
+
 def test_a_notice_is_given_once_for_all_chunks():
     _, notices = streamed([1, 2], [1, "lost", 2] * 200)
     assert len(notices) == 1

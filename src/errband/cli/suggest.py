@@ -99,7 +99,7 @@ def command(
                 cells[index] = [write_value(field, value) for value in cells[index]]
         headers, comma = list(chosen.rows.names), False
     else:
-        with read_chunks(candidates, schema, **reading) as stream:
+        with read_chunks(candidates, schema, whole=False, **reading) as stream:
             check_candidate_count(stream.rows)
             table = _join([chunk.table for chunk in stream.chunks])
             chosen = suggest(model, table, count, **options)

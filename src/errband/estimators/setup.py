@@ -23,7 +23,7 @@ from errband.tables.cells import units
 from errband.tables.cells.percentages import how_to_settle, likelier_reading
 from errband.tables.column import NUMBER
 from errband.tables.columns.encoded import Encoded
-from errband.tables.columns.schema import Schema
+from errband.tables.columns.schema import Schema, TargetRange
 from errband.tables.options import POINTS
 from errband.tables.table import Table
 
@@ -175,8 +175,9 @@ def prepare(
     target = replace(
         rows.target, bounds=bounds, centre=scaling.centre.item(), scale=scaling.scale.item()
     )
+    ends = (target.centre + sds * target.scale for sds in (-2, 2))
     setup = Setup(
-        schema=schema,
+        schema=replace(schema, target=TargetRange(target.name or "", *ends)),
         inputs=inputs,
         farthest=_FARTHEST,
         unknown=UnknownValues.for_columns(len(schema.fields)),

@@ -25,9 +25,14 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def unguarded(text: str) -> str:
+    """Remove the apostrophe that keeps text from being run as a formula."""
+    return text[1:] if text.startswith(("'-", "'+", "'=", "'@")) else text
+
+
 def fold(name: str) -> str:
     """Reduce a name to what is left without letter case, spaces and underscores."""
-    plain = tidy(name).removeprefix("# ")  # a header written as a comment
+    plain = unguarded(tidy(name)).removeprefix("# ")  # a header written as a comment
     return normalised("NFKC", plain).casefold().replace("_", "").replace(" ", "")
 
 

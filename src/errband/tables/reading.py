@@ -1,6 +1,7 @@
 """Reading a whole table from a file."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from errband.core.errors import ErrbandError
 from errband.tables import limits
@@ -10,7 +11,7 @@ from errband.tables.columns.schema import Schema
 from errband.tables.files.builders import gather, is_empty
 from errband.tables.files.formats import open_grid
 from errband.tables.files.sources import Source
-from errband.tables.names import find_name, match_names, tidy
+from errband.tables.names import find_name, fold, match_names, tidy
 from errband.tables.options import (
     IGNORED,
     Expected,
@@ -97,7 +98,8 @@ def read_table(
     if target is not None:
         if match_names([target], list(asked)) != [None] and (roles or {}).get(target) != NUMBER:
             raise ErrbandError(f"Column {target!r} is the target, so it cannot have another role.")
-        asked[target] = Expected(NUMBER, is_target=True)
+        usual = schema.target.expected if schema and schema.target else Expected(NUMBER)
+        asked[target] = replace(usual, is_target=True)
     known = [*asked, *(schema.names if schema and schema.named else ())]
     with open_grid(source, options, known) as grid:
         limits.check_size(grid.about_rows, len(grid.headers), grid.source)
@@ -123,7 +125,10 @@ def read_table(
     expected |= {names[find_name(name, names, grid.source)]: asked[name] for name in asked}
 
     raw = [column for column in columns if column.kind == RAW]
-    typed = iter(Interpreter(options, expected, grid.separator).read_whole(raw, origin))
+    unneeded = set()
+    if schema and schema.target and schema.target.name:
+        unneeded = {name for name in names if fold(name) != fold(schema.target.name)} - {*expected}
+    typed = iter(Interpreter(options, expected, grid.separator, unneeded).read_whole(raw, origin))
     columns = [next(typed) if column.kind == RAW else column for column in columns]
     if not grid.separator:
         columns = retype(columns, [expected.get(name) for name in names], origin, declared, percent)

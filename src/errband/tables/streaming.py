@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from errband.tables.cells.date_cells import iso_days, parse_date
+from errband.tables.cells.date_cells import iso_days, parse_date, parse_hours
 from errband.tables.cells.interpret import Interpreter
 from errband.tables.cells.number_cells import parse_number
 from errband.tables.column import DATE, NUMBER, RAW, Column
@@ -23,9 +23,10 @@ from errband.tables.files.body import Block
 from errband.tables.files.builders import gather, is_empty
 from errband.tables.files.formats import open_grid
 from errband.tables.files.grid import Grid
+from errband.tables.files.parquet import arrow_values
 from errband.tables.files.sources import Source
 from errband.tables.findings import Origin
-from errband.tables.names import tidy
+from errband.tables.names import match_names, tidy
 from errband.tables.options import IGNORED, ReadOptions, declared_missing
 from errband.tables.table import Table, refuse_infinite
 
@@ -35,7 +36,7 @@ _KEPT = 100
 
 @dataclass(frozen=True)
 class Chunk:
-    """Some rows: the model's columns as a table, and all the file's cells as they were."""
+    """Some rows: the model's columns as a table, and all the file's cells."""
 
     table: Table
     cells: list[Any]
@@ -43,7 +44,10 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Stream:
-    """A file ready to be read. `cells()` goes through it without interpreting anything."""
+    """A file ready to be read. `cells()` goes through it without interpreting anything.
+
+    Cells are as the file has them, but for those that would read otherwise in an output.
+    """
 
     headers: list[str]
     rows: int
@@ -54,9 +58,12 @@ class Stream:
 
 @contextmanager
 def read_chunks(
-    source: Source, schema: Schema, missing: Any = (), **given: Any
+    source: Source, schema: Schema, missing: Any = (), *, whole: bool = True, **given: Any
 ) -> Iterator[Stream]:
-    """Open a file of new rows for a model. The options are those of `read_table`."""
+    """Open a file of new rows for a model. The options are those of `read_table`.
+
+    `whole` says that all the rows will be written out, and not a choice of them.
+    """
     options = ReadOptions(missing=declared_missing(missing, schema.missing), **given)
     with open_grid(source, options, schema.names if schema.named else ()) as grid:
         size = max(16, min(_CHUNK_ROWS, _CHUNK_CELLS // len(grid.headers)))
@@ -68,32 +75,50 @@ def read_chunks(
         grid.check_formulas([at for at, field in fields.items() if field.role != IGNORED])
         wordy: set[int | None] = {at for at, field in fields.items() if field.kind != NUMBER}
 
-        def raw(block: Block) -> tuple[list[Column], Origin]:
-            columns, origin = gather(grid, [block], options, wordy, list(fields))
-            pairs = zip(columns, fields.values(), strict=True)
-            return [column.renamed(field.name) for column, field in pairs], origin
+        inputs = {at: field.name for at, field in fields.items()}
+        expected = {field.name: field.expected for field in fields.values()}
+        results = {}  # they pass through to the output, from which `update` may read them
+        if (target := schema.target) and target.name not in expected:
+            (at,) = match_names([target.name], names)
+            if at is not None and kept[at] not in inputs:
+                results[kept[at]], expected[target.name] = target.name, target.expected
 
-        samples, rows = {field.name: _Sample(field.kind) for field in fields.values()}, 0
+        def raw(block: Block, wanted: dict[int, str]) -> tuple[list[Column], Origin]:
+            columns, origin = gather(grid, [block], options, wordy, list(wanted))
+            return list(map(Column.renamed, columns, wanted.values())), origin
+
+        samples, rows = {name: _Sample(each.kind) for name, each in expected.items()}, 0
         for block in grid.blocks(size):
-            columns, origin = raw(block)
+            columns, origin = raw(block, inputs | results)
             rows += len(block.rows)
             for column in columns:
                 samples[column.name].add(column, origin)
         if not rows:
             raise grid.no_rows()
-        expected = {field.name: field.expected for field in fields.values()}
-        interpreter = Interpreter(options, expected, grid.separator)
+        interpreter = Interpreter(options, expected, grid.separator, results.values())
         origins = [sample.origin(grid.source) for sample in samples.values()]
         settled = interpreter.settle([s.column(name) for name, s in samples.items()], origins)
-        for column, origin in zip(settled, origins, strict=True):
+        for column, origin in zip(settled[: len(inputs)], origins, strict=False):
             refuse_infinite(column, origin)
+        respellers = {
+            at: respell
+            for at, name in (inputs | results).items()
+            if (respell := interpreter.respeller(name, whole))
+            and samples[name].is_changed_by(respell)
+        }
 
         def own_cells(block: Block) -> list[Any]:
-            return [list(block.columns[at]) if grid.separator else block.columns[at] for at in kept]
+            own = {
+                at: list(block.columns[at]) if grid.separator else block.columns[at] for at in kept
+            }
+            for at, respell in respellers.items():
+                listed = own[at] if isinstance(own[at], list) else arrow_values(own[at])
+                own[at] = list(map(respell, listed))
+            return list(own.values())
 
         def chunks() -> Iterator[Chunk]:
             for block in grid.blocks(size):
-                columns, origin = raw(block)
+                columns, origin = raw(block, inputs)
                 typed = tuple(interpreter.read_chunk(columns, origin))
                 table = Table(typed, origin, missing=options.missing)
                 yield Chunk(table, own_cells(block))
@@ -152,6 +177,9 @@ class _Sample:
     def origin(self, source: str) -> Origin:
         return Origin(source, np.array([*self._labels.values(), *self._values.values()], np.int64))
 
+    def is_changed_by(self, respell: Callable[[Any], Any]) -> bool:
+        return any(respell(cell) != cell for cell in (*self._labels, *self._values))
+
     def _is_new_size(self, value: float) -> bool:
         self._seen[size := math.frexp(value)[1]] += 1
         return self._seen[size] == 1 and math.isfinite(value)
@@ -162,7 +190,7 @@ class _Sample:
             return frozenset(dates), len(set(dates.values()))
         reading = parse_number(label)
         if reading is None:
-            return None
+            return None if parse_hours(label) is None else "a time"
         hundreds, infinite = 100 <= abs(reading.point) < 1000, abs(reading.point) == np.inf
         size = math.frexp(reading.value("."))[1] // 2
         return reading.needs, reading.likely, reading.unit == "%", hundreds, infinite, size

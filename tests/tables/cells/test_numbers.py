@@ -99,6 +99,25 @@ def test_the_rest_of_the_file_settles_a_column():
     assert contents(read("a;b\n1,200;0.5\n950;2\n")[0])["a"] == [1200, 950]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'a,x\n"50,7",25.461\n"7,5",32.641\n',
+        "a;x\n50,7;25.461\n7,5;32.641\n",
+        "a\tx\n50,7\t25.461\n7,5\t30\n",
+        "a;x\n50.7;25,461\n7.5;32,641\n",
+        "a;x\n" + "50,7;25.461\n" * 11_000,
+    ],
+)
+def test_another_columns_mark_alone_makes_no_thousands(text):
+    with pytest.raises(ErrbandError, match=r"column 'x', row 2.*25\.461.*decimal"):
+        read(text)
+
+
+def test_thousands_beside_decimal_points_are_usual():
+    assert contents(read('a,x\n0.5,"45,000"\n1.5,"62,500"\n')[0])["x"] == [45_000, 62_500]
+
+
 def test_stray_words_are_reported_with_their_rows():
     values, notices = read_cells([*"12345678", "broken", "approx five"])
     assert values == [1, 2, 3, 4, 5, 6, 7, 8, None, None]

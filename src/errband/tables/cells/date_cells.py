@@ -5,11 +5,11 @@ A date is a number of days since 1970, by the clock on the wall. Its time zone i
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
 from functools import lru_cache
 from itertools import repeat
 from math import nan
-from operator import itemgetter, sub
+from operator import attrgetter, itemgetter, sub
 from typing import NamedTuple
 
 import numpy as np
@@ -92,7 +92,8 @@ def iso_days(labels: Sequence[str]) -> tuple[Floats, Floats | None] | None:
         return None
     if not zoned:
         return seconds / _SECONDS_A_DAY, None
-    ahead = np.array([(moment.utcoffset() or timedelta()).total_seconds() for moment in moments])
+    shifts = map(timezone.utcoffset, map(attrgetter("tzinfo"), moments), repeat(None))
+    ahead = np.fromiter(map(timedelta.total_seconds, shifts), np.float64, len(moments))
     return (seconds + ahead) / _SECONDS_A_DAY, ahead / 60
 
 
@@ -113,11 +114,9 @@ def parse_moment(label: str) -> Moment:
         text = f"{text[: time.start()]} {text[time.end() :]}"
         if seconds > _SECONDS_A_DAY:
             return NO_DATE
-    readings = {}
-    for order, (year, month, day) in _candidates(_FILLER.sub("", text).strip()).items():
-        days = _days(year, int(month), int(day))
-        if days is not None:
-            readings[order] = (days * _SECONDS_A_DAY + seconds) / _SECONDS_A_DAY
+    readings = {
+        order: (days * _SECONDS_A_DAY + seconds) / _SECONDS_A_DAY for order, days in _dates(text)
+    }
     if shift and (match := _OFFSET.fullmatch(shift)):
         minutes = 60.0 * int(match[2]) + int(match[3] or 0)
         return Moment(readings, -minutes if match[1] == "-" else minutes)
@@ -144,6 +143,13 @@ def compact_days(values: Floats) -> Floats:
 def _seconds(hour: str, minute: str | None, second: str | None, half: str | None) -> float:
     hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
     return hours * 3600 + int(minute or 0) * 60 + float((second or "0").replace(",", "."))
+
+
+@lru_cache(maxsize=1 << 10)  # a log has many rows a day
+def _dates(text: str) -> list[tuple[str, int]]:
+    candidates = _candidates(_FILLER.sub("", text).strip()).items()
+    found = [(order, _days(year, int(month), int(day))) for order, (year, month, day) in candidates]
+    return [(order, days) for order, days in found if days is not None]
 
 
 def _candidates(text: str) -> dict[str, tuple[str, str | int, str | int]]:

@@ -1,37 +1,48 @@
 """From raw cells to typed columns. A file's spellings are settled first, and then applied."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from errband.core.errors import ErrbandError
 from errband.core.options import role_option
 from errband.tables.cells.blanks import NA, Blanks, among_codes
 from errband.tables.cells.date_columns import DateCells, on_training_clock
 from errband.tables.cells.kinds import choose_kind
 from errband.tables.cells.number_columns import NumberCells, NumberSpelling
+from errband.tables.cells.respelling import plain_date, plain_number, plain_percentage
+from errband.tables.cells.units import PERCENT
 from errband.tables.column import DATE, NUMBER, RAW, TEXT, Column
 from errband.tables.findings import Findings, Origin
-from errband.tables.names import tidy
+from errband.tables.names import tidy, unguarded
 from errband.tables.options import CATEGORY, DATE_ORDERS, IGNORED, Expected, ReadOptions
 
 Cells: TypeAlias = NumberCells | DateCells | None
 Spelling: TypeAlias = NumberSpelling | str | None
 _FEW_LEVELS, _MANY_LABELS = 12, 2000
-_GUARD = re.compile(r"^'(?=[-+=@])")  # what keeps text from being run as a formula
 
 
 class Interpreter:
-    """Reads the columns of one file, whole or a chunk at a time."""
+    """Reads the columns of one file, whole or a chunk at a time.
+
+    An `unneeded` column whose spelling cannot be settled is left as text, and stops nothing.
+    """
 
     def __init__(
-        self, options: ReadOptions, expected: Mapping[str, Expected], separator: str = ""
+        self,
+        options: ReadOptions,
+        expected: Mapping[str, Expected],
+        separator: str = "",
+        unneeded: Collection[str] = (),
     ) -> None:
         self._options, self._expected, self._separator = options, dict(expected), separator
+        self._unneeded = unneeded
         self._spellings: dict[str, Spelling] = {}
+        self._evident: set[str] = set()  # the columns that would read the same in any file
         self.findings = Findings()
+        self.decimal_comma = False  # whether any settled column is written with one
 
     def read_whole(self, columns: Sequence[Column], origin: Origin) -> list[Column]:
         """Settle the spellings, read the columns and give the notices."""
@@ -50,18 +61,37 @@ class Interpreter:
 
     def read_chunk(self, columns: Sequence[Column], origin: Origin) -> list[Column]:
         """Read columns by the settled spellings. The notices wait in `findings`."""
-        return [
-            self._read(column, self._cells(column, origin), self.findings)
-            if column.kind == RAW
-            else on_training_clock(column, self._expected[column.name], self.findings)
-            for column in columns
-        ]
+        typed = []
+        for column in columns:
+            wanted = self._expected[column.name]
+            if _is_ready(column, wanted):
+                typed.append(on_training_clock(column, wanted, self.findings))
+            else:
+                raw = column if column.kind == RAW else _raw(column, wanted)
+                typed.append(self._read(raw, self._cells(raw, origin), self.findings))
+        return typed
 
-    @property
-    def decimal_comma(self) -> bool:
-        """Whether any settled column is written with a decimal comma."""
-        spellings = self._spellings.values()
-        return any(isinstance(each, NumberSpelling) and each.mark == "," for each in spellings)
+    def respeller(self, name: str, whole: bool) -> Callable[[Any], Any] | None:
+        """Return what writes a settled column's cells so that they read the same in an output.
+
+        `whole` says that the output has every row, and so any that shows the column's spelling.
+        Without any need to respell, the answer is None.
+        """
+        spelling, unit = self._spellings[name], self._expected[name].unit
+        evident = whole and name in self._evident
+        percent = isinstance(spelling, NumberSpelling) and spelling.unit == PERCENT
+        percent &= unit is not None and (not whole or self._options.percent is not None)
+        if spelling is None or (evident and not percent):
+            return None
+
+        def respell(cell: Any) -> Any:
+            if isinstance(spelling, str):
+                return plain_date(cell, spelling)
+            if percent:
+                cell = plain_percentage(cell, spelling, signed=unit == PERCENT)
+            return cell if evident else plain_number(cell, spelling.mark, self.decimal_comma)
+
+        return respell
 
     def _settle(self, columns: Sequence[Column], origins: Sequence[Origin]) -> list[Cells]:
         guessed = {column.name for column in columns} - self._expected.keys()
@@ -76,14 +106,24 @@ class Interpreter:
         file_orders = set(DATE_ORDERS).intersection(*filter(None, fitting))
         for column, each in zip(columns, cells, strict=True):
             spelling: Spelling = None
-            if isinstance(each, DateCells):
-                spelling = each.choose(self._options, file_orders, self.findings)
-            elif isinstance(each, NumberCells):
-                spelling = each.choose(self._options, file_mark, self._separator, self.findings)
-                if column.name in guessed and each.has_rival_units(spelling):
-                    self._give_up_numbers(each, spelling)
-                    spelling = None
+            evident = False
+            try:
+                if isinstance(each, DateCells):
+                    spelling = each.choose(self._options, file_orders, self.findings)
+                    evident = each.fitting == [spelling]
+                elif isinstance(each, NumberCells):
+                    spelling = each.choose(self._options, file_mark, self._separator, self.findings)
+                    evident = bool(each.own_mark) or spelling.mark == file_mark == "."
+                    if column.name in guessed and each.has_rival_units(spelling):
+                        self._give_up_numbers(each, spelling)
+                        spelling = None
+            except ErrbandError:
+                if column.name not in self._unneeded:
+                    raise
+                spelling = None
             self._spellings[column.name] = spelling
+            self._evident.update([column.name] * evident)
+            self.decimal_comma |= isinstance(spelling, NumberSpelling) and spelling.mark == ","
         return cells
 
     def _give_up_numbers(self, cells: NumberCells, spelling: NumberSpelling) -> None:
@@ -119,7 +159,7 @@ class Interpreter:
         text = column.spelled_out()
         if text.labels is column.labels and _are_plain(text, self._blanks(column)):
             return replace(text, kind=TEXT)
-        labels = [_GUARD.sub("", tidy(label)) for label in text.labels]
+        labels = [unguarded(tidy(label)) for label in text.labels]
         levels, blanks = self._expected[column.name].levels, self._blanks(column)
         if NA not in labels:
             return text.relabelled(blanks.blanked(labels, levels))

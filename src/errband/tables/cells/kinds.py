@@ -65,8 +65,10 @@ def are_codes(name: str, counts: Mapping[str, int], numbers: Floats) -> bool:
 
     `counts` gives the rows of each cell of text, and `numbers` any cells that came as numbers.
     """
+    if not re.search("[A-Z#]", "".join(counts)):
+        return False
     typed = numbers[~np.isnan(numbers)]
-    if counts and not len(typed) and all(re.fullmatch(r"\d+#", cell) for cell in counts):
+    if not len(typed) and all(re.fullmatch(r"\d+#", cell) for cell in counts):
         return True  # "No. 1", in East Asia
     lettered = list(filter(_is_code, counts))
     if not lettered or _QUANTITY_NAME.search(words := name_words(name)):
@@ -96,7 +98,7 @@ def is_serial_date(values: Floats) -> Bools:
 
 def _is_code(cell: str) -> bool:
     """One capital is as often part of a label as a unit. `5mL` and `EUR5` are plainly amounts."""
-    if len(cell) > 12 or cell.replace(".", "").isdecimal() or not _CODE.fullmatch(cell):
+    if len(cell) > 12 or not _CODE.fullmatch(cell):
         return False
     reading = parse_number(cell)
     return not reading or not reading.unit or (len(reading.unit) == 1 and reading.unit.isupper())

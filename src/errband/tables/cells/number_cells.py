@@ -112,6 +112,8 @@ def _is_code(text: str) -> bool:
 
 def _ungrouped(digits: str, mark: str) -> str | None:
     whole, _, fraction = digits.partition(mark)
+    if whole.isdecimal() and (not fraction or fraction.isdecimal()):
+        return f"{whole}.{fraction}"
     if fraction and not re.fullmatch(r"\d+|(?:\d{3} )+\d{1,3}", fraction):
         return None
     if whole and not whole.isdigit() and not _GROUPED.fullmatch(whole):

@@ -174,17 +174,28 @@ class NumberCells:
         if not doubtful:
             return "," if self._needs.count(",") > self._needs.count(".") else "."
         cells = self.column.spread([need == "?" for need in self._needs], False)
-        if not set(self._needs) & set(_OTHER):
-            if mark := shown_mark(reading.likely for reading in doubtful) or file_mark:
+        mixed = bool(set(self._needs) & set(_OTHER))
+        if not mixed:
+            if mark := shown_mark(reading.likely for reading in doubtful):
                 return mark
+            decimal = shown_mark("." if abs(r.point) < abs(r.comma) else "," for r in doubtful)
+            whole = np.abs(
+                np.r_[self.column.numbers, [r.point for r in self._readings if r and not r.needs]]
+            )
+            hundreds = bool(((whole >= 100) & (whole < 1000)).any())
             # `1.250` is a plain decimal, unless semicolons or a neighbour such as `950` hint
             # at a country where it is a thousand and a quarter.
-            hundreds = any(r and not r.needs and 100 <= abs(r.point) < 1000 for r in self._readings)
-            if all(abs(r.point) < abs(r.comma) for r in doubtful) and (
-                separator == "," or not (hundreds or separator == ";")
-            ):
-                return "."
-        fitting = [m for m in ".," if _distance(self._values(m)[cells], self.expected) < 1]
+            plain = decimal == "." and (separator == "," or not (hundreds or separator == ";"))
+            if decimal and decimal == (file_mark or "." * plain):
+                return decimal
+        fitting = [mark for mark in ".," if self._fits_training(mark, cells)]
+        # Columns come from different instruments, so the others' mark alone makes no thousands
+        # of `25.461`. It takes a second sign, and none to the contrary.
+        if file_mark and not mixed:
+            if fitting == [_OTHER[file_mark]]:
+                fitting = []
+            elif hundreds or (file_mark == "." and separator != ";"):
+                return file_mark
         if len(fitting) == 1:
             what = f"read with a decimal {_MARK_NAMES[fitting[0]]}, which fits the training range"
             findings.column(self.column.name, what)
@@ -198,6 +209,15 @@ class NumberCells:
             f"Give {reading_option('decimal', 'point')} for the first, or "
             f"{reading_option('decimal', 'comma')} for the second.",
         )
+
+    @np.errstate(over="ignore")
+    def _fits_training(self, mark: str, cells: Bools) -> bool:
+        """Say whether some cells are within a factor of ten of the range, in training's unit."""
+        known = self.expected.unit
+        if known is None and any(self._units):
+            return False
+        scale = self._by_unit(lambda unit: factor(unit, known or "") or 1.0)
+        return _distance((self._values(mark) * scale)[cells], self.expected) < 1
 
     @np.errstate(over="ignore")
     def _with_scales(

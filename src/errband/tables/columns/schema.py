@@ -22,6 +22,20 @@ from errband.tables.options import CATEGORY, IGNORED, Expected, declared_missing
 from errband.tables.table import Table, refuse_infinite
 
 
+@dataclass(frozen=True)
+class TargetRange:
+    """The target's name and its usual values, which tell how a later file spells it."""
+
+    name: str
+    low: float
+    high: float
+
+    @property
+    def expected(self) -> Expected:
+        """What a reader should look for in a new file."""
+        return Expected(NUMBER, low=self.low, high=self.high)
+
+
 @dataclass(frozen=True, eq=False)
 class Schema:
     """One field for each training column, ignored ones included."""
@@ -29,6 +43,7 @@ class Schema:
     fields: tuple[Field, ...]
     named: bool = True
     missing: tuple[str, ...] = ()
+    target: TargetRange | None = None
 
     @cached_property
     def names(self) -> tuple[str, ...]:

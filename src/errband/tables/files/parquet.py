@@ -78,8 +78,7 @@ def arrow_column(cells: Any, place: str) -> Column:
     """Make a column, as yet without a name, from an Arrow array. `place` names it in an error."""
     arrow = import_arrow()
     with _as_errband_error(place):
-        if arrow.types.is_float32(cells.type):  # 0.1 stays 0.1, and does not become 0.10000000149
-            cells = cells.cast(arrow.string()).cast(arrow.float64())
+        cells = _widened(cells)
         tests = (arrow.types.is_floating, arrow.types.is_timestamp, arrow.types.is_date)
         if not any(test(cells.type) for test in tests):
             return cell_column("", cells.to_pylist())
@@ -97,9 +96,15 @@ def arrow_column(cells: Any, place: str) -> Column:
 def arrow_values(cells: Any) -> list[Any]:
     """Return an Arrow array as Python values, or as text if Python has none, as for year 10000."""
     with suppress(*_errors()):
-        return cells.to_pylist()
+        return _widened(cells).to_pylist()
     with _as_errband_error(f"a Parquet column of type {one_line(cells.type)}"):
         return cells.cast(import_arrow().string()).to_pylist()
+
+
+def _widened(cells: Any) -> Any:
+    """Make doubles of single-precision numbers, so that 0.1 does not become 0.10000000149."""
+    single = import_arrow().types.is_float32(cells.type)
+    return cells.cast("string").cast("float64") if single else cells
 
 
 def _errors() -> tuple[type[Exception], ...]:
