@@ -129,7 +129,7 @@ def test_a_missing_column_is_named_with_the_nearest():
         encoded(schema_of(TRAINING), "doze,solvent,day\n1,THF,2020-02-02\n")
 
 
-@pytest.mark.parametrize("other", ["north.", "ｎｏｒｔｈ"])
+@pytest.mark.parametrize("other", ["north.", "north。", "ｎｏｒｔｈ"])
 def test_a_full_stop_or_a_unicode_form_makes_no_new_level(other):
     with listening() as notices:
         schema = infer_schema(read(one_column(["north", other, "north", "south"]))[0])
@@ -254,6 +254,7 @@ def test_codes_stay_apart_in_new_rows():
         (["EU", "NA", "SA", ""], {}, {"EU", "NA", "SA", ""}),
         (["APAC", "NA", "EMEA", " "], {"missing": -999}, {"APAC", "NA", "EMEA", ""}),
         (["EU", "NA", "SA", ""], {"missing": "NA"}, {"EU", "SA", ""}),
+        (["eu", "na", "sa", ""], {}, {"eu", "na", "sa", ""}),
         (["EU", "NA", "SA"], {}, {"EU", "SA", ""}),
         (["water", "NA", "oil", ""], {}, {"water", "oil", ""}),
     ],

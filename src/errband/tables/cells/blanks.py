@@ -1,6 +1,6 @@
 """The ways people write that a value is missing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -17,7 +17,6 @@ _AMONG_WORDS = frozenset(
     f"NA N/A n/a N.A. n.a. na NaN nan NULL null <NA> NaT \\N ? ?? - -- --- – — − . .. ... … "
     f"{_SPREADSHEET_ERRORS}".split()
 )
-NA = "NA"  # also North America, Namibia and "not applicable"
 _LONGEST_CODE = 5
 _NO_NUMBER = "none nil missing unknown blank empty n.a n\\a -nan <null> (null) (blank) k.a. * / _"
 _AMONG_NUMBERS = {"not available", "not applicable", "no data", *_NO_NUMBER.split()}
@@ -66,7 +65,13 @@ class Blanks:
         return label.casefold() in self._words or bool(reading and reading.point in self.numbers)
 
 
+def find_na(labels: Collection[str]) -> str:
+    """Return `NA` or `na` if it is among the labels. It is also North America, and Namibia."""
+    return "NA" if "NA" in labels else "na" if "na" in labels else ""
+
+
 def among_codes(labels: Iterable[str]) -> bool:
-    """Say whether most labels are short and in capitals, so that `NA` could be one of them."""
-    codes = [len(x) <= _LONGEST_CODE and x.isupper() for x in labels if x and x not in _AMONG_WORDS]
+    """Say whether most labels are like `eu` or `APAC`, so that `NA` could be one of them."""
+    words = (label for label in labels if label and label not in _AMONG_WORDS)
+    codes = [len(word) <= (_LONGEST_CODE if word.isupper() else 2) for word in words]
     return 2 * sum(codes) > len(codes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from errband.core.errors import ErrbandError
 from errband.core.options import role_option
-from errband.tables.cells.blanks import NA, Blanks, among_codes
+from errband.tables.cells.blanks import Blanks, among_codes, find_na
 from errband.tables.cells.date_columns import DateCells, on_training_clock
 from errband.tables.cells.kinds import choose_kind
 from errband.tables.cells.number_columns import NumberCells, NumberSpelling
@@ -161,20 +161,18 @@ class Interpreter:
             return replace(text, kind=TEXT)
         labels = [unguarded(tidy(label)) for label in text.labels]
         levels, blanks = self._expected[column.name].levels, self._blanks(column)
-        if NA not in labels:
-            return text.relabelled(blanks.blanked(labels, levels))
+        na = find_na(labels)
         # A file that leaves its blanks empty means something else by NA.
-        if among_codes([*labels, *levels]) and text.spread([not x for x in labels], True).any():
-            if "" in levels and NA not in levels:
-                findings.column(column.name, "'NA' and an empty cell are one level, as in training")
+        empty = bool(na) and text.spread([not label for label in labels], True).any()
+        if empty and among_codes([*labels, *levels]):
+            if "" in levels and na not in levels:
+                findings.column(column.name, f"{na!r} and an empty cell are one, as in training")
             else:
-                levels = (*levels, NA)
+                levels = (*levels, na)
         read = text.relabelled(blanks.blanked(labels, levels))
-        return (
-            read
-            if NA in levels
-            else replace(read, na=text.spread([x == NA for x in labels], False))
-        )
+        if not na or na in levels:
+            return read
+        return replace(read, na=text.spread([label == na for label in labels], False))
 
 
 def _are_plain(column: Column, blanks: Blanks) -> bool:
@@ -220,7 +218,7 @@ def retype(
 def _is_ready(column: Column, wanted: Expected | None) -> bool:
     if wanted is None:
         return column.kind != RAW
-    if wanted.levels and (column.na is not None or NA in column.labels):
+    if wanted.levels and (column.na is not None or find_na(column.labels)):
         return False  # training decides whether it is a level
     return column.kind == wanted.kind and wanted.unit in (None, column.unit)
 
@@ -233,7 +231,7 @@ def _raw(column: Column, wanted: Expected | None) -> Column:
     if column.kind == DATE and (kind != TEXT or column.codes is None):
         return replace(column, codes=None, labels=()).spelled_out()
     typed = np.where(column.positions < 0, column.numbers, np.nan)
-    if column.na is not None and column.na.any():
+    if column.na is not None and wanted and (na := find_na(wanted.levels)):
         codes = np.where(column.na, len(column.labels), column.positions)
-        return Column(column.name, RAW, typed, codes, (*column.labels, NA))
+        return Column(column.name, RAW, typed, codes, (*column.labels, na))
     return Column(column.name, RAW, typed, column.positions, column.labels)

@@ -19,7 +19,7 @@ _SAMPLE = 500
 _DATE_NAME = re.compile(r"(?<![a-z])(date|datum|fecha)(?![a-z])", re.IGNORECASE)
 _TIME_NAME = re.compile(r"time|zeit|hour|heure|hora|duration|clock|start|end", re.IGNORECASE)
 _LABEL_NAME = re.compile(
-    r"\b(?:grade|alloy|steel|material|type|model|class|code|lot|batch|well|plate|clone|position)s?"
+    r"\b(?:grade|alloy|steel|material|type|model|class|code|lot|batch|well|plate|clone|pos|position)s?"
     r"(?: (?:id|no|name))?$"
 )
 _QUANTITY_NAME = re.compile(r"\b(?:temp|t\b|vol|conc|current|power|force|load|capacity|molar)")
@@ -82,6 +82,8 @@ def are_codes(name: str, counts: Mapping[str, int], numbers: Floats) -> bool:
     lettered = [cell for cell in lettered if cell not in powers]
     if powers and any(re.fullmatch(r"\d+[A-Z]\d+", cell) for cell in lettered):
         return True  # `1E3` beside `1D3`
+    if len(set(map(float, powers))) < len(powers):
+        return True  # `1E3` beside `10E2`
     bare = {*map(float, others), *np.unique(typed)[:_MOST_CODES].tolist()}
     distinct, rows = len(bare) + len(lettered), sum(counts.values()) + len(typed)
     if not bare or distinct > _MOST_CODES:

@@ -51,7 +51,7 @@ def match_levels(column: Column, field: Field) -> Column:
 
 def _form(label: str) -> str:
     """Return what `north.`, `ｎｏｒｔｈ` and `north` have in common."""
-    return unicodedata.normalize("NFKC", label).removesuffix(".")
+    return unicodedata.normalize("NFKC", label).removesuffix(".").removesuffix("。")
 
 
 def _caseless(label: str) -> str:

@@ -12,6 +12,7 @@ from errband.core.arrays import Floats, Ints
 from errband.tables import limits
 from errband.tables.cells.blanks import Blanks
 from errband.tables.cells.frames import cell_column
+from errband.tables.cells.kinds import is_power
 from errband.tables.column import RAW, Column, Labeller
 from errband.tables.files.body import Block
 from errband.tables.files.grid import Grid
@@ -119,7 +120,9 @@ class TextBuilder:
         if len(rest):
             others = _take(cells, rest)
             values[rest] = self._convert(others)
-            if not self._values and 2 * _words(others, values[rest]) > len(cells):
+            if not self._values and (
+                2 * _words(others, values[rest]) > len(cells) or is_power(next(iter(others)))
+            ):  # `1E3` may be a well
                 self._eager = False
                 return None
         return values
