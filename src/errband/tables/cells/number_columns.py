@@ -179,10 +179,9 @@ class NumberCells:
             if mark := shown_mark(reading.likely for reading in doubtful):
                 return mark
             decimal = shown_mark("." if abs(r.point) < abs(r.comma) else "," for r in doubtful)
-            whole = np.abs(
-                np.r_[self.column.numbers, [r.point for r in self._readings if r and not r.needs]]
-            )
-            hundreds = bool(((whole >= 100) & (whole < 1000)).any())
+            written = [r.point for r in self._readings if r and not r.needs]
+            whole = np.abs(np.r_[self.column.numbers, written])
+            hundreds = whole[(whole >= 100) & (whole < 1000)].max(initial=0)
             # `1.250` is a plain decimal, unless semicolons or a neighbour such as `950` hint
             # at a country where it is a thousand and a quarter.
             plain = decimal == "." and (separator == "," or not (hundreds or separator == ";"))
@@ -192,9 +191,12 @@ class NumberCells:
         # Columns come from different instruments, so the others' mark alone makes no thousands
         # of `25.461`. It takes a second sign, and none to the contrary.
         if file_mark and not mixed:
+            sizes = [min(abs(r.point), abs(r.comma)) for r in doubtful]
+            # 950 is nearer to 1.200 as thousands, but 100 to 98.125 as a decimal.
+            continues = 1000 * min(sizes) * max(sizes) < hundreds**2
             if fitting == [_OTHER[file_mark]]:
                 fitting = []
-            elif hundreds or (file_mark == "." and separator != ";"):
+            elif continues or (file_mark == "." and separator != ";"):
                 return file_mark
         if len(fitting) == 1:
             what = f"read with a decimal {_MARK_NAMES[fitting[0]]}, which fits the training range"
