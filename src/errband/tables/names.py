@@ -32,7 +32,7 @@ def unguarded(text: str) -> str:
 
 def fold(name: str) -> str:
     """Reduce a name to what is left without letter case, spaces and underscores."""
-    plain = unguarded(tidy(name)).removeprefix("# ")  # a header written as a comment
+    plain = re.sub(r"^#+ ?(?=[^#])", "", unguarded(tidy(name)))  # a header written as a comment
     return normalised("NFKC", plain).casefold().replace("_", "").replace(" ", "")
 
 

@@ -119,10 +119,10 @@ def test_durations_of_a_day_and_more(hours, style, date_1904):
 
 def test_durations_in_ods():
     parts = ods_parts([["aged"], [1], [2], [3]])
-    for number, value in enumerate(["PT01H30M00S", "PT25H30M00S", "PT47H59M59.99999S"], 1):
+    for number, value in enumerate(["PT01H30M00S", "PT25H30M00S", "-PT11999H59M59.99999S"], 1):
         old = f'"float" office:value="{number}"'
         parts[CONTENT] = parts[CONTENT].replace(old, f'"time" office:time-value="{value}"')
-    assert contents(read(packed(parts))[0]) == {"aged": [1.5, 25.5, 48]}
+    assert contents(read(packed(parts))[0]) == {"aged": [1.5, 25.5, -12000]}
 
 
 def test_dates_that_begin_in_1900_stay_dates():

@@ -59,7 +59,7 @@ _FILLER = re.compile(
 )
 _NUMERIC = re.compile(r"(\d{1,4})([-/._ ]) ?(\d{1,2})\2 ?(\d{1,4})\.?")
 _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d{1,2}) ?[月월](?: ?(\d{1,2}) ?[日일])?")
-_DURATION = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?")
+_DURATION = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?")
 
 
 class Moment(NamedTuple):
@@ -126,8 +126,9 @@ def parse_moment(label: str) -> Moment:
 
 def parse_hours(label: str) -> float | None:
     """Read a time of day or a duration, such as `14:30` or `2:30:00 PM`, in hours."""
-    match = _DURATION.fullmatch(label.casefold())
-    return _seconds(*match.groups()) / 3600 if match else None
+    back = label.startswith("-") and label.count(":") == 2  # `-07:00` is a time zone
+    match = _DURATION.fullmatch(label[back:].casefold())
+    return _seconds(*match.groups()) / (-3600 if back else 3600) if match else None
 
 
 def compact_days(values: Floats) -> Floats:

@@ -30,6 +30,7 @@ _GROUPED = re.compile(
     r"[1-9]\d{0,2}(\D)\d{3}(?:\1\d{3})*|[1-9]\d?(\D)(?:\d\d\2)+\d{3}"
     r"|[1-9]\d{0,3}(\D)\d{4}(?:\3\d{4})*"
 )
+_STATUS = re.compile(r" \(?(?i:provisional|preliminary|estimated|revised)\)?$")
 _NO_CENTS = re.compile(r"(?<=\d)[.,]-+(?= |$)")
 _WORDS = {"true": 1.0, "false": 0.0, "inf": inf, "infinity": inf, "∞": inf}
 _WORDS |= {"+inf": inf, "-inf": -inf, "-infinity": -inf, "-∞": -inf}
@@ -70,7 +71,7 @@ def parse_number(label: str) -> Reading | None:
         text = text[2:-1]
     if (word := _WORDS.get(text.casefold())) is not None:
         return Reading(word, word)
-    plain = text.rstrip(_FLAGS).rstrip()
+    plain = _STATUS.sub("", text).rstrip(_FLAGS).rstrip()
     match = _NUMBER.fullmatch(_NO_CENTS.sub("", plain))
     return _reading(match, flagged=plain != text) if match else None
 

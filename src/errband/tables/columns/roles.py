@@ -42,7 +42,7 @@ def choose_role(column: Column) -> tuple[str, str]:
     if distinct == 1 and filled.all():
         return IGNORED, CONSTANT
     name = name_words(column.name)
-    if re.fullmatch(rf"{UNNAMED}(?: \d+)?", name) and filled.mean() <= 0.25:
+    if re.fullmatch(rf"{UNNAMED}(?: \d+)?", name) and (filled.mean() <= 0.25 or distinct == 1):
         return IGNORED, "notes in the margin"
     if column.kind == DATE:
         return DATE, ""

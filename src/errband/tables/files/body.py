@@ -12,7 +12,10 @@ from errband.core.errors import ErrbandError
 from errband.core.options import reading_option
 from errband.core.progress import notice
 from errband.tables.cells.frames import cell_text
-from errband.tables.files.layout import is_value
+from errband.tables.cells.number_cells import parse_number
+from errband.tables.files.comments import Comments
+from errband.tables.files.layout import Layout
+from errband.tables.files.looks import is_blank, is_remark, is_value
 from errband.tables.files.spans import Spans
 from errband.tables.names import tidy
 
@@ -48,11 +51,24 @@ class _Rows:
 class Body:
     """Sorts the rows under the header into data and the rest, in one pass down the file."""
 
-    def __init__(self, headers: list[str], source: str, separator: str, start: int) -> None:
-        self._headers, self._source, self._separator = headers, source, separator
+    def __init__(
+        self,
+        headers: list[str],
+        source: str,
+        layout: Layout,
+        comments: Comments,
+        header_rows: Sequence[Row],
+    ) -> None:
+        self._headers, self._source, self._separator = headers, source, comments.separator
+        self._layout, self._comments = layout, comments
+        self._spaced = self._separator.startswith(" ")
         self._names = [tidy(header) for header in headers]
         self._key = next((at for at, name in enumerate(self._names) if name), 0)
-        self._next, self._after_gap = start + 1, False
+        # Files that were joined end to end repeat all the rows of their header.
+        self._again = {_trimmed(row) for row in (self._names, *header_rows)} - {()}
+        self._keys = {row[self._key] for row in self._again if self._key < len(row)}
+        self._initials = {key[:1] for key in self._keys}
+        self._next, self._after_gap = layout.start + 1, False
         self._found: dict[str, _Rows] = {}
 
     def block(self, batch: Batch) -> Block:
@@ -75,12 +91,20 @@ class Body:
             notice(f"In {self._source}, row{'s' * (rows.count > 1)} {numbers}: {what}.")
 
     def _is_all_data(self, columns: list[Spans]) -> bool:
-        name, keys = self._names[self._key], columns[self._key]
+        keys, names = columns[self._key], self._keys - {""}
         firsts = keys.data.take(keys.starts)
-        # Only a cell that starts like the header, or like white space, needs a closer look.
+        # Only a cell that starts like the header, a comment or white space needs a closer look.
         spaced = (keys.lengths == 0) | (firsts <= ord(" ")) | (firsts == "\xa0".encode()[0])
-        like_name = (firsts == (name.encode() or b" ")[0]) & (keys.lengths >= len(name))
-        if self._after_gap or (name and name in map(str.strip, keys.take(spaced | like_name))):
+        unusual = spaced.copy()
+        for name in names:
+            unusual |= (firsts == name.encode()[0]) & (keys.lengths >= len(name))
+        looked = list(map(str.strip, keys.take(unusual)))
+        if self._after_gap or not names.isdisjoint(looked) or "\0#" in "\0".join(["", *looked]):
+            return False
+        marked = keys.data.take(columns[0].starts) == ord("#")
+        if self._comments.labels:  # `#12` is one, and `# words` and `## words` are not
+            marked &= keys.data.take(columns[0].starts + 1) <= ord("#")
+        if marked.any() and not all(map(is_blank, set(columns[0].take(marked)))):
             return False
         empty = np.flatnonzero(spaced)
         for cells in columns:
@@ -92,35 +116,55 @@ class Body:
     def _data(self, row: Row, number: int) -> Row | None:
         """Return the row at the header's width, or None if it holds no data."""
         width = len(self._headers)
+        if len(row) == width and not self._after_gap and not self._key:  # most rows, at a glance
+            start = row[0][:1] if type(row[0]) is str else "0"
+            if "#" < start <= "~" and start not in self._initials:
+                return row
         filled = list(islice((c for c in row if type(c) is not str or c.strip(" \t\xa0\x1a\0")), 2))
         if not filled:
             self._after_gap = True
             return None
-        if width > 1 and isinstance(filled[0], str):
-            text = tidy(filled[0])
-            alone = len(filled) == 1 and (self._after_gap or len(row) < width)
-            comment = text.startswith("# ") or text == "#"
-            if (alone and not is_value(text)) or (comment and len(row) != width):
+        if isinstance(filled[0], str):
+            alone = len(filled) == 1 < width and (self._after_gap or len(row) < width)
+            comment = "#" in filled[0] and self._comments.has(row)
+            sentence = self._spaced and len(row) != width and self._is_sentence(row)
+            if comment or sentence or (alone and not is_value(tidy(filled[0]))):
                 self._note("left out, being a note and not data", number)
                 return None
         self._after_gap = False
         key = row[self._key] if self._key < len(row) else None
-        repeats = isinstance(key, str) and tidy(key) == self._names[self._key] != ""
-        if repeats and [tidy(cell_text(cell)) for cell in row[:width]] == self._names:
+        if isinstance(key, str) and tidy(key) in self._keys and _trimmed(row) in self._again:
             self._note("left out, being the header again", number)
+            self._after_gap = True  # the rest of it may be in the next batch
             return None
         if len(row) == width:
             return row
-        if any(cell.strip() for cell in row[width:]) or self._separator.startswith(" "):
-            raise self._ragged(row, number)
-        if any(self._names[len(row) :]):
+        if any(cell.strip() for cell in row[width:]):
+            if not self._ends_in_values(row[:width]) or not is_remark(_trimmed(row[width:])):
+                raise self._ragged(row, number)
+            self._note("the words after the last column are left out", number)
+        elif self._spaced:  # only a last column of remarks can go unwritten
+            unwritten = len(row) == width - 1 and len(row) in self._layout.wordy
+            if not unwritten or not self._ends_in_values(row):
+                raise self._ragged(row, number)
+        elif any(self._names[len(row) :]):
             self._note("fewer cells than the header, so the last columns are blank", number)
         return row[:width] + [""] * (width - len(row))
+
+    def _is_sentence(self, row: Row) -> bool:
+        return bool(self._layout.numeric) and not any(is_value(tidy(cell)) for cell in row)
+
+    def _ends_in_values(self, row: Row) -> bool:
+        """Say whether a row's values are in their columns, up to a number at its end."""
+        last, cells = tidy(row[-1]), (tidy(row[at]) for at in self._layout.numeric if at < len(row))
+        if len(row) - 1 in self._layout.wordy or not (is_blank(last) or parse_number(last)):
+            return False
+        return all(is_blank(cell) or is_value(cell) for cell in cells)
 
     def _ragged(self, row: Row, number: int) -> ErrbandError:
         advice = (
             "Write NA for a blank, and put quotes around text with spaces."
-            if self._separator.startswith(" ")
+            if self._spaced
             else f"Put quotes around a cell that holds {self._separator!r}, or give "
             f"{reading_option('separator')}."
         )
@@ -134,3 +178,10 @@ class Body:
         rows.count += 1
         if len(rows.first) < 5:
             rows.first.append(number)
+
+
+def _trimmed(row: Row) -> tuple[str, ...]:
+    cells = [tidy(cell_text(cell)) for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return tuple(cells)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import IO
@@ -12,9 +12,9 @@ import numpy as np
 from errband.core.errors import ErrbandError
 from errband.core.options import reading_option
 from errband.tables.files.body import Batch
-from errband.tables.files.dialect import choose_dialect
+from errband.tables.files.dialect import COMMENT, choose_dialect
 from errband.tables.files.encodings import choose_encoding
-from errband.tables.files.grid import Grid, grid_of_rows
+from errband.tables.files.grid import MOST_COMMENTS, Grid, grid_of_rows
 from errband.tables.files.sources import OpenSource, check_lines, pieces
 from errband.tables.files.splitting import Splitter
 from errband.tables.options import ReadOptions
@@ -31,7 +31,7 @@ def delimited_grid(opened: OpenSource, options: ReadOptions, known: Sequence[str
     sample: list[str] = []
     characters = 0
     with _text(opened, encoding) as text:
-        for line in islice(text, _SNIFFED_LINES):
+        for line in islice(_uncommented(islice(text, MOST_COMMENTS)), _SNIFFED_LINES):
             sample.append(line)
             characters += len(line)
             if characters > _SNIFFED_CHARACTERS and len(sample) >= 5:
@@ -51,7 +51,20 @@ def delimited_grid(opened: OpenSource, options: ReadOptions, known: Sequence[str
 
     with _text(opened, encoding) as text:
         rows, header_row = splitter.rows(text), options.header_row
-        return grid_of_rows(rows, batches, name, dialect.separator, header_row, known, lines)
+        separator, quoted = dialect.separator, any('"' in line for line in sample)
+        return grid_of_rows(rows, batches, name, separator, header_row, known, lines, quoted)
+
+
+def _uncommented(lines: Iterable[str]) -> Iterator[str]:
+    """Leave out what may be comments, but for the last one above the rows, which may name them."""
+    last, started = "", False
+    for line in lines:
+        if mark := COMMENT.match(line):
+            last = last if started else line[mark.end() :].replace('"', "")
+        elif line.strip():
+            yield from filter(None, [last, line])
+            last, started = "", True
+    yield from filter(None, [last])
 
 
 class _Unclosed(io.TextIOWrapper):

@@ -9,11 +9,15 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from errband.core.errors import ErrbandError
+from errband.tables.cells.date_cells import parse_date
 from errband.tables.cells.number_cells import parse_number
+from errband.tables.cells.units import is_known
+from errband.tables.files.looks import before_remark, is_value
 from errband.tables.limits import MAX_COLUMNS
 from errband.tables.names import match_names
 
 SPACES, WIDE_SPACES = " ", "  "
+COMMENT = re.compile(r"[ \t]*#+(?![#\d]) *")  # or a label, unless it is like `#12`
 _SEPARATORS = ("\t", ";", "|", ",", "，", SPACES, WIDE_SPACES)
 _QUOTED = r'"([^"]*+(?:""[^"]*+)*)"(?![^ \t\r\n])'
 _CELL = {
@@ -79,6 +83,8 @@ def _score(dialect: Dialect, lines: Sequence[str], known: Sequence[str]) -> floa
     with suppress(csv.Error):
         # A row that is too wide is refused later, and need not be studied in full.
         rows.extend(row[: MAX_COLUMNS + 1] for row in dialect.split(lines) if any(row))
+    if len({len(row) for row in rows[1:]}) > 1:
+        rows = _without_remarks(rows)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0.0
@@ -97,10 +103,10 @@ def _score(dialect: Dialect, lines: Sequence[str], known: Sequence[str]) -> floa
     words = any(cell and not parse_number(cell.strip()) for cell in rows[first][:50])
     if first == 1 and len(rows[0]) == 1 and not words and _only_decimals(dialect, even):
         return 0.0
-    heads = rows[max(0, first - 2) : first + 2]
-    if any(len(row) == 1 and row[0].strip() in known for row in heads) and len(known) == 1:
-        return 0.0
+    heads = [row for row in rows[max(0, first - 2) : first + 4] if len(row) > 1]
     matches = max(len(known) - match_names(known, row).count(None) for row in heads)
+    if _is_one_column(dialect, lines, rows, known, matches):
+        return 0.0
     spaced = dialect.separator in _CELL
     numbers = any(parse_number(cell) for cell in cells)
     if spaced and not matches and score < (0.5 if numbers else 1):
@@ -108,6 +114,38 @@ def _score(dialect: Dialect, lines: Sequence[str], known: Sequence[str]) -> floa
     return (score + 0.1 * words + 0.2 * numbers + 0.5 * matches / max(1, len(known))) * (
         0.8 if spaced else 1.0
     )
+
+
+def _without_remarks(rows: list[list[str]]) -> list[list[str]]:
+    """Cut off the words that some rows have after the number that ends others."""
+    numbered = (row for row in rows[:30] + rows[-30:] if len(row) > 1 and parse_number(row[-1]))
+    ends = {len(row) for row in numbered if "#" not in row}
+    width = max(ends, default=MAX_COLUMNS)
+    return [row[:width] if len(row) > width == before_remark(row) else row for row in rows]
+
+
+def _is_one_column(
+    dialect: Dialect, lines: Sequence[str], rows: list[list[str]], known: Sequence[str], found: int
+) -> bool:
+    """Say whether whole lines make better cells than `rows`, which hold `found` known names."""
+    whole = [line.strip().strip('"') for line in lines]
+    named = [whole[at] for at in match_names(known, whole[:5]) if at is not None]
+    if named and found < 2:  # over a table that has the name, a line that stays whole is a title
+        return not found or dialect.separator in named[0]
+    if found:
+        return False
+    if len(rows[0]) == 1 and "1" in "".join(str(min(len(row), 2)) for row in rows).strip("1"):
+        return 2 * sum(len(row) == 1 for row in rows) >= len(rows)
+    if dialect.separator != SPACES or any('"' in line for line in whole):
+        return False
+    cells = [cell for row in rows[-20:] for cell in row[:50]]
+    return not any(map(is_value, cells)) or all(map(_is_one_value, whole[1:][-20:] or ["x"]))
+
+
+def _is_one_value(line: str) -> bool:
+    """Say whether a line is like `5 mg` or `2024-01-31 12:00`."""
+    reading = parse_number(line)
+    return is_known(reading.unit) if reading else ":" in line and bool(parse_date(line))
 
 
 def _holds_numbers(cell: str) -> bool:

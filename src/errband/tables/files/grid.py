@@ -1,5 +1,6 @@
 """A file of any format as a header and blocks of cells."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -10,10 +11,13 @@ from errband.core.progress import notice
 from errband.tables import limits
 from errband.tables.cells.frames import cell_text
 from errband.tables.files.body import Batch, Block, Body, Row
-from errband.tables.files.layout import HEAD_ROWS, Layout, find_layout, is_value
+from errband.tables.files.comments import PROSE, Comments
+from errband.tables.files.layout import HEAD_ROWS, Layout, find_layout
+from errband.tables.files.looks import before_remark, is_value
 from errband.tables.names import listing, quote, unique_names
 
 _HEAD_CELLS = 100_000
+MOST_COMMENTS = 5000  # above the header
 
 
 @dataclass(frozen=True)
@@ -74,17 +78,25 @@ def grid_of_rows(
     header_row: int | None,
     known: Sequence[str],
     about_rows: int,
+    quoted: bool = False,
 ) -> Grid:
-    """Find the header among a file's first `rows`. `batches(start, size, width)` reads the rest."""
+    """Find the header among a file's first `rows`. `batches(start, size, width)` reads the rest.
+
+    `quoted` says that the file puts its text in quotes, as R does.
+    """
     head = first_rows(rows, source, header_row)
-    layout = find_layout(head, header_row, known, source)
-    headers = _headers(head, layout, separator)
+    comments = Comments(head, separator)
+    layout = find_layout(head, comments, header_row, known, source)
+    data = [row for row in head[layout.start :] if any(row) and not comments.has(row)]
+    headers = _headers(head, data, layout, comments)
+    if layout.header is not None and _has_row_names(data, len(headers), separator, quoted, source):
+        headers.insert(0, "")
     _report_layout(head, layout, source, header_row)
     reported = False
 
     def blocks(size: int) -> Iterator[Block]:
         nonlocal reported
-        body = Body(headers, source, separator, layout.start)
+        body = Body(headers, source, layout, comments, head[layout.top : layout.start])
         for batch in batches(layout.start, size, len(headers)):
             if len((block := body.block(batch)).rows):
                 yield block
@@ -97,35 +109,52 @@ def grid_of_rows(
 
 def first_rows(rows: Iterator[Row], source: str, header_row: int | None) -> list[list[str]]:
     """Return, as text, enough rows to hold the header and some data."""
-    head, cells = [], 0
-    for row in islice(rows, HEAD_ROWS + (header_row or 0)):
+    head, cells, wanted = [], 0, HEAD_ROWS + (header_row or 0)
+    for row in islice(rows, wanted + MOST_COMMENTS):
         limits.check_columns(len(row), source)
         head.append([cell if type(cell) is str else cell_text(cell) for cell in row])
         cells += len(row) - row.count("")
-        if cells > _HEAD_CELLS and len(head) > 20 + (header_row or 0):
+        wanted += bool(row and PROSE.match(head[-1][0]))
+        if len(head) >= wanted or (cells > _HEAD_CELLS and len(head) > 20 + (header_row or 0)):
             break
     return head
 
 
-def _headers(head: list[list[str]], layout: Layout, separator: str) -> list[str]:
-    body = [row for row in head[layout.start :] if any(row)]
-    lengths = [len(row) for row in body]
-    usual = max(sorted(set(lengths)), key=lengths.count, default=0)
+def _headers(
+    head: list[list[str]], data: list[list[str]], layout: Layout, comments: Comments
+) -> list[str]:
+    lengths = [len(row) for row in data]
     if layout.header is None:
-        return [""] * usual
-    headers = list(head[layout.header])
-    if headers[0].strip() == "#" and len(headers) == usual + 1:
-        del headers[0]
-    # R leaves out the header over its row names. With commas, a decimal comma would look the same.
-    if separator != "," and set(lengths) == {len(headers) + 1} and any(row[-1] for row in body):
-        firsts = [row[0] for row in body]
-        labels = all(first.isdigit() for first in firsts) or not any(map(is_value, firsts))
-        if labels and len(set(firsts)) == len(firsts):
-            headers.insert(0, "")
+        return [""] * max(sorted(set(lengths)), key=lengths.count, default=0)
+    headers = list(layout.names)
     above = head[layout.header - 1] if layout.header else []
-    if len(above) == len(headers) and sum(map(bool, above)) >= 2:  # a header of two rows
+    # A header of two rows.
+    if len(above) == len(headers) and sum(map(bool, above)) >= 2 and not comments.has(above):
         headers = [name or upper for name, upper in zip(headers, above, strict=True)]
     return headers
+
+
+def _has_row_names(
+    data: list[list[str]], width: int, separator: str, quoted: bool, source: str
+) -> bool:
+    """Say whether each row starts with a name that has no header, as R writes them."""
+    # With commas, a decimal comma would look the same.
+    if separator == "," or {len(row) for row in data} != {width + 1}:
+        return False
+    firsts, lasts = [row[0] for row in data], {row[-1] for row in data}
+    labels = all(first.isdigit() for first in firsts) or not any(map(is_value, firsts))
+    if not labels or len(set(firsts)) < len(firsts) or not any(lasts):
+        return False
+    if quoted or any(before_remark(row) != width for row in data):
+        return True
+    if all(re.fullmatch(r"(?:1[89]|20)\d\d", first) for first in firsts):
+        return False
+    if len(lasts) == 1:
+        raise ErrbandError(
+            f"In {source}, each row has one more cell than the header: either a row's name such as "
+            f"{quote(firsts[0])}, or the word {quote(data[0][-1])}. Name that column in the header."
+        )
+    return True
 
 
 def _report_layout(head: list[list[str]], layout: Layout, source: str, given: int | None) -> None:

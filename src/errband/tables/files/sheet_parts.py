@@ -14,10 +14,11 @@ from errband.tables.files.sources import pieces
 Span: TypeAlias = tuple[tuple[int, int], tuple[int, int]]  # two corners, as (row, column) from 0
 ODS_CONTENT = "content.xml"
 
-# Each pattern starts with a rare letter, which makes the search many times faster.
-_FORMULA = rb"f(?<=[<:]f)\b([^<>]*+)>(?:[^<]*+</[\w:]+>(?<=f>))?\s*+"
-_WITH_VALUE = re.compile(_FORMULA + rb"(?:<(?:\w+:)?v\b[^<>]*>([^<]*))?")
-_WITHOUT_VALUE = re.compile(_FORMULA + rb"(?=</(?:\w+:)?c>|<(?:\w+:)?v ?(?:/>|></))()")
+# A search that starts with a rare letter is many times faster. Tags may have a prefix.
+_FORMULA = rb"f(?<=[<:]f)\b(?<!</f)([^<>]*+)>(?:[^<]*+</(?:\w+:)?f>)?+\s*+"
+_VALUE = rb"<(?:\w+:)?v>"
+_NO_VALUE = rb"</(?:\w+:)?c>|<(?:\w+:)?v ?(?:/>|></)"
+_RESULT = re.compile(rb'r="([A-Z]+)\d+"[^<>]*>\s*<(?:\w+:)?%b%b(?!0?<)' % (_FORMULA, _VALUE))
 _PLACE = re.compile(rb'\b(?:r="|ref="\w+:)([A-Z]{1,3})(\d{1,7})"')
 # The records BrtBeginMergeCells, BrtMergeCell and BrtEndMergeCells of [MS-XLSB].
 _XLSB_MERGED = re.compile(rb"\xb1\x01\x04.{4}((?:\xb0\x01\x10.{16})++)\xb2\x01\x00", re.DOTALL)
@@ -43,22 +44,21 @@ def uncalculated_cells(archive: ZipFile, sheet: str) -> dict[int, list[range]]:
     if path is None:
         return {}
     asks = re.search(rb'fullCalcOnLoad="(?:1|true)"', archive.read("xl/workbook.xml"))
-    lacking, zeros = defaultdict[int, list[range]](list), defaultdict[int, list[range]](list)
-    calculated = set()
+    zero = rb"|%b(0)<" % _VALUE if asks else b"()"
+    lacking, zeros = defaultdict[bytes, list[range]](list), defaultdict[bytes, list[range]](list)
     for text in _whole_rows(archive, path):
-        for formula in (_WITH_VALUE if asks else _WITHOUT_VALUE).finditer(text):
+        for formula in re.finditer(_FORMULA + b"(?:%b)" % (_NO_VALUE + zero), text):
             inside = text.rfind(b"<", 0, formula.start())
-            cell, value = text[text.rfind(b"<", 0, inside) : inside], formula[2]
+            cell = text[text.rfind(b"<", 0, inside) : inside]
             places = _PLACE.findall(cell + formula[1] * (b'"array"' in formula[1]))
-            for at in range(_column(places[0][0]), _column(places[-1][0]) + 1) if places else ():
-                if value == b"0" or not (value or b't="str"' in cell):  # "" is a result of text
-                    rows = range(int(places[0][1]) - 1, int(places[-1][1]))
-                    (zeros if value else lacking)[at].append(rows)
-                else:
-                    calculated.add(at)
-    for at in zeros.keys() - calculated:
-        lacking[at] += zeros[at]
-    return lacking
+            if places and (formula[2] or b't="str"' not in cell):  # "" is a result of text
+                rows = range(int(places[0][1]) - 1, int(places[-1][1]))
+                for letters in {place[0] for place in places}:
+                    (zeros if formula[2] else lacking)[letters].append(rows)
+    results = (found for text in _whole_rows(archive, path) for found in _RESULT.finditer(text))
+    while zeros and (result := next(results, None)):
+        zeros.pop(result[1], None)
+    return {_column(letters): lacking[letters] + zeros[letters] for letters in {*lacking, *zeros}}
 
 
 def _column(letters: bytes) -> int:

@@ -10,7 +10,7 @@ from errband.core.errors import ErrbandError
 from errband.core.progress import notice
 from errband.tables import limits
 from errband.tables.files.body import Batch, Regular
-from errband.tables.files.dialect import Dialect
+from errband.tables.files.dialect import COMMENT, Dialect
 from errband.tables.files.spans import split_regular
 
 _MOST_CHARACTERS = 4 << 20
@@ -25,7 +25,18 @@ class Splitter:
 
     def rows(self, lines: Iterable[str], done: int = 0) -> Iterator[list[str]]:
         """Yield each row. `done` rows of the file come before these lines."""
-        reader, used = self._dialect.split(lines), 0
+        used = fed = 0
+
+        def closed() -> Iterator[str]:
+            """Keep a lone quote in a comment from swallowing the lines below it."""
+            nonlocal fed
+            for line in lines:
+                if "#" in line and fed == used and line.count('"') % 2 and COMMENT.match(line):
+                    line = line.replace('"', "")
+                fed += 1
+                yield line
+
+        reader = self._dialect.split(closed())
         try:
             for row in reader:
                 done += 1
