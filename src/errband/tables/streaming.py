@@ -25,6 +25,7 @@ from errband.tables.files.formats import open_grid
 from errband.tables.files.grid import Grid
 from errband.tables.files.parquet import arrow_values
 from errband.tables.files.sources import Source
+from errband.tables.files.totals import without_total
 from errband.tables.findings import Origin
 from errband.tables.names import match_names, tidy
 from errband.tables.options import IGNORED, ReadOptions, declared_missing
@@ -65,7 +66,8 @@ def read_chunks(
     `whole` says that all the rows will be written out, and not a choice of them.
     """
     options = ReadOptions(missing=declared_missing(missing, schema.missing), **given)
-    with open_grid(source, options, schema.names if schema.named else ()) as grid:
+    with open_grid(source, options, schema.names if schema.named else ()) as opened:
+        grid = without_total(opened, [level for field in schema.fields for level in field.levels])
         size = max(16, min(_CHUNK_ROWS, _CHUNK_CELLS // len(grid.headers)))
         kept = _columns_in_use(grid, size)
         names = grid.names(kept)

@@ -56,6 +56,8 @@ HEADERS = [
     NAMES + ",°C,mm\nS/N,1234,1234\nMode,Avg,Avg\n",
     NAMES + "S/N,A1234,B2345\n",
     NAMES + ",SN-0042,SN-0043\n,°C,-\n",
+    NAMES + ",-,-\n",
+    NAMES + "Units,-,none\n",
     NAMES + ",-,-\n,Avg,Avg\n",
     NAMES + "15n,14n,14n\n",
     "Station,Roof,Mast\n" + NAMES + "Units,°C,mm\n",
@@ -221,6 +223,17 @@ def test_a_last_column_of_remarks_may_go_unwritten():
 def test_an_extra_cell_that_may_be_data_is_refused(text):
     with pytest.raises(ErrbandError, match=r"cells where|one more cell"):
         read(text, target="y")
+
+
+@pytest.mark.parametrize("count", [3, 9000])
+def test_a_total_under_new_rows_is_not_predicted(count):
+    text = "site,temp,y\n" + "a,1.5,2\nb,2.5,3\nc,3,4\n" * (count // 3)
+    schema = infer_schema(read(text)[0])
+    with listening() as notices, read_chunks(io.StringIO(text + "Total,7,9\n"), schema) as stream:
+        assert stream.rows == sum(len(chunk.table) for chunk in stream.chunks) == count
+    assert notices == [f"In the file, row {count + 2}: left out, being a total."]
+    text = "site,temp,y\na,1,2\ntotal,2,3\n"
+    assert streamed(text, read(text)[0])[1] == 2
 
 
 ONE_COLUMN = {

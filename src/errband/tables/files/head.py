@@ -22,7 +22,9 @@ _RULE = re.compile(r"(?=.*?[-=_]{3})[-=_+:| ]+")
 _WIDTHS = re.compile(r"(?=.*n)(?:\d{1,3}[nsd]){2,}")  # `5s 20d 14n`, in an RDB file
 # What starts a row that tells of the columns' instruments.
 _SOURCE = r"(?:sensor|logger|device|probe|station|channel)[ _]?"
-_SERIAL_LABEL = re.compile(rf"(?:{_SOURCE})?(?:serial|s/n)[ _]?(?:no|number)?\W*", re.IGNORECASE)
+_SERIAL_LABEL = re.compile(
+    rf"(?:{_SOURCE})?(?:serial|s/n|units)[ _]?(?:no|number)?\W*", re.IGNORECASE
+)
 _SOURCE_LABEL = re.compile(rf"{_SOURCE}(?:id|no|number|name|sn)?\W*|sn", re.IGNORECASE)
 
 
@@ -97,7 +99,8 @@ class Head:
         words, values = self.count(index)
         cells = self.over_values(index)
         described = words == len(self.numeric) == len(set(cells)) > 2
-        if self.is_rule(index) or self._is_labelled(index):
+        unitless = 1 < sum(cell in ("-", "–", "—") for cell in cells) == self.filled[index]
+        if unitless or self.is_rule(index) or self._is_labelled(index):
             return True
         if not values and (described or are_units(cells)):
             return True

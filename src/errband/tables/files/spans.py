@@ -34,7 +34,7 @@ class Spans:
             return (str(whole[start:end], "utf-8") for start, end in pairs)
         return iter(b"\0".join(self.as_bytes()).decode().split("\0"))
 
-    def take(self, rows: Array) -> "Spans":
+    def take(self, rows: Array | slice) -> "Spans":
         """Select cells."""
         return Spans(self.data, self.starts[rows], self.lengths[rows])
 
