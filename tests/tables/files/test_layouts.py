@@ -104,6 +104,11 @@ def test_an_odd_first_row_is_still_data(first, row):
     assert (table.names, len(table)) == ((first, "temp", "y"), 10)
 
 
+def test_rows_from_before_a_logger_had_its_clock_set_are_data():
+    table, _ = read("time,temp,y\n" + ",20.5,3.25\n" * 40 + lines(data("time", 24)))
+    assert len(table) == 64
+
+
 COMMENTED = [
     "# {names}\n{rows}",
     "#{names}\n{rows}",

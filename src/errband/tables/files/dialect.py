@@ -18,6 +18,7 @@ from errband.tables.names import match_names
 
 SPACES, WIDE_SPACES = " ", "  "
 COMMENT = re.compile(r"[ \t]*#+(?![#\d]) *")  # or a label, unless it is like `#12`
+_LONGEST_NAME = 500
 _SEPARATORS = ("\t", ";", "|", ",", "，", SPACES, WIDE_SPACES)
 _QUOTED = r'"([^"]*+(?:""[^"]*+)*)"(?![^ \t\r\n])'
 _CELL = {
@@ -128,14 +129,15 @@ def _is_one_column(
     dialect: Dialect, lines: Sequence[str], rows: list[list[str]], known: Sequence[str], found: int
 ) -> bool:
     """Say whether whole lines make better cells than `rows`, which hold `found` known names."""
-    whole = [line.strip().strip('"') for line in lines]
+    whole = [line[:_LONGEST_NAME].strip().strip('"') for line in lines]
     named = [whole[at] for at in match_names(known, whole[:5]) if at is not None]
     if named and found < 2:  # over a table that has the name, a line that stays whole is a title
         return not found or dialect.separator in named[0]
     if found:
         return False
-    if len(rows[0]) == 1 and "1" in "".join(str(min(len(row), 2)) for row in rows).strip("1"):
-        return 2 * sum(len(row) == 1 for row in rows) >= len(rows)
+    split = [index for index, row in enumerate(rows) if len(row) > 1]
+    if split[0] > 0 and split[-1] - split[0] >= len(split):  # `1,4-dioxane` here and there
+        return 2 * len(split) <= len(rows)
     if dialect.separator != SPACES or any('"' in line for line in whole):
         return False
     cells = [cell for row in rows[-20:] for cell in row[:50]]

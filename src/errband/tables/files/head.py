@@ -181,7 +181,8 @@ class Head:
 
     def _below(self, index: int) -> list[int]:
         """Return some rows after this one that are likely to be data."""
-        later = [row for row in self.used if row > index][:_ROWS_JUDGED]
+        near = [row for row in self.used if row > index][:_ROWS_JUDGED]
+        later = near + [row for row in self._body[-3:] if row > index]
         counts = {row: self.count(row) for row in later if not self.dated or self._has_date(row)}
         return [row for row, (words, values) in counts.items() if values >= max(1, words)]
 

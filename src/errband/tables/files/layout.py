@@ -42,7 +42,8 @@ def find_layout(
     notes = comments.among(rows)
     head = Head([[] if index in notes else row for index, row in enumerate(rows)])
     if not head.used:
-        reason = "has no columns, only lines that start with #" if notes else "is empty"
+        reason = f"has no columns, only comments, up to row {len(rows):,}"
+        reason = reason if notes else "is empty"
         raise ErrbandError(f"Cannot read {source}: it {reason}.")
     first = head.used[0] if header_row == 0 else next(filter(head.is_wide, head.used))
     headless = Layout(None, first, first, (), head.numeric, head.wordy)

@@ -49,6 +49,8 @@ def are_details(cells: Sequence[str]) -> bool:
 
 def before_remark(row: Sequence[str]) -> int:
     """Count a row's cells without the blanks, or the words after a number, that it ends in."""
+    if row and parse_number(row[-1]) and "#" not in row:
+        return len(row)
     cells = [tidy(cell) for cell in row]
     cells = cells[: cells.index("#", 1)] if "#" in cells[1:] else cells
     while cells and not cells[-1]:
