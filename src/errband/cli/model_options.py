@@ -22,6 +22,7 @@ class FitRequest:
 
     target: str
     model: str
+    effort: str | None
     tune: bool
     bounds: tuple[float | None, float | None] | None
     group: str | None
@@ -40,6 +41,10 @@ class FitRequest:
         model = make_model(self.model, tune=self.tune, bounds=self.bounds, random_state=self.seed)
         if self.allow_repeats and "allow_repeats" in model.get_params():  # others count all rows
             model.set_params(allow_repeats=True)
+        if self.effort:
+            if "effort" not in model.get_params():
+                raise ErrbandError(f"Only the default model takes --effort, and not {self.model}.")
+            model.set_params(effort=self.effort)
         if self.no_calibration:
             if "calibrate" not in model.get_params():
                 raise ErrbandError("The default model is always calibrated. Give another --model.")
@@ -76,6 +81,11 @@ _OPTIONS = [
         default="default",
         shell_complete=model_names,
         help="Another model, such as pbp-1.",
+    ),
+    click.option(
+        "--effort",
+        type=click.Choice(["quick", "normal", "thorough"]),
+        help="How long to work for accuracy. Default: normal.",
     ),
     click.option("--tune", is_flag=True, help="Tune a published model, as its paper does."),
     click.option(

@@ -21,7 +21,7 @@ from errband.estimators.retention import without_rare_levels
 from errband.estimators.rows import Rows
 from errband.inference.default.fitting import fit_default
 from errband.inference.default.model import DefaultModel
-from errband.inference.default.settings import Settings
+from errband.inference.default.settings import EFFORTS, Settings
 from errband.inference.observations import Observations
 from errband.inference.training_data import Fitted, TrainingData
 
@@ -31,9 +31,10 @@ _FEW_ROWS, _FEW_GROUPS = 15, 8
 class ErrbandRegressor(BaseRegressor):
     """Regression on tables, with calibrated intervals and nothing to tune.
 
-    It blends neural networks, a forest and a Gaussian process. Every weight and width is set on
-    rows that they were blind to, so that 90% intervals hold 90% of new rows like the training rows.
-    The intervals widen where there is no data. `errband.check` tests them on your table.
+    It blends kriging on a row's neighbours, neural networks, a forest, a Gaussian process and a
+    line. Every weight and width is set on rows that they were blind to, so that 90% intervals hold
+    90% of new rows like the training rows. The intervals widen where there is no data.
+    `errband.check` tests them on your table.
 
     Parameters
     ----------
@@ -42,6 +43,8 @@ class ErrbandRegressor(BaseRegressor):
     roles : dict, optional
         How to use the named columns, in place of the guess: "number", "category", "date" or
         "ignored".
+    effort : {"quick", "normal", "thorough"}, default "normal"
+        How long to work for accuracy. The intervals are calibrated at every effort.
     allow_repeats : bool, default False
         Count every row, even those that look like copies of others.
     n_jobs : int, optional
@@ -73,8 +76,8 @@ class ErrbandRegressor(BaseRegressor):
     True
     """
 
-    revision = 5
-    _settings: ClassVar[Settings] = Settings()
+    revision = 6
+    _efforts: ClassVar[Mapping[str, Settings]] = EFFORTS
     _name = "default"
     _state_type = DefaultModel
     _uses_groups = True
@@ -87,19 +90,27 @@ class ErrbandRegressor(BaseRegressor):
         *,
         bounds: Bounds = None,
         roles: Mapping[str, str] | None = None,
+        effort: str = "normal",
         allow_repeats: bool = False,
         n_jobs: int | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.bounds = bounds
         self.roles = roles
+        self.effort = effort
         self.allow_repeats = allow_repeats
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _fit(self, data: TrainingData, pooled: bool = False) -> Fitted:
         check_flag("allow_repeats", self.allow_repeats)
-        settings = replace(self._settings, allow_repeats=self.allow_repeats, pooled=pooled)
+        if not isinstance(self.effort, str) or self.effort not in self._efforts:
+            raise ErrbandError(
+                f"{option('effort')} must be quick, normal or thorough, not {self.effort!r}."
+            )
+        settings = replace(
+            self._efforts[self.effort], allow_repeats=self.allow_repeats, pooled=pooled
+        )
         return fit_default(data, settings, count_workers(self.n_jobs))
 
     def _predict(self, x: Floats) -> Predictive:

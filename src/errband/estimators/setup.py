@@ -199,6 +199,7 @@ def prepare(
         groups=rows.group_codes(),
         bounds=target.standard_bounds,
         zero=float(target.standardise(np.zeros(()))),
+        input_zeros=inputs.apply(np.zeros(x.shape[1])),
         clock=schema.clock,
         times=rows.times,
     )

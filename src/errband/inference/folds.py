@@ -11,7 +11,7 @@ from errband.core.replicates import (
     number_settings,
 )
 
-_LARGE = 4000
+_LARGE, _LARGE_SHARE = 4000, 0.6  # of the folds, on a large table
 _MOST_HELD_OUT = 10_000
 
 
@@ -36,9 +36,9 @@ def assign_folds(
         points = np.arange(rows)
     if rows < _LARGE or points.max() < _LARGE // 4:
         return _deal(points, count, rng)
-    # Here three small folds are ample to calibrate on, and each member sees more rows.
+    # Here a few small folds are ample to calibrate on, and each member sees more rows.
     folds, alone = _deal(points, max(10, rows // _MOST_HELD_OUT), rng)
-    return np.where(folds < 3, folds, -1), alone
+    return np.where(folds < round(_LARGE_SHARE * count), folds, -1), alone
 
 
 def _deal(labels: Ints, count: int, rng: np.random.Generator) -> tuple[Ints, Bools]:

@@ -19,8 +19,8 @@ class TrainingData:
     `continuous` (d,) is False for indicators and codes of levels. `sources` (d,) numbers the user's
     column behind each input. `familiar` (2, d) holds each input's ends without its outliers, and is
     infinite if it has none. `groups` (rows,) numbers the groups from 0. `bounds` are standardised,
-    as is the target's `zero`. To calibrate forwards, `clock` is the input that holds the time,
-    or else `times` (rows,) gives the rows' order.
+    as are the target's `zero` and the `input_zeros` (d,). To calibrate forwards, `clock` is the
+    input that holds the time, or else `times` (rows,) gives the rows' order.
     """
 
     x: Floats
@@ -32,6 +32,7 @@ class TrainingData:
     groups: Ints | None
     bounds: tuple[float, float]
     zero: float = -np.inf
+    input_zeros: Floats | None = None
     clock: int | None = None
     times: Floats | None = None
 

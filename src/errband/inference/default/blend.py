@@ -4,20 +4,21 @@
     noise    = level × exp(2 exponent (s - centre)) + floor
     model    = Σ w_e trust_e v_e + disagreement × Σ w_e (m_e - location)² + novelty
 
-s is the mean log noise of the experts that give the noise's shape. The noise and model terms add up
-to the squared scale. The fit maximises the likelihood under priors that leave a table of twenty
-rows little to choose but the overall size.
+s is a weighted mean of the log noise of the experts that give the noise's shape. The noise and model
+terms add up to the squared scale. The fit maximises the likelihood under priors that leave a table
+of twenty rows little to choose but the overall size.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
 
-from errband.core.arrays import Bools, Floats, check_shapes
+from errband.core.arrays import Floats, check_shapes
 from errband.core.numerics import minimise
 from errband.inference.default.ensemble import Role
 from errband.inference.default.prediction import Prediction, tied_share
@@ -26,6 +27,7 @@ from errband.inference.likelihood import likelihood_slopes, log_likelihood, miss
 from errband.inference.observations import Observations
 
 _MERIT = 3.0  # an expert's prior weight falls as this power of its mean error
+_LEAST_SAY = 0.05
 _LEAST_DF = 3.0
 _LEAST_NOISE = 1e-14
 _TIED_NOISE = 0.3  # of the mean squared error, where half the targets are one value
@@ -37,7 +39,8 @@ _PRIOR = [(0, 2), (0, 1), (-1, 1), (0, 1), (-1, 1), (1.5, 1), (0.5, 0.35)]
 class Blended(NamedTuple):
     """The blend's terms. The model term is Σ shares × the experts' variances + Σ loadings².
 
-    `shares` and `loadings` are (experts, rows), and the others (rows,).
+    `shares` and `loadings` are (experts, rows), and the others (rows,). `detail` is the share of
+    the noise term that is the function's own, and that more rows nearby would resolve.
     """
 
     location: Floats
@@ -45,6 +48,7 @@ class Blended(NamedTuple):
     model: Floats
     shares: Floats
     loadings: Floats
+    detail: Floats | float = 0.0
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,9 @@ class Blend:
 
     `log_noise` holds the lowest, mean and highest s out of fold; s is kept within them. An expert
     in `usual_variance` had a variance below that on 19 held-out rows in 20. Any excess, which the
-    blend has not tested, counts `novelty` times, however small that expert's weight.
+    blend     has not tested, counts `novelty` times, however small that expert's weight.
+    `shape_weights` follows `noise_shape_from`, whose experts are otherwise equal. The `local`
+    experts say how much of the noise is detail.
     """
 
     experts: tuple[str, ...]
@@ -68,6 +74,8 @@ class Blend:
     least_noise: float
     novelty: float
     usual_variance: dict[str, float]
+    shape_weights: tuple[float, ...] = ()
+    local: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         count = (len(self.experts),)
@@ -87,7 +95,12 @@ class Blend:
             model += novelty
             shares[at] += novelty / np.maximum(predictions.variance[at], 1e-300)
         loadings = np.sqrt(self.disagreement * self.weights)[:, None] * apart
-        return Blended(location, noise + self.least_noise, model, shares, loadings)
+        detail = sum(
+            self.weights[at]
+            * np.minimum(predictions.variance[at] / np.exp(2 * predictions.log_noise[at]), 1)
+            for at in map(self.experts.index, self.local)
+        )
+        return Blended(location, noise + self.least_noise, model, shares, loadings, detail)
 
     def trusting(self, factor: float, novelty: float) -> Self:
         """Multiply the model term by `factor`, but any novelty by `novelty`."""
@@ -97,11 +110,12 @@ class Blend:
     def log_scale(self, predictions: Prediction) -> Floats:
         """Return s - centre."""
         lowest, centre, highest = self.log_noise
-        return np.clip(_mean_of(predictions.log_noise, self._shaping), lowest, highest) - centre
+        return np.clip(self._shaping @ predictions.log_noise, lowest, highest) - centre
 
     @cached_property
-    def _shaping(self) -> Bools:
-        return np.array([name in self.noise_shape_from for name in self.experts])
+    def _shaping(self) -> Floats:
+        weights = dict(zip_longest(self.noise_shape_from, self.shape_weights, fillvalue=1.0))
+        return _shares(np.array([weights.get(name, 0.0) for name in self.experts]))
 
 
 def fit_blend(
@@ -112,15 +126,23 @@ def fit_blend(
     settings: Settings,
 ) -> Blend:
     """Fit to the out-of-fold predictions of the experts in `roles`, with prior log weights."""
-    objective = BlendObjective(predictions, observed, roles, priors, settings.varying_noise)
-    count = len(_PRIOR) + len(roles)
-    best = minimise(objective, np.zeros(count), [(-10, 10)] * count, ftol=1e-6, maxfun=100)
+    shaping = np.array(
+        [Role.NOISE_SHAPE in own and settings.varying_noise for own in roles.values()], float
+    )
+    best = np.zeros(len(_PRIOR) + len(roles))
+    for _ in range(2):  # an expert's view of the noise counts by its weight, once that is known
+        objective = BlendObjective(predictions, observed, roles, priors, shaping)
+        best = minimise(objective, best, [(-10, 10)] * len(best), ftol=1e-6, maxfun=100)
+        shaping = np.sign(shaping) * (objective.blend(best).weights + _LEAST_SAY) ** 2
     usual = {
         name: float(np.quantile(variance, 0.95))
         for name, variance in zip(roles, predictions.variance, strict=True)
         if Role.NOVELTY in roles[name]
     }
-    return replace(objective.blend(best), novelty=settings.novelty, usual_variance=usual)
+    local = tuple(name for name, own in roles.items() if Role.LOCAL in own)
+    return replace(
+        objective.blend(best), novelty=settings.novelty, usual_variance=usual, local=local
+    )
 
 
 class BlendObjective:
@@ -132,14 +154,13 @@ class BlendObjective:
         observed: Observations,
         roles: Mapping[str, tuple[Role, ...]],
         priors: Floats,
-        varying_noise: bool,
+        shaping: Floats,
     ) -> None:
         self.predictions, self.y, self.side = predictions, observed.values, observed.side
         playing = {role: np.array([role in own for own in roles.values()]) for role in Role}
-        shaping = playing[Role.NOISE_SHAPE] & varying_noise
         self.names, self.novel = tuple(roles), playing[Role.NOVELTY]
-        self.shaping = tuple(name for name, shapes in zip(roles, shaping, strict=True) if shapes)
-        s = _mean_of(predictions.log_noise, shaping)
+        self.shaping = {name: float(say) for name, say in zip(roles, shaping, strict=True) if say}
+        s = _shares(shaping) @ predictions.log_noise
         self.s_range = (float(s.min()), float(s.mean()), float(s.max()))
         errors = misses(self.y, predictions.location, self.side)
         error = np.mean(errors**2, axis=1).min()
@@ -161,12 +182,13 @@ class BlendObjective:
             disagreement=size * disagreement,
             level=size * level * self.first_level,
             exponent=float(values[6]),
-            noise_shape_from=self.shaping,
+            noise_shape_from=tuple(self.shaping),
             log_noise=self.s_range,
             df=_LEAST_DF + df,
             least_noise=self.least_noise,
             novelty=0.0,
             usual_variance={},
+            shape_weights=tuple(self.shaping.values()),
         )
 
     def __call__(self, z: Floats) -> tuple[float, Floats]:
@@ -193,5 +215,5 @@ class BlendObjective:
         return float(z @ z / 2 - scores.sum()) / norm, (z - self.prior_sd * gradient) / norm
 
 
-def _mean_of(values: Floats, chosen: Bools) -> Floats:
-    return values[chosen].sum(axis=0) / max(chosen.sum(), 1)
+def _shares(weights: Floats) -> Floats:
+    return weights / (weights.sum() or 1)

@@ -23,7 +23,7 @@ from errband.inference.default.experts import EXPERTS
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.input_range import InputRange
 from errband.inference.default.modes import fit_shape
-from errband.inference.default.pilot import choose_warp
+from errband.inference.default.pilot import choose_stretch, choose_warp
 from errband.inference.default.pooling import POOL, pool_columns, pool_rows, pool_values
 from errband.inference.default.prediction import mostly_tied
 from errband.inference.default.settings import Settings
@@ -35,6 +35,7 @@ from errband.inference.training_data import TrainingData
 
 _CALIBRATION_ROWS, _MARGIN_ROWS = 12_000, 50_000
 _SHARP = 2.5
+_LEAST_UNTESTED = 0.05
 _FEWEST_INSIDE, FEWEST_POOLED = 10, 3 * POOL
 
 
@@ -55,6 +56,8 @@ def fit_blended(
         # So few rows cannot say how far beyond a bound the function goes. Predictions are clipped.
         exact = replace(data.observed, censoring=None)
         data = replace(data, observed=exact, bounds=(-np.inf, np.inf))
+    stretch = choose_stretch(data, settings, n_jobs)
+    data = stretch.applied(data)
     # Ends, gaps and quantiles are taken from `margins`, which hold no slip and, if pooled, no row.
     margins = np.clip(data.x, *data.familiar) if np.isfinite(data.familiar).any() else data.x
     if settings.pooled and len(data.y) < FEWEST_POOLED:
@@ -72,6 +75,9 @@ def fit_blended(
     roles = {name: expert.roles for name, expert in experts.items()}
     priors = np.array([EXPERTS[name].prior for name in roles])
     blend = fit_blend(sample.predictions, sample.observed, roles, priors, settings)
+    # With more inputs than rows, nearly every new row is new ground, and held-out rows were too.
+    spanned = _weight_of(Role.SPAN, experts, blend) * (data.x.shape[1] > len(data.y))
+    blend = blend.trusting(1.0, untested := max(1 - spanned, _LEAST_UNTESTED) ** 2)
     last_jobs: list[Callable[[], Any]] = [
         partial(_fit_widths, blend, sample, data, warp, settings),
         partial(_find_gaps, data, margins, input_range, experts, blend, settings),
@@ -94,10 +100,11 @@ def fit_blended(
         experts,
         blend,
         *spread,
-        gaps,
+        replace(gaps, slopes=gaps.slopes * untested),
         calibration,
         tilt,
         by_median=times > _SHARP,
+        stretch=stretch,
     )
     return BlendedFit(model, warp, blind.rows, out_of_fold)
 
@@ -189,7 +196,11 @@ def _find_gaps(
         shown = input_range.apply(x)
         return blend.weights @ [expert.predict(shown)[0].location for expert in experts.values()]
 
-    roughness = blend.weights[[Role.JUMPS in expert.roles for expert in experts.values()]].sum()
+    roughness = _weight_of(Role.JUMPS, experts, blend)
     rng = stream(data.seed, "slopes")
-    gaps = Gaps.fit(margins, data.continuous, function, float(roughness), rng, settings)
+    gaps = Gaps.fit(margins, data.continuous, function, roughness, rng, settings)
     return replace(gaps, long_tailed=tuple(np.flatnonzero(np.isfinite(data.familiar[0])).tolist()))
+
+
+def _weight_of(role: Role, experts: dict[str, Expert], blend: Blend) -> float:
+    return float(blend.weights[[role in expert.roles for expert in experts.values()]].sum())

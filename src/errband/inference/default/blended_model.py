@@ -1,6 +1,6 @@
 """The blended experts as one fitted model: its predictions, joint draws and quick update."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from errband.inference.default.ensemble import Expert
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.input_range import InputRange
 from errband.inference.default.prediction import stack
+from errband.inference.default.stretch import Stretch
 from errband.inference.default.tilt import Tilt
 from errband.inference.likelihood import misses
 from errband.inference.observations import Observations
@@ -37,6 +38,7 @@ class BlendedModel:
     calibration: Calibration
     tilt: Tilt | None = None
     by_median: bool = False
+    stretch: Stretch = field(default_factory=Stretch)
 
     def __post_init__(self) -> None:
         if tuple(self.experts) != self.blend.experts:
@@ -48,13 +50,21 @@ class BlendedModel:
 
     def draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint draws of the function: a sum, as its variance is."""
+        x = self.stretch.apply(x)
         (terms, doubts), shown = self._terms_and_doubts(x), self.input_range.apply(x)
         draws = self.gaps.draw(x, doubts, self.input_range, count, rng)
-        for expert, share in zip(self.experts.values(), terms.shares, strict=True):
+        detail = terms.detail * terms.noise
+        for (name, expert), share in zip(self.experts.items(), terms.shares, strict=True):
+            if name in self.blend.local:
+                variance = len(self.blend.local) * expert.predict(shown)[0].variance
+                share = share + detail / np.maximum(variance, 1e-300)
             draws += np.sqrt(share) * expert.draw(shown, count, rng)
         draws += rng.standard_normal((count, len(terms.loadings))) @ terms.loadings
-        dist = self.calibration.predictive(terms)
-        return dist.mean() + draws * dist.model_std() / np.sqrt(np.maximum(terms.model, 1e-300))
+        dist, sd = (
+            self.calibration.predictive(terms),
+            np.sqrt(np.maximum(terms.model + detail, 1e-300)),
+        )
+        return dist.mean() + draws * dist.model_std() / sd
 
     def surprises(self, x: Floats, observed: Observations) -> Floats:
         """Return how many scales each target lies from the blend's location."""
@@ -64,13 +74,13 @@ class BlendedModel:
 
     def updated(self, x: Floats, observed: Observations) -> Self:
         """Condition the last layers on more rows. The features and the calibration stay."""
-        terms, shown = self._terms(x), self.input_range.apply(x)
+        terms, shown = self._terms(x), self.input_range.apply(self.stretch.apply(x))
         t = terms.location + misses(observed.values, terms.location, observed.side)
         experts = {name: e.updated(shown, t, terms.noise) for name, e in self.experts.items()}
         return replace(self, experts=experts)
 
     def _terms(self, x: Floats) -> Blended:
-        return self._terms_and_doubts(x)[0]
+        return self._terms_and_doubts(self.stretch.apply(x))[0]
 
     def _terms_and_doubts(self, x: Floats) -> tuple[Blended, Floats]:
         """Blend the experts, and add the members' spread and the gap term to the model variance."""
@@ -89,7 +99,7 @@ class BlendedModel:
         usual = self.usual_spread * (blended.noise + blended.model)
         excess = self.spread * np.maximum(spread - usual, 0)
         loadings *= np.sqrt(excess / np.maximum(spread, 1e-300))
-        doubts = np.array([spread, blended.model])
+        doubts = np.array([spread, blended.model + blended.detail * blended.noise])
         model = blended.model + excess + self.gaps.variance(x, doubts, self.input_range)
         return blended._replace(
             model=model, loadings=np.vstack([blended.loadings, loadings])

@@ -123,7 +123,8 @@ class Calibration:
         variances = noises + model
         typical = 1 / (weights / variances).sum(axis=0)
         factors = self.widening * (1 - self.narrowing * np.minimum(typical / variances, 1))
-        noise, model = (factors * noises).T, (factors * model).T
+        detail = blended.detail * noises
+        noise, model = (factors * (noises - detail)).T, (factors * (model + detail)).T
         return Predictive(centres.T, noise, model, self.df, weights.T, modes=True)
 
     def _tamed(self, blended: Blended) -> Floats:

@@ -16,10 +16,12 @@ class Role(StrEnum):
     """What an expert does besides giving a location and a variance to the blend."""
 
     NOISE_SHAPE = "noise_shape"  # its log noise says how the noise varies between rows
+    LOCAL = "local"  # its log noise includes its variance, as unresolved detail looks like noise
     NOISE_LEVEL = "noise_level"  # its log noise is the first guess at the noise's size
     NOVELTY = "novelty"  # its variance notices new combinations, and is trusted separately
     JUMPS = "jumps"  # it follows jumps, so its weight says how rough the function is
     BOUNDS = "bounds"  # it learns from targets at a bound; the others wait for its estimates
+    SPAN = "span"  # among more inputs than rows, its variance covers what they do not span
     PILOT = "pilot"  # its quick fits choose the target's transform, and judge records
 
 

@@ -1,4 +1,4 @@
-"""What quick fits of the pilot expert say of the target: its scale, and its extreme values."""
+"""What quick fits of the pilot expert say: which scales to use, and which targets are extreme."""
 
 from dataclasses import replace
 from functools import partial
@@ -16,15 +16,18 @@ from errband.inference.default.input_range import InputRange
 from errband.inference.default.pooling import pool_values
 from errband.inference.default.prediction import Prediction, join, mostly_tied
 from errband.inference.default.settings import Settings
+from errband.inference.default.stretch import Stretch
 from errband.inference.default.task import FittedExpert, Task, thinned
 from errband.inference.likelihood import log_likelihood
 from errband.inference.observations import Observations
 from errband.inference.training_data import TrainingData
 
 _SKEWED = 0.5
+_AMPLE_ROWS, _SKEWED_IF_AMPLE = 4000, 1.0
 _SHIFTS = (1.0, 0.15)  # of the distance from the short tail's end to the mean
 _CROWDED = 0.1
 _PILOT_ROWS = 160
+_MOST_TRIALS = 8
 _FEWEST_JUDGES, _CLEAR = 12, 0.15  # a record clears the next value by this share of the range
 _SURPRISING, _TIMES_WORST = 5.0, 2.0
 
@@ -35,13 +38,43 @@ def choose_warp(task: Task, n_jobs: int | None) -> Warp:
     rows = thinned(np.flatnonzero(task.folds >= 0), _PILOT_ROWS)
     folds = np.unique(task.folds[rows], return_inverse=True)[1]
     plain = not task.settings.skew_transform or mostly_tied(task.y, task.observed.side)
+    # Ample rows show the noise's shape on any scale, and a bent one costs the mean some accuracy.
+    plain |= len(task.y) >= _AMPLE_ROWS and abs(skew(_standardised(task.y))) < _SKEWED_IF_AMPLE
     if plain or len(warps) == 1 or folds.max() < 1:
         return warps[0]
     observed, alone = task.observed.take(rows), task.alone[rows]
     pilot = replace(task, x=task.x[rows], observed=observed, folds=folds, alone=alone, pools=None)
     scores = np.array(thread_map(partial(_log_densities, pilot), warps, n_jobs))
-    gains = scores - scores[0]
-    return warps[np.argmax(gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(len(rows)))]
+    return warps[np.argmax(_sure_gains(scores - scores[0]))]
+
+
+def choose_stretch(data: TrainingData, settings: Settings, n_jobs: int | None) -> Stretch:
+    """Log the inputs that span decades, but for any that is plainly better as it is."""
+    stretch = Stretch.of_decades(data, settings.pooled) if settings.log_inputs else Stretch()
+    rows = thinned(np.arange(len(data.y)), _PILOT_ROWS)
+    if not 0 < len(stretch.columns) <= _MOST_TRIALS or np.ptp(data.y[rows]) == 0:
+        return stretch
+    sample, warps = data.take(rows), candidate_warps(data.y[rows])
+
+    def score(trial: Stretch) -> Floats:
+        task = _small_task(trial.applied(sample), settings)
+        return max((_log_densities(task, warp) for warp in {warps[0], warps[-1]}), key=np.sum)
+
+    trials = [stretch, *(stretch.without([column]) for column in stretch.columns)]
+    logged, *others = thread_map(score, trials, n_jobs)
+    return stretch.without(np.array(stretch.columns)[_sure_gains(np.array(others) - logged) > 0])
+
+
+def _sure_gains(gains: Floats) -> Floats:
+    """Take a standard error off the mean of each of (choices, rows)."""
+    return gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1])
+
+
+def _small_task(data: TrainingData, settings: Settings) -> Task:
+    clipped, count = np.clip(data.x, *data.familiar), len(data.y)
+    x = InputRange.fit(clipped, data.continuous).apply_to_many(clipped)
+    folds, alone = np.arange(count) % 5, np.ones(count, bool)
+    return Task(x, data.observed, folds, alone, data.continuous, data.sources, 0, settings)
 
 
 def candidate_warps(y: Floats) -> list[Warp]:

@@ -25,17 +25,21 @@ class Settings:
     allow_repeats: bool = False  # count rows that look like copies
     pooled: bool = False  # keep only summaries of five rows or more
     atom: bool = True
+    log_inputs: bool = True
     skew_transform: bool = True
     folds: int = 5
     without: tuple[str, ...] = ()  # names in `experts.EXPERTS`
 
     hidden: tuple[int, ...] = (64, 64)
     epochs: int = 120
+    patience: float = 1.0  # a factor on the networks' steps
     peak_rate: float = 1e-2
     decay: float = 0.05
     last_layers: bool = True
     trees: int = 16
     centres: int = 400
+    neighbours: int = 47
+    metric_work: float = 1.0
 
     varying_noise: bool = True
     tilt: bool = True
@@ -58,3 +62,10 @@ class Settings:
     half_gap: float = 0.05  # the bridges' variance at which a row is half in a gap
     gap_growth: GapGrowth = GapGrowth()
     extreme_radius: float = 1e-5  # in sds: inputs this near an extreme row's are that row's
+
+
+EFFORTS = {
+    "quick": Settings(folds=3, without=("forest",), patience=0.25, neighbours=31, metric_work=0.4),
+    "normal": Settings(),
+    "thorough": Settings(folds=10, hidden=(128, 128), patience=2.0, neighbours=95, metric_work=2.0),
+}

@@ -19,7 +19,9 @@ _FARTHEST_PAST = 1.5  # sds of the target: far beyond a bound, a network's locat
 
 def train_experts(task: Task, n_jobs: int | None) -> dict[str, FittedExpert]:
     """Fit every expert that the settings do not leave out, in the table's order."""
-    names = [name for name in EXPERTS if name not in task.settings.without]
+    names = [
+        name for name in EXPERTS if name not in task.settings.without and EXPERTS[name].suits(task)
+    ]
     guides = [name for name in names if Role.BOUNDS in EXPERTS[name].roles]
     first = guides if guides and task.observed.side.any() else names
 

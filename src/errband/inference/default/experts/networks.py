@@ -60,9 +60,8 @@ def _fit(task: Task, ramps: Ramps, activation: int) -> list[NetworkFeatures]:
 def schedule(rows: int, settings: Settings) -> tuple[int, Floats]:
     """Return the batch size and each step's learning rate: a short warm-up, then a cosine."""
     batch = min(rows, 32 if rows < 3000 else 128)
-    steps = int(
-        np.clip(settings.epochs * rows / batch, min(3000, 300 + 12 * rows), 9000 + rows / 20)
-    )
+    steps = np.clip(settings.epochs * rows / batch, min(3000, 300 + 12 * rows), 9000 + rows / 20)
+    steps = int(settings.patience * steps)
     done = (np.arange(steps) + 0.5) / steps
     cosine = 0.5 + 0.5 * np.cos(np.pi * np.maximum(done - 0.05, 0) / 0.95)
     return batch, settings.peak_rate * np.minimum(done / 0.05, cosine)

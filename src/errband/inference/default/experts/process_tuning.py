@@ -11,10 +11,10 @@ from errband.core.arrays import Array, Floats, Ints
 from errband.core.numerics import call_lapack, minimise
 from errband.core.parallel import stop_if_abandoned
 from errband.inference import matern
+from errband.inference.default.experts.kernel_members import JITTER
 from errband.inference.default.pooling import pool_columns
 from errband.inference.default.predictors.kernel import Covariance
 
-JITTER = 1e-11  # of the largest variance
 _LEAST_NOISE = 1e-7
 # For log a, log b, log noise variance, and the log relevance that all columns share.
 _PRIOR_MEAN = np.array([-0.5, -1.0, -1.5, -0.3])

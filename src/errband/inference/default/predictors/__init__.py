@@ -1,4 +1,4 @@
-"""What an expert leaves behind: data of three general kinds, with every constant that it needs.
+"""What an expert leaves behind: data of four general kinds, with every constant that it needs.
 
 Nothing here knows how it was trained, so a trainer can be deleted and its files still predict.
 """
@@ -6,9 +6,10 @@ Nothing here knows how it was trained, so a trainer can be deleted and its files
 from typing import TypeAlias
 
 from errband.inference.default.predictors.kernel import KernelFeatures
+from errband.inference.default.predictors.neighbours import Neighbours
 from errband.inference.default.predictors.network import NetworkFeatures
 from errband.inference.default.predictors.trees import Trees
 
 # Each has `predict(x)`, `draw(x, count, rng)` and `updated(x, y, noise_variance)`. A draw is a
 # joint departure of the function from its location, (count, rows), with the predicted variance.
-Predictor: TypeAlias = NetworkFeatures | Trees | KernelFeatures
+Predictor: TypeAlias = NetworkFeatures | Trees | KernelFeatures | Neighbours

@@ -1,0 +1,44 @@
+"""The line expert: Bayesian ridge regression, as a process with only a linear term.
+
+The process's own line has a relevance for each column, and a prior that expects modest slopes. A
+spectrum needs neither: its columns are alike, and its signal can lie in their small differences.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy.linalg import helmert
+
+from errband.core.arrays import Ints
+from errband.inference.default.experts.kernel_members import FEW_ROWS, fit_members
+from errband.inference.default.predictors.kernel import Covariance
+from errband.inference.default.task import FittedExpert, Task
+
+_RATIOS = np.geomspace(1e-2, 1e8, 81)  # of the line's variance over the rows to the noise's
+_ROWS_PER_INPUT = 10
+_LEAST_NOISE = 1e-7
+
+
+def suits(task: Task) -> bool:
+    """With more rows, the other experts find a line for themselves."""
+    return len(task.y) <= max(FEW_ROWS, _ROWS_PER_INPUT * task.x.shape[1])
+
+
+def fit(task: Task) -> FittedExpert:
+    """Fit one line. Its two variances are too few to fit the noise of the rows."""
+    return fit_members(task, partial(tune, task), by_fold=False)
+
+
+def tune(task: Task, rows: Ints) -> Covariance:
+    """Choose the slopes' variance and the noise's by the evidence of the rows' contrasts."""
+    contrasts = helmert(len(rows))
+    x, y = contrasts @ task.x[rows], contrasts @ task.y[rows]
+    spectrum, axes = np.linalg.eigh(x @ x.T)
+    ratios = _RATIOS / max(spectrum.mean(), 1e-6)
+    variances = 1 + ratios[:, None] * np.maximum(spectrum, 0)
+    noises = np.mean((y @ axes) ** 2 / variances, axis=1) + _LEAST_NOISE
+    best = np.argmin(np.log(noises) + np.log(variances).mean(axis=1))
+    squash = np.outer([0.0, 1.0, 1.0], relevance := np.ones(x.shape[1]))
+    return Covariance(
+        squash, relevance, 0.0, float(ratios[best] * noises[best]), float(noises[best])
+    )
