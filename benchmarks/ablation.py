@@ -60,7 +60,7 @@ def cases():
 def score(x, y, x_test, y_test, seed):
     """Yield each part, with the log likelihood and the coverage without it."""
     for part, settings in PARTS.items():
-        ablated = type("Ablated", (ErrbandRegressor,), {"_settings": settings})
+        ablated = type("Ablated", (ErrbandRegressor,), {"_efforts": {"normal": settings}})
         dist = ablated(random_state=seed).fit(x, y).predict_dist(x_test)
         yield part, dist.logpdf(y_test).mean(), dist.covers(y_test).mean()
 

@@ -92,7 +92,7 @@ def test_no_constant_of_the_code_changes_what_it_predicts(path, tmp_path, monkey
         for name, value in list(vars(module).items()):
             if name.isupper() and type(value) in (int, float):
                 monkeypatch.setattr(module, name, value * 3)
-    monkeypatch.setattr(ErrbandRegressor, "_settings", None)
+    monkeypatch.setattr(ErrbandRegressor, "_efforts", None)
     found = predictions(opened(path, tmp_path), rows)
     np.testing.assert_allclose(found, expected["predictions"], 1e-4, 1e-4)
 

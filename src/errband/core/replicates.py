@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from sklearn.metrics.pairwise import euclidean_distances
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Array, Floats, Ints
 from errband.core.scaling import Scaling
 
 FEWEST_SETTINGS = 15  # with fewer, holding one out would test only extrapolation
@@ -13,7 +13,7 @@ _MOST_POINTS = 2000
 _SHARE, _CLOSE, _RADIUS = 0.4, 0.04, 0.1
 
 
-def number_settings(x: Floats, rng: np.random.Generator) -> Ints:
+def number_settings(x: Array, rng: np.random.Generator) -> Ints:
     """Give equal rows one number, from 0. A random projection of a row stands for it."""
     return np.unique(np.einsum("ij,j->i", x, rng.normal(size=x.shape[1])), return_inverse=True)[1]
 

@@ -11,25 +11,29 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints, Singles
 from errband.kernels.compile import inlined, kernel
+from errband.kernels.lanes import LANES, load, spread, sqrt, store
+from errband.kernels.tiles import add_product
 from errband.kernels.vector_math import exp32, f32, prefer_wide_vectors
 
+_TILE = 5
 _TOUCHING = f32(1e-4)  # e^-r has no slope at 0
 
 
 @inlined
+def _padded(count: Any) -> Any:
+    return (count + LANES - 1) // LANES * LANES
+
+
+@inlined
 def _fill_distances(points: Any, i: Any, out: Any) -> None:
-    """Measure from column i of `points` (2, coordinates, m) to every column."""
+    """Measure from column i of `points` (2, coordinates, padded columns) to every column."""
     for term in range(2):
-        squares = out[term]
-        for j in range(len(squares)):
-            squares[j] = 0
-        for axis in range(points.shape[1]):
-            values = points[term, axis]
-            centre = values[i]
-            for j in range(len(squares)):
-                squares[j] += (values[j] - centre) * (values[j] - centre)
-        for j in range(len(squares)):
-            squares[j] = np.sqrt(squares[j])
+        for start in range(0, points.shape[2], LANES):
+            squares = spread(0)
+            for axis in range(points.shape[1]):
+                apart = load(points, (term, axis, start)) - points[term, axis, i]
+                squares += apart * apart
+            store(out, (term, start), sqrt(squares))
 
 
 @kernel
@@ -41,10 +45,15 @@ def fill_correlations(points: Singles, values: Singles, slopes: Singles) -> None
     """
     prefer_wide_vectors()
     m = points.shape[3]
-    distances = np.empty((2, m), np.float32)
+    own = np.zeros((2, points.shape[2], _padded(m)), np.float32)
+    distances = np.empty((2, _padded(m)), np.float32)
     for block in range(len(points)):
+        for term in range(2):
+            for axis in range(points.shape[2]):
+                for i in range(m):
+                    own[term, axis, i] = points[block, term, axis, i]
         for i in range(m):
-            _fill_distances(points[block], i, distances)
+            _fill_distances(own, i, distances)
             for j in range(m):
                 r = distances[0, j]
                 rough = exp32(-r)
@@ -58,22 +67,21 @@ def fill_correlations(points: Singles, values: Singles, slopes: Singles) -> None
 
 
 @inlined
-def _finish_row(upper: Any, j: Any) -> None:
-    """Turn row j of a matrix into that of its upper Cholesky factor, as the rows above it are."""
-    row = upper[j, j:]
-    for p in range(0, j - 3, 4):  # four rows a pass, since storing costs more than multiplying
-        a, b, c, d = upper[p, j:], upper[p + 1, j:], upper[p + 2, j:], upper[p + 3, j:]
-        a0, b0, c0, d0 = a[0], b[0], c[0], d[0]
-        for i in range(len(row)):
-            row[i] -= a0 * a[i] + b0 * b[i] + c0 * c[i] + d0 * d[i]
-    for p in range(j - j % 4, j):
-        a = upper[p, j:]
-        a0 = a[0]
-        for i in range(len(row)):
-            row[i] -= a0 * a[i]
-    inverse = 1 / np.sqrt(row[0])
-    for i in range(len(row)):
-        row[i] *= inverse
+def _factorise(upper: Any, k: Any, negated: Any) -> None:
+    """Make the first k rows of `upper` those of its upper Cholesky factor, a tile at a time."""
+    width = np.uint64(upper.shape[1])
+    for top in range(0, k, _TILE):
+        end = min(top + _TILE, k)
+        add_product(negated[:top, top:end].T, upper[:top, top:], upper[top:end, top:])
+        for j in range(top, end):
+            inverse = 1 / np.sqrt(upper[j, j])
+            for i in range(np.uint64(j), width):
+                upper[j, i] *= inverse
+                negated[j, i] = -upper[j, i]
+            for below in range(j + 1, end):
+                factor = upper[j, below]
+                for i in range(np.uint64(below), width):
+                    upper[below, i] -= factor * upper[j, i]
 
 
 @kernel
@@ -94,8 +102,9 @@ def krige(
     """
     prefer_wide_vectors()
     k, rough, smooth = near.shape[1], f32(amplitudes[0]), f32(amplitudes[1])
-    points = np.empty((2, known.shape[2], k + 1), np.float32)
-    distances, upper = np.empty((2, k + 1), np.float32), np.empty((k + 1, k + 2))
+    points = np.zeros((2, known.shape[2], _padded(k + 1)), np.float32)
+    distances, upper = np.empty((2, _padded(k + 1)), np.float32), np.empty((k + 1, k + 2))
+    negated = np.empty(upper.shape)
     for row in range(len(asked)):
         for i in range(k + 1):
             point = asked[row] if i == k else known[near[row, i]]
@@ -112,12 +121,12 @@ def krige(
             upper[i, i] += noise[near[row, i]]
             upper[i, k + 1] = y[near[row, i]]
 
+        _factorise(upper, k, negated)
         variance, misfit = upper[k, k], 0.0
         for j in range(k):
-            _finish_row(upper, j)
             variance -= upper[j, k] * upper[j, k]
             misfit += upper[j, k + 1] * upper[j, k + 1]
-        out[0, row], out[1, row] = max(variance, 0.0), misfit
+        out[0, row], out[1, row] = np.maximum(variance, 0.0), misfit
         for j in range(k - 1, -1, -1):
             rest = upper[j, k]
             for p in range(j + 1, k):

@@ -13,7 +13,7 @@ from errband import ErrbandRegressor, load
 from errband.distributions.warp import Warp
 from errband.inference.default import blend, gaps, modes, pilot, training
 from errband.inference.default.calibration import Calibration
-from errband.inference.default.experts import EXPERTS, process, process_tuning
+from errband.inference.default.experts import EXPERTS, kernel_members, process_tuning
 from errband.inference.default.input_range import InputRange, Ramps
 from errband.inference.default.prediction import Prediction
 from errband.inference.default.settings import Settings
@@ -22,8 +22,9 @@ from errband.inference.last_layer import RowSummary, conditioned, known_noise_po
 from errband.inference.likelihood import log_likelihood
 from errband.inference.observations import Observations
 
-ROLES = {name: entry.roles for name, entry in EXPERTS.items()}
-PRIORS = np.array([entry.prior for entry in EXPERTS.values()])
+FOUR = ("smooth_networks", "stepped_networks", "forest", "process")
+ROLES = {name: EXPERTS[name].roles for name in FOUR}
+PRIORS = np.array([EXPERTS[name].prior for name in FOUR])
 
 
 def fit_blend(predictions, y):
@@ -71,7 +72,8 @@ def test_the_process_and_its_blind_prediction_are_the_dense_formulas(rng):
     x = rng.normal(size=(40, 2)).astype(np.float32)
     y = np.sin(x[:, 0]) + 0.1 * rng.normal(size=40)
     task, new = make_task(x, y), rng.normal(size=(9, 2)) * 2
-    member, blind = process.fit_member(task, [1])
+    covariance = process_tuning.tune_covariance(x, y, task.sources, pooled=False)
+    member, blind = kernel_members.fit_member(task, lambda rows: covariance, [1])
     k = member.covariance
     between = lambda a, b: k.between(k.embed(a), k.embed(b)) + 1  # noqa: E731  (and the bias)
     cases = [
@@ -102,7 +104,7 @@ def test_conditioning_equals_a_fit_on_all_the_rows(rng):
 def test_the_blends_gradient_with_rows_at_bounds(rng):
     truth, predictions = made_up_predictions(rng, 60)
     observed = Observations(truth + rng.normal(size=60), censoring=rng.choice([-1, 0, 0, 1], 60))
-    objective = blend.BlendObjective(predictions, observed, ROLES, PRIORS, True)
+    objective = blend.BlendObjective(predictions, observed, ROLES, PRIORS, np.array([2, 1, 0, 0]))
     assert_gradient(objective, rng.normal(size=11) / 2)
 
 
@@ -235,12 +237,12 @@ def test_the_blends_shares_and_loadings_make_up_its_model_variance(rng):
 @pytest.mark.parametrize("name", EXPERTS)
 def test_the_model_can_be_fitted_and_saved_without_any_one_expert(rng, name, tmp_path):
     class Ablated(ErrbandRegressor):
-        _settings = Settings(without=(name,))
+        _efforts = {"normal": Settings(without=(name,))}  # noqa: RUF012
 
     x = rng.uniform(-2, 2, (360, 2))
     y = np.maximum(x[:, 0] + rng.normal(0, 0.2, 360), -1)
-    Ablated(bounds=(-1, None), random_state=0).fit(x[:60], y[:60]).save(tmp_path / "m")
+    Ablated(bounds=(-1, None), random_state=0).fit(x[:80], y[:80]).save(tmp_path / "m")
     model = load(tmp_path / "m")
     assert set(model.state_.ordinary.experts) == set(EXPERTS) - {name}
-    assert model.predict_dist(x[60:]).covers(y[60:]).mean() > 0.78
-    assert np.std(model.predict(x[60:]) - y[60:]) < 0.25
+    assert model.predict_dist(x[80:]).covers(y[80:]).mean() > 0.78
+    assert np.std(model.predict(x[80:]) - y[80:]) < 0.25

@@ -4,9 +4,9 @@
     noise    = level × exp(2 exponent (s - centre)) + floor
     model    = Σ w_e trust_e v_e + disagreement × Σ w_e (m_e - location)² + novelty
 
-s is a weighted mean of the log noise of the experts that give the noise's shape. The noise and model
-terms add up to the squared scale. The fit maximises the likelihood under priors that leave a table
-of twenty rows little to choose but the overall size.
+s is a weighted mean of the log noise of the experts that give the noise's shape. The noise and
+model terms add up to the squared scale. The fit maximises the likelihood under priors that leave a
+table of twenty rows little to choose but the overall size.
 """
 
 from collections.abc import Mapping

@@ -72,6 +72,7 @@ def with_clock(data: TrainingData) -> TrainingData:
         continuous=np.r_[data.continuous, True],
         sources=np.r_[data.sources, data.sources.max() + 1],
         familiar=np.c_[data.familiar, [-np.inf, np.inf]],
+        input_zeros=None if data.input_zeros is None else np.r_[data.input_zeros, np.inf],
         clock=data.x.shape[1],
         times=None,
     )

@@ -33,8 +33,10 @@ class Stretch:
     @classmethod
     def of_decades(cls, data: TrainingData, pooled: bool) -> Self:
         """Take the inputs that are never negative, span decades, and are more even as logs."""
+        if data.input_zeros is None:
+            return cls()
         found, rows = {}, thinned(np.arange(len(data.y)), _SAMPLE)
-        for column in np.flatnonzero(data.continuous) if data.input_zeros is not None else ():
+        for column in np.flatnonzero(data.continuous):
             zero = float(data.input_zeros[column])
             sizes = data.x[rows, column] - zero
             if sizes.min() < 0 or len(positive := sizes[sizes > 0]) < _FEWEST:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import helmert
 
 from errband.core.arrays import Ints
-from errband.inference.default.experts.kernel_members import FEW_ROWS, fit_members
+from errband.inference.default.experts.kernel_members import FEW_ROWS, fit_member, fit_members
 from errband.inference.default.predictors.kernel import Covariance
 from errband.inference.default.task import FittedExpert, Task
 
@@ -25,8 +25,9 @@ def suits(task: Task) -> bool:
 
 
 def fit(task: Task) -> FittedExpert:
-    """Fit one line. Its two variances are too few to fit the noise of the rows."""
-    return fit_members(task, partial(tune, task), by_fold=False)
+    """Test a line that is tuned without each fold, and keep the one that is tuned on all rows."""
+    tested = fit_members(task, partial(tune, task), by_fold=True)
+    return tested._replace(members=(fit_member(task, partial(tune, task), task.fold_numbers)[0],))
 
 
 def tune(task: Task, rows: Ints) -> Covariance:

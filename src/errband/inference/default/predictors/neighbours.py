@@ -87,7 +87,9 @@ class Neighbours:
         """Predict rows."""
         ramps = self.ramps.apply(x)
         each = [self._kriged(at, ramps).prediction for at in range(len(self.metrics))]
-        return Prediction._make(np.sum(each, axis=0) / len(each))
+        location, variance, log_noise = np.swapaxes(each, 0, 1)
+        noise = np.exp(2 * log_noise).mean(axis=0)
+        return Prediction(location.mean(axis=0), variance.mean(axis=0), np.log(noise) / 2)
 
     def predict_left_out(self, x: Array, own: Ints) -> Prediction:
         """Predict by the first metric, each row without the stored row `own`, which may be -1."""
