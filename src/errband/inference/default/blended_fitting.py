@@ -35,6 +35,7 @@ from errband.inference.training_data import TrainingData
 
 _CALIBRATION_ROWS, _MARGIN_ROWS = 12_000, 50_000
 _SHARP = 2.5
+_MOST_STEADIED = 1.0  # beyond the data a warp turns straight, and the mean is carried no further
 _LEAST_UNTESTED = 0.05
 _FEWEST_INSIDE, FEWEST_POOLED = 10, 3 * POOL
 
@@ -132,6 +133,8 @@ def _fit_widths(
     if warp.bend or np.isfinite(data.bounds).sum() == 1:
         ends = warp.to_latent(pool_values(data.y) if settings.pooled else data.y)
         calibration = replace(calibration, span=(float(ends.min()), float(ends.max())))
+    usual = float(np.quantile(blended.model, 0.95))
+    calibration = replace(calibration, bend=warp.bend, steadied=(usual, usual + _MOST_STEADIED))
     if warp.bend > 0 and data.y.min() >= data.zero > data.bounds[0]:
         # The warp is convex, so a latent mean above this leaves the target's mean positive.
         calibration = replace(calibration, floor=float(warp.to_latent(np.array(data.zero))))

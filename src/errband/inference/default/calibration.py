@@ -29,7 +29,9 @@ class Calibration:
     `narrowing` is the share of a typical mode's squared scale that averaging the members removes.
     The mean moves by `shift` noise scales, and stays at `floor` or above. Modes whose centres have
     a variance well over `stiffness` change their weights for that, and others move.
-    `span` holds the ends of the latent targets, if a large variance would carry the mean away.
+    `span` holds the ends of the latent targets, if a large variance would carry the mean away. So
+    would a `bend` of the scale, by bend × variance/2. The centres give that back for the model
+    variance between the two `steadied` values, since not knowing is no reason to expect more.
     """
 
     modes: Modes | None
@@ -40,6 +42,8 @@ class Calibration:
     stiffness: float = 0.1
     floor: float = -np.inf
     span: tuple[float, float] | None = None
+    bend: float = 0.0
+    steadied: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
     def fit(
@@ -118,6 +122,7 @@ class Calibration:
     def predictive(self, blended: Blended) -> Predictive:
         """Build the distribution, on the latent scale."""
         centres, noises, weights = self._components(blended)
+        centres -= self.bend * (np.clip(blended.model, *self.steadied) - self.steadied[0]) / 2
         centres += np.maximum(self.floor - (weights * centres).sum(axis=0), 0)
         model = self._tamed(blended)
         variances = noises + model
