@@ -22,10 +22,13 @@ GROUPS = ("standard", "kin8nm", "protein", "gap", "20 and 50 rows")
 GAPS = {"concrete": 8, "energy": 8, "yacht": 6}
 PARTS = {
     "nothing": Settings(),
+    "neighbours": Settings(without=("neighbours",)),
     "smooth networks": Settings(without=("smooth_networks",)),
     "stepped networks": Settings(without=("stepped_networks",)),
     "forest": Settings(without=("forest",)),
     "Gaussian process": Settings(without=("process",)),
+    "line": Settings(without=("line",)),
+    "logs of inputs": Settings(log_inputs=False),
     "the networks' last layers": Settings(last_layers=False),
     "skew transform": Settings(skew_transform=False),
     "noise that varies by row": Settings(varying_noise=False),

@@ -40,6 +40,7 @@ class Settings:
     centres: int = 400
     neighbours: int = 47
     metric_work: float = 1.0
+    metrics_of_many_rows: int = 2  # each costs a search and a solve, for every row predicted
 
     varying_noise: bool = True
     tilt: bool = True
@@ -67,5 +68,12 @@ class Settings:
 EFFORTS = {
     "quick": Settings(folds=3, without=("forest",), patience=0.25, neighbours=31, metric_work=0.4),
     "normal": Settings(),
-    "thorough": Settings(folds=10, hidden=(128, 128), patience=2.0, neighbours=95, metric_work=2.0),
+    "thorough": Settings(
+        folds=10,
+        hidden=(128, 128),
+        patience=2.0,
+        neighbours=95,
+        metric_work=2.0,
+        metrics_of_many_rows=6,
+    ),
 }

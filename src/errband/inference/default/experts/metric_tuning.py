@@ -17,7 +17,7 @@ _RATE, _BETA2 = 0.09, 0.95
 _FIRST_MIXING = 0.4
 _STEPS_PER_SEARCH = 20
 _SAMPLE = 1000
-SLACK = 0.5
+_SLACK = 0.5
 
 
 class Schedule(NamedTuple):
@@ -77,4 +77,4 @@ def _blocks(loss: MetricLoss, vector: Singles, plan: Schedule, rng: np.random.Ge
     places = loss.ramps @ projection.astype(np.float32)
     centres = places[rng.integers(rows, size=(_STEPS_PER_SEARCH, plan.blocks))]
     tree = KDTree(places, leafsize=64, compact_nodes=False, balanced_tree=False)
-    return tree.query(centres, plan.size, SLACK)[1]
+    return tree.query(centres, plan.size, _SLACK)[1]

@@ -8,7 +8,6 @@ from errband.core.arrays import Floats, Ints, Singles
 from errband.core.random import stream
 from errband.core.replicates import number_settings
 from errband.inference.default.experts.metric_tuning import (
-    SLACK,
     Schedule,
     tune_metric,
     warp_pieces,
@@ -23,7 +22,8 @@ _MOST_ROWS, _MOST_CELLS = 100_000, 4_000_000
 _LARGE, _LARGE_PLAN, _SMALL_PLAN = 2000, Schedule(150, 12, 80), Schedule(100, 1, 128)
 _MOST_INPUTS = 512
 _PROBES, _CLOSEST = 500, 0.05
-_PRIOR_ROWS = 8.0
+_SLACK, _PRIOR_ROWS = 1.5, 8.0
+_MANY_ROWS = 20_000
 
 
 def suits(task: Task) -> bool:
@@ -35,12 +35,13 @@ def suits(task: Task) -> bool:
 
 
 def fit(task: Task) -> FittedExpert:
-    """Learn a metric without each fold. The one member holds all the metrics, and all the rows."""
+    """Learn a metric without each fold. The one member holds the metrics, and all the rows."""
     ramps = warp_pieces(task.x if task.margins is None else task.margins, task.continuous)
     kept = _kept(task)
     metrics, first, second = zip(
         *task.map(partial(_fit_fold, task, ramps, kept), task.fold_numbers), strict=True
     )
+    metrics = metrics[: task.settings.metrics_of_many_rows] if len(kept) > _MANY_ROWS else metrics
     member = _member(task, ramps, metrics, kept)[0]
     return FittedExpert((member,), join(first), np.concatenate(second))
 
@@ -72,7 +73,7 @@ def _member(
     places = np.full(len(task.y), -1)
     places[rows] = setting
     count = min(task.settings.neighbours, len(y) - 1)
-    return Neighbours(ramps, metrics, x, y, counts, count, SLACK, _PRIOR_ROWS), places
+    return Neighbours(ramps, metrics, x, y, counts, count, _SLACK, _PRIOR_ROWS), places
 
 
 def _merged(task: Task, rows: Ints) -> tuple[Singles, Floats, Floats, Ints]:
