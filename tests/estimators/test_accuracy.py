@@ -38,7 +38,8 @@ def test_an_input_that_spans_decades_is_left_as_it_is_where_its_effect_is_linear
     rng = np.random.default_rng(0)
     x = 10 ** rng.uniform(-3, 0, (120, 3))
     y = np.log(x[:, 0]) / 4 + 3 * (x[:, 1] - x[:, 2]) + rng.normal(0, 0.03, 120)
-    assert fitted(x, y, effort="quick").state_.ordinary.stretch.columns == (0,)
+    state = fitted(x, y, effort="quick").state_
+    assert state.order[list(state.ordinary.stretch.columns)].tolist() == [0]
 
 
 def interval_score(lower, upper, y):

@@ -307,3 +307,11 @@ def test_copied_rows_add_no_evidence():
     assert fit(x[rows], y[rows], allow_repeats=True).state_.diagnostics.rows == 300
     with pytest.raises(ErrbandError, match="copies of only 2"):
         fit(x[rows % 2], y[rows % 2])
+
+
+def test_the_order_of_the_columns_makes_no_difference():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"a": rng.normal(size=24), "b": list("pqr") * 8, "c": rng.uniform(size=24)})
+    y = x.a + (x.b == "q") + rng.normal(0, 0.2, 24)
+    first, second = (fit(each, y).predict_dist(x) for each in (x, x[["c", "b", "a"]]))
+    np.testing.assert_allclose(first.interval(0.9), second.interval(0.9), atol=1e-6)

@@ -71,9 +71,8 @@ def readable_shares(table, path):
     model, numbers = load(path), numbers_in(path)
     x = model.setup_.standardise(model.schema_.encode(model._table(table)).matrix)
     t = model.setup_.target.transform.to_latent(table.y.to_numpy())
-    embedded = (
-        model.state_.ordinary.experts["process"].members[0].covariance.embed(x.astype(np.float32))
-    )
+    order, process = model.state_.order, model.state_.ordinary.experts["process"].members[0]
+    embedded = process.covariance.embed(x[:, order].astype(np.float32))[..., np.argsort(order)]
     forms = [table.y, t, table.age, table.hours, *x.T[:2], *embedded[0].T[:2], *embedded[1].T[:2]]
     # Among so many numbers, some equal a cell by chance. Cells that are a little off count those.
     return np.array([share_found(f, numbers) - share_found(f * 1.0001, numbers) for f in forms])
@@ -92,7 +91,8 @@ def test_no_end_or_leaf_of_a_model_without_data_is_one_rows(saved):
     table, _, bare = saved
     model = load(bare)
     state, setup = model.state_.ordinary, model.setup_
-    ends = np.array([state.input_range.low[0], state.input_range.high[0]])
+    age = model.state_.order.argmin()
+    ends = np.array([state.input_range.low[age], state.input_range.high[age]])
     ends = setup.inputs.centre[0] + setup.inputs.scale[0] * ends
     ages = np.sort(table.age.drop(5))
     assert ends == pytest.approx([ages[:5].mean(), ages[-9:].mean()])

@@ -19,6 +19,7 @@ from errband.inference.default.ensemble import Role
 from errband.inference.default.experts import EXPERTS
 from errband.inference.default.extremes import Extremes
 from errband.inference.default.forward_fitting import fit_forward, with_clock
+from errband.inference.default.input_order import in_own_order
 from errband.inference.default.model import DefaultModel
 from errband.inference.default.pilot import find_extremes
 from errband.inference.default.settings import Settings
@@ -34,10 +35,12 @@ _SUSPECT, _MOST_SUSPECTS = 10.0, 5  # half-widths of the 68% interval, and rows
 def fit_default(data: TrainingData, settings: Settings, n_jobs: int | None) -> Fitted:
     """Fit all the rows, and carry the model forwards if they have a time."""
     implied = data.times is not None
+    data, order = in_own_order(data)
     data = with_clock(data)
     fitted = _fit_parts(data, settings, n_jobs)
+    state = replace(fitted.state, order=order)
     if data.clock is None:
-        return fitted
+        return fitted._replace(state=state)
 
     def trial(past: TrainingData) -> DefaultModel:
         few_groups = past.groups is not None and past.groups.max() < 2
@@ -46,7 +49,7 @@ def fit_default(data: TrainingData, settings: Settings, n_jobs: int | None) -> F
 
     forward = fit_forward(fitted.state, data, data.clock, fitted.skew, trial, settings.pooled)
     forward = forward.without_times() if implied else forward
-    return fitted._replace(state=replace(fitted.state, forward=forward))
+    return fitted._replace(state=replace(state, forward=forward))
 
 
 def _fit_parts(

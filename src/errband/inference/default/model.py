@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Floats
+from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
 from errband.distributions.operations import carried_draws
 from errband.distributions.predictive import Predictive
@@ -26,7 +26,8 @@ _EXTREME = 10  # standard deviations
 class DefaultModel:
     """`ordinary` has learnt neither the `extremes` nor the rows at the `atom`.
 
-    `forward` carries all of them to times later than the training rows'.
+    `forward` carries all of them to times later than the training rows'. They all see the inputs
+    in this `order`, if there is one.
     """
 
     ordinary: BlendedModel
@@ -34,19 +35,28 @@ class DefaultModel:
     extremes: Extremes | None = None
     atom: Atom | None = None
     forward: Forward | None = None
+    order: Ints | None = None
+
+    def __post_init__(self) -> None:
+        if self.order is not None and sorted(self.order.tolist()) != list(range(self.order.size)):
+            raise ErrbandError("The order of the inputs does not name each of them once.")
 
     def predict(self, x: Floats) -> Predictive:
         """Predict standardised rows."""
+        x = self._ordered(x)
         return self.forward.predict(self._predict, x) if self.forward else self._predict(x)
 
     def draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint draws of the function."""
+        x = self._ordered(x)
         if not self.forward:
             return self._draw(x, count, rng)
         present = self.forward.at_the_end(self.forward.timed(x))
         draws = self._draw(present, count, rng)
         shared = self.forward.draw(x, count, rng)
-        return carried_draws(draws, self._predict(present), self.predict(x), shared)
+        return carried_draws(
+            draws, self._predict(present), self.forward.predict(self._predict, x), shared
+        )
 
     def updated(self, x: Floats, observed: Observations) -> Self:
         """Condition the last layers on more rows. The features and the calibration stay."""
@@ -55,6 +65,7 @@ class DefaultModel:
                 "A quick update cannot move on a model that is calibrated forwards in time. Refit "
                 "it, or recalibrate it."
             )
+        x = self._ordered(x)
         atom = self.atom and self.atom.updated(x, observed)
         if self.atom:
             rest = np.flatnonzero(~self.atom.holds(observed))
@@ -67,6 +78,9 @@ class DefaultModel:
             )
         ordinary = self.ordinary.updated(x, observed) if len(x) else self.ordinary
         return replace(self, ordinary=ordinary, atom=atom)
+
+    def _ordered(self, x: Floats) -> Floats:
+        return x if self.order is None else x.take(self.order, axis=1)
 
     def _predict(self, x: Floats) -> Predictive:
         dist = self.ordinary.predict(x)

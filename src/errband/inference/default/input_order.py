@@ -1,0 +1,27 @@
+"""An order of the inputs that follows from their values, so that a table's own makes no difference.
+
+Random numbers are dealt to inputs by position. Without this, moving a column would change the seed.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from errband.core.arrays import Ints
+from errband.core.random import stream
+from errband.inference.training_data import TrainingData
+
+
+def in_own_order(data: TrainingData) -> tuple[TrainingData, Ints]:
+    """Return the data with its inputs sorted, and where each came from."""
+    order = np.argsort(stream(data.seed, "order").normal(size=len(data.y)) @ data.x, kind="stable")
+    _, firsts, source = np.unique(data.sources[order], return_index=True, return_inverse=True)
+    return replace(
+        data,
+        x=data.x.take(order, axis=1),
+        continuous=data.continuous[order],
+        sources=firsts[source],
+        familiar=data.familiar[:, order],
+        input_zeros=None if data.input_zeros is None else data.input_zeros[order],
+        clock=None if data.clock is None else order.tolist().index(data.clock),
+    ), order
