@@ -39,7 +39,7 @@ def test_every_published_model_is_in_some_study():
         name for study in ("ranks", "poster", "depth") for name in names(fakes.jobs(study=study))
     }
     published = {model for _, model, _, _ in published_figures()}
-    assert published - run == {"best in print", "NGBoost", "deep ensembles"}
+    assert published - run == {"best Bayesian to 2024", "NGBoost", "deep ensembles"}
 
 
 @pytest.mark.parametrize(

@@ -51,3 +51,10 @@ def test_a_target_with_the_other_mark_is_asked_about(fit):
 def test_suggest_needs_only_a_designs_factors(command, fit):
     assert "'Std', 'Pattern', 'Well'" in fit("design_sheet").err
     assert command("suggest m --vary temp=20:80:10 --maximize -n 1").out.startswith("temp,pred")
+
+
+def test_an_effort_is_the_default_models_and_its_summary_names_the_logs(command, fit, cases):
+    said = command(f"fit {(cases / 'decades.csv').as_posix()} --target y --effort quick -o q").out
+    assert "are logged: 'conc', 'dose'." in said
+    assert load("q").effort == "quick"
+    assert "Only the default model takes --effort" in fit("decades", "--effort quick", 2).err

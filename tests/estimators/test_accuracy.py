@@ -38,8 +38,15 @@ def test_an_input_that_spans_decades_is_left_as_it_is_where_its_effect_is_linear
     rng = np.random.default_rng(0)
     x = 10 ** rng.uniform(-3, 0, (120, 3))
     y = np.log(x[:, 0]) / 4 + 3 * (x[:, 1] - x[:, 2]) + rng.normal(0, 0.03, 120)
-    state = fitted(x, y, effort="quick").state_
-    assert state.order[list(state.ordinary.stretch.columns)].tolist() == [0]
+    assert fitted(x, y, effort="quick").state_.logged_inputs() == [0]
+
+
+def test_far_above_a_logged_input_the_interval_allows_for_a_linear_effect():
+    rng = np.random.default_rng(0)
+    x = np.c_[10 ** rng.uniform(-1, 2, 60), rng.normal(size=60)]
+    model = fitted(x, x[:, 0] / 100 + x[:, 1] + rng.normal(0, 0.2, 60))
+    assert model.state_.logged_inputs() == [0]
+    assert model.predict_dist([[200, 0], [500, 0], [1000, 0]]).covers([2, 5, 10]).all()
 
 
 def interval_score(lower, upper, y):

@@ -103,7 +103,9 @@ def test_the_current_format_has_these_models():
 
 def with_modes(rng, count):
     x = pd.DataFrame({"a": rng.integers(8, size=count), "b": rng.choice([0, 1, 2, 9], count)})
-    return x.assign(y=x.a + np.sqrt(x.b) + rng.choice([-2, 2], count) + rng.normal(0, 0.3, count))
+    x["c"] = 10.0 ** rng.integers(-4, 1, count)
+    y = x.a + np.sqrt(x.b) + np.log10(x.c) + rng.choice([-2, 2], count)
+    return x.assign(y=y + rng.normal(0, 0.3, count))
 
 
 def with_everything(rng, count):
@@ -150,7 +152,10 @@ def pin(name, model, rows, **saving):
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
     model = ErrbandRegressor(random_state=0).fit(with_modes(rng, 1600), "y")
-    assert model.state_.ordinary.calibration.modes
+    ordinary = model.state_.ordinary
+    assert (
+        ordinary.calibration.modes and ordinary.stretch.columns and "neighbours" in ordinary.experts
+    )
     pin("modes", model, with_modes(rng, 6).assign(b=[0, 1, 2, 5, 6, 30], a=[1, 2, 3, 4, None, 5]))
 
     table = with_everything(rng, 70)

@@ -9,9 +9,9 @@ from typing import Literal
 
 from errband.evaluation.statistics import Estimate
 
-BEST_IN_PRINT = "best in print"
+BEST_BAYESIAN = "best Bayesian to 2024"
 # Figures from other papers, whose splits are not all the same as ours.
-RECORDS = (BEST_IN_PRINT, "NGBoost", "deep ensembles")
+RECORDS = (BEST_BAYESIAN, "NGBoost", "deep ensembles")
 
 # Ober & Rasmussen 2019, tables 8 and 17. The letters stand for improves, worsens and not
 # significant: log likelihood and RMSE on the standard splits, then both on the gap splits.

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from itertools import groupby
 
+import numpy as np
+
 from errband.cli.console import plain
 from errband.distributions.probability_map import count_conformal
 from errband.estimators.base import BaseRegressor
@@ -83,6 +85,11 @@ def _accuracy(model: BaseRegressor) -> Iterator[str]:
         yield f"  Copied rows, which add no evidence: {found.copies:,}."
     if model.setup_.target.skew.bend:
         yield "  The target is skewed, so it is modelled on a logarithmic scale."
+    if logged := model.state_.logged_inputs():
+        names = [
+            repr(model.schema_.fields[at].name) for at in np.unique(model.schema_.sources[logged])
+        ]
+        yield f"  Inputs that span decades, and are logged: {', '.join(names)}."
     if (atom := model.setup_.target.atom) is not None:
         yield f"  Many targets are exactly {atom:g}, so that value has a chance of its own."
     if model.state_.forward:

@@ -9,6 +9,7 @@ import pytest
 from inference.default.tasks import make_task
 from sklearn.gaussian_process.kernels import Matern
 
+from errband import ErrbandError
 from errband.inference.default.experts import metric_loss, neighbours
 from errband.inference.default.experts.metric_tuning import warp_pieces
 from errband.inference.default.input_range import Ramps
@@ -145,3 +146,21 @@ def test_no_blind_prediction_turns_on_the_rows_own_target_or_on_its_groups(rng, 
     first, second = (neighbours.fit(each).out_of_fold.location for each in (task, changed))
     assert first[0] == second[0]
     assert np.abs(first - second).max() > 0.1
+
+
+def test_replicates_in_an_update_join_their_setting(rng):
+    member = made_up(rng, 20, 5)
+    updated = member.updated(member.x[[3] * 9], np.full(9, 2.0), np.ones(9))
+    at, count = (updated.x == member.x[3]).all(axis=1), member.counts[3]
+    assert updated.counts[at].tolist() == [count + 9] and len(updated.y) == 20
+    assert updated.y[at] == pytest.approx((count * member.y[3] + 18) / (count + 9))
+
+
+def test_no_rows_have_no_draws(rng):
+    assert made_up(rng, 20, 5).draw(np.empty((0, 3)), 2, rng).shape == (2, 0)
+
+
+@pytest.mark.parametrize("damage", [{"slack": 1e200}, {"prior_rows": -8.0}, {"neighbours": 201}])
+def test_a_damaged_member_is_refused_before_the_kernel_runs(rng, damage):
+    with pytest.raises(ErrbandError, match="neighbours"):
+        replace(made_up(rng, 200, 47), **damage).predict(rng.normal(size=(3, 3)))

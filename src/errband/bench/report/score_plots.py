@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from errband.bench.published import BEST_IN_PRINT, published_figures
+from errband.bench.published import BEST_BAYESIAN, published_figures
 from errband.bench.report.effects import Effect
 from errband.bench.report.scoreboard import METRIC_NAMES, Scoreboard
 from errband.bench.results import CALIBRATION_LEVELS
@@ -28,7 +28,7 @@ _RECORD: dict[str, Any] = {"color": COLOURS[1], "linestyle": "--", "linewidth": 
 
 
 def score_plot(board: Scoreboard, protocol: str, metric: str, models: Sequence[str]) -> Figure:
-    """Each model's mean and standard error, with the published ones and the best in print."""
+    """Each model's mean and standard error, with the published ones and the best Bayesian."""
     datasets, figures = board.datasets(protocol), published_figures()
     figure, axes = _dot_panels(datasets, models, METRIC_NAMES[metric])
     keys: dict[str, Line2D] = {}
@@ -52,8 +52,8 @@ def score_plot(board: Scoreboard, protocol: str, metric: str, models: Sequence[s
             if estimates:
                 _dots(panel, estimates, style, limits)
                 keys[label] = Line2D([], [], linestyle="", **style)
-        if record := figures.get((protocol, BEST_IN_PRINT, dataset, metric)):
-            keys[BEST_IN_PRINT] = panel.axvline(record.estimate.mean, **_RECORD)
+        if record := figures.get((protocol, BEST_BAYESIAN, dataset, metric)):
+            keys[BEST_BAYESIAN] = panel.axvline(record.estimate.mean, **_RECORD)
     _legend(figure, keys)
     return figure
 

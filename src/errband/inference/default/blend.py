@@ -57,7 +57,7 @@ class Blend:
 
     `log_noise` holds the lowest, mean and highest s out of fold; s is kept within them. An expert
     in `usual_variance` had a variance below that on 19 held-out rows in 20. Any excess, which the
-    blend     has not tested, counts `novelty` times, however small that expert's weight.
+    blend has not tested, counts `novelty` times, however small that expert's weight.
     `shape_weights` follows `noise_shape_from`, whose experts are otherwise equal. The `local`
     experts say how much of the noise is detail.
     """
@@ -95,11 +95,9 @@ class Blend:
             model += novelty
             shares[at] += novelty / np.maximum(predictions.variance[at], 1e-300)
         loadings = np.sqrt(self.disagreement * self.weights)[:, None] * apart
-        detail = sum(
-            self.weights[at]
-            * np.minimum(predictions.variance[at] / np.exp(2 * predictions.log_noise[at]), 1)
-            for at in map(self.experts.index, self.local)
-        )
+        local = [self.experts.index(name) for name in self.local]
+        unresolved = predictions.variance[local] / np.exp(2 * predictions.log_noise[local])
+        detail = self.weights[local] @ np.minimum(unresolved, 1)
         return Blended(location, noise + self.least_noise, model, shares, loadings, detail)
 
     def trusting(self, factor: float, novelty: float) -> Self:
@@ -126,9 +124,8 @@ def fit_blend(
     settings: Settings,
 ) -> Blend:
     """Fit to the out-of-fold predictions of the experts in `roles`, with prior log weights."""
-    shaping = np.array(
-        [Role.NOISE_SHAPE in own and settings.varying_noise for own in roles.values()], float
-    )
+    shaping = np.array([Role.NOISE_SHAPE in own for own in roles.values()], float)
+    shaping *= settings.varying_noise
     best = np.zeros(len(_PRIOR) + len(roles))
     for _ in range(2):  # an expert's view of the noise counts by its weight, once that is known
         objective = BlendObjective(predictions, observed, roles, priors, shaping)
@@ -139,10 +136,7 @@ def fit_blend(
         for name, variance in zip(roles, predictions.variance, strict=True)
         if Role.NOVELTY in roles[name]
     }
-    local = tuple(name for name, own in roles.items() if Role.LOCAL in own)
-    return replace(
-        objective.blend(best), novelty=settings.novelty, usual_variance=usual, local=local
-    )
+    return replace(objective.blend(best), novelty=settings.novelty, usual_variance=usual)
 
 
 class BlendObjective:
@@ -159,6 +153,7 @@ class BlendObjective:
         self.predictions, self.y, self.side = predictions, observed.values, observed.side
         playing = {role: np.array([role in own for own in roles.values()]) for role in Role}
         self.names, self.novel = tuple(roles), playing[Role.NOVELTY]
+        self.local = tuple(name for name, own in roles.items() if Role.LOCAL in own)
         self.shaping = {name: float(say) for name, say in zip(roles, shaping, strict=True) if say}
         s = _shares(shaping) @ predictions.log_noise
         self.s_range = (float(s.min()), float(s.mean()), float(s.max()))
@@ -188,6 +183,7 @@ class BlendObjective:
             least_noise=self.least_noise,
             novelty=0.0,
             usual_variance={},
+            local=self.local,
             shape_weights=tuple(self.shaping.values()),
         )
 

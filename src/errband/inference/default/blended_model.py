@@ -26,7 +26,8 @@ class BlendedModel:
 
     Where the spread s within the experts is large, the model variance gains
     spread × max(s - usual_spread × variance, 0). A small one is part of the out-of-fold errors.
-    `by_median` takes the members' median, since their mean would drift off a sharp mode.
+    `by_median` takes the members' median, since their mean would drift off a sharp mode. All the
+    other parts see the inputs after the `stretch`.
     """
 
     input_range: InputRange
@@ -50,9 +51,8 @@ class BlendedModel:
 
     def draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint draws of the function: a sum, as its variance is."""
-        x = self.stretch.apply(x)
-        (terms, doubts), shown = self._terms_and_doubts(x), self.input_range.apply(x)
-        draws = self.gaps.draw(x, doubts, self.input_range, count, rng)
+        (terms, doubts), shown = self._terms_and_doubts(x), self._shown(x)
+        draws = self.gaps.draw(self._placed(x), doubts, self.input_range, count, rng)
         detail = terms.detail * terms.noise
         for (name, expert), share in zip(self.experts.items(), terms.shares, strict=True):
             if name in self.blend.local:
@@ -60,11 +60,8 @@ class BlendedModel:
                 share = share + detail / np.maximum(variance, 1e-300)
             draws += np.sqrt(share) * expert.draw(shown, count, rng)
         draws += rng.standard_normal((count, len(terms.loadings))) @ terms.loadings
-        dist, sd = (
-            self.calibration.predictive(terms),
-            np.sqrt(np.maximum(terms.model + detail, 1e-300)),
-        )
-        return dist.mean() + draws * dist.model_std() / sd
+        dist, variance = self.calibration.predictive(terms), terms.model + detail
+        return dist.mean() + draws * dist.model_std() / np.sqrt(np.maximum(variance, 1e-300))
 
     def surprises(self, x: Floats, observed: Observations) -> Floats:
         """Return how many scales each target lies from the blend's location."""
@@ -74,17 +71,23 @@ class BlendedModel:
 
     def updated(self, x: Floats, observed: Observations) -> Self:
         """Condition the last layers on more rows. The features and the calibration stay."""
-        terms, shown = self._terms(x), self.input_range.apply(self.stretch.apply(x))
+        terms, shown = self._terms(x), self._shown(x)
         t = terms.location + misses(observed.values, terms.location, observed.side)
         experts = {name: e.updated(shown, t, terms.noise) for name, e in self.experts.items()}
         return replace(self, experts=experts)
 
+    def _shown(self, x: Floats) -> Floats:
+        return self.input_range.apply(self.stretch.apply(x))
+
+    def _placed(self, x: Floats) -> Floats:
+        return self.stretch.for_gaps(x, self.input_range.high)
+
     def _terms(self, x: Floats) -> Blended:
-        return self._terms_and_doubts(self.stretch.apply(x))[0]
+        return self._terms_and_doubts(x)[0]
 
     def _terms_and_doubts(self, x: Floats) -> tuple[Blended, Floats]:
         """Blend the experts, and add the members' spread and the gap term to the model variance."""
-        shown = self.input_range.apply(x)
+        shown = self._shown(x)
         means, members = zip(*(e.predict(shown) for e in self.experts.values()), strict=True)
         predictions = stack(means)
         if self.by_median:
@@ -100,7 +103,6 @@ class BlendedModel:
         excess = self.spread * np.maximum(spread - usual, 0)
         loadings *= np.sqrt(excess / np.maximum(spread, 1e-300))
         doubts = np.array([spread, blended.model + blended.detail * blended.noise])
-        model = blended.model + excess + self.gaps.variance(x, doubts, self.input_range)
-        return blended._replace(
-            model=model, loadings=np.vstack([blended.loadings, loadings])
-        ), doubts
+        gap = self.gaps.variance(self._placed(x), doubts, self.input_range)
+        loadings = np.vstack([blended.loadings, loadings])
+        return blended._replace(model=blended.model + excess + gap, loadings=loadings), doubts

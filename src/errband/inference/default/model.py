@@ -79,6 +79,12 @@ class DefaultModel:
         ordinary = self.ordinary.updated(x, observed) if len(x) else self.ordinary
         return replace(self, ordinary=ordinary, atom=atom)
 
+    def logged_inputs(self) -> list[int]:
+        """Return the positions of the inputs that the experts see as logs."""
+        return (
+            [] if self.order is None else self.order[list(self.ordinary.stretch.columns)].tolist()
+        )
+
     def _ordered(self, x: Floats) -> Floats:
         return x if self.order is None else x.take(self.order, axis=1)
 

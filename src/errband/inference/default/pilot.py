@@ -57,7 +57,7 @@ def choose_stretch(data: TrainingData, settings: Settings, n_jobs: int | None) -
     sample, warps = data.take(rows), candidate_warps(data.y[rows])
 
     def score(trial: Stretch) -> Floats:
-        task = _small_task(trial.applied(sample), settings)
+        task = _small_task(trial.applied(sample), np.arange(len(rows)), settings)
         return max((_log_densities(task, warp) for warp in {warps[0], warps[-1]}), key=np.sum)
 
     trials = [stretch, *(stretch.without([column]) for column in stretch.columns)]
@@ -70,11 +70,11 @@ def _sure_gains(gains: Floats) -> Floats:
     return gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1])
 
 
-def _small_task(data: TrainingData, settings: Settings) -> Task:
-    clipped, count = np.clip(data.x, *data.familiar), len(data.y)
+def _small_task(data: TrainingData, rows: Ints, settings: Settings) -> Task:
+    clipped, observed = np.clip(data.x[rows], *data.familiar), data.observed.take(rows)
     x = InputRange.fit(clipped, data.continuous).apply_to_many(clipped)
-    folds, alone = np.arange(count) % 5, np.ones(count, bool)
-    return Task(x, data.observed, folds, alone, data.continuous, data.sources, 0, settings)
+    folds, alone = np.arange(len(rows)) % 5, np.ones(len(rows), bool)
+    return Task(x, observed, folds, alone, data.continuous, data.sources, 0, settings)
 
 
 def candidate_warps(y: Floats) -> list[Warp]:
@@ -130,13 +130,14 @@ def _clear_records(y: Floats) -> Ints:
 
 def _is_unexplained(data: TrainingData, rows: Ints, settings: Settings) -> bool:
     """Say whether the other rows predict the last far worse than they predict any of their own."""
-    clipped, y, others = np.clip(data.x[rows], *data.familiar), data.y[rows], len(rows) - 1
+    y, others = data.y[rows], len(rows) - 1
     if np.ptp(y[:-1]) == 0:
         return False
-    x = InputRange.fit(clipped, data.continuous).apply_to_many(clipped)
-    t, folds = candidate_warps(y[:-1])[-1].to_latent(y), np.arange(others) % 5
-    observed, alone = Observations(t[:-1]), np.ones(others, bool)
-    fitted = _fit(Task(x[:-1], observed, folds, alone, data.continuous, data.sources, 0, settings))
+    t = candidate_warps(y[:-1])[-1].to_latent(y)
+    task = _small_task(data, rows, settings)
+    x, folds = task.x, task.folds[:-1]
+    observed = Observations(t[:-1])
+    fitted = _fit(replace(task, x=x[:-1], observed=observed, folds=folds, alone=task.alone[:-1]))
     predicted = join([fitted.out_of_fold, fitted.members[0].predict(x[-1:])])
     residual = t[np.r_[np.argsort(folds, kind="stable"), others]] - predicted.location
     z = np.abs(residual) / _sd(predicted)

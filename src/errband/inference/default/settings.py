@@ -37,6 +37,7 @@ class Settings:
     decay: float = 0.05
     last_layers: bool = True
     trees: int = 16
+    tuning_rows: int = 350
     centres: int = 400
     neighbours: int = 47
     metric_work: float = 1.0
@@ -66,7 +67,15 @@ class Settings:
 
 
 EFFORTS = {
-    "quick": Settings(folds=3, without=("forest",), patience=0.25, neighbours=31, metric_work=0.4),
+    "quick": Settings(
+        folds=3,
+        patience=0.15,
+        trees=6,
+        tuning_rows=160,
+        centres=160,
+        neighbours=31,
+        metric_work=0.3,
+    ),
     "normal": Settings(),
     "thorough": Settings(
         folds=10,

@@ -64,6 +64,18 @@ class Stretch:
             x[:, column] = (np.arcsinh((x[:, column] - zero) / width) - centre) / scale
         return x
 
+    def for_gaps(self, x: Floats, highest: Floats) -> Floats:
+        """Stretch rows, but keep their plain distance above the `highest` stretched values.
+
+        The effect may be linear after all, and then ten times the top is far more than a step.
+        """
+        placed = self.apply(x)
+        for column, (zero, width, centre, scale) in zip(self.columns, self.shapes, strict=True):
+            above = x[:, column] - zero - width * np.sinh(centre + scale * highest[column])
+            plain = np.where(above > 0, highest[column] + above, -np.inf)
+            placed[:, column] = np.maximum(placed[:, column], plain)
+        return placed
+
     def applied(self, data: TrainingData) -> TrainingData:
         """Stretch the training rows, and their familiar range."""
         return replace(data, x=self.apply(data.x), familiar=self.apply(data.familiar))

@@ -17,7 +17,6 @@ from errband.inference.last_layer import RowSummary, conditioned, known_noise_po
 
 JITTER = 1e-11  # of the largest variance
 FEW_ROWS = 250
-_TUNING_ROWS = 350
 _MOST_ROWS = 6000
 
 Tuner = Callable[[Ints], Covariance]
@@ -38,8 +37,8 @@ def fit_members(task: Task, tune: Tuner, by_fold: bool) -> FittedExpert:
 def fit_member(task: Task, tune: Tuner, folds: Sequence[int]) -> tuple[KernelFeatures, Prediction]:
     """Fit a member on all rows, and predict each of `folds` as if it were blind to that fold."""
     everything = np.arange(len(task.y))
-    tuning = thinned(task.training(folds[0]) if len(folds) == 1 else everything, _TUNING_ROWS)
-    covariance = tune(tuning)
+    tuning = task.training(folds[0]) if len(folds) == 1 else everything
+    covariance = tune(thinned(tuning, task.settings.tuning_rows))
     rows = task.sample(everything, task.settings.centres * (1 if task.pools is None else POOL))
     centres = covariance.embed(np.unique(task.summarised(rows, task.x[rows])[0][0], axis=0))
     matrix = covariance.between(centres, centres)

@@ -39,7 +39,6 @@ def tune(task: Task, rows: Ints) -> Covariance:
     variances = 1 + ratios[:, None] * np.maximum(spectrum, 0)
     noises = np.mean((y @ axes) ** 2 / variances, axis=1) + _LEAST_NOISE
     best = np.argmin(np.log(noises) + np.log(variances).mean(axis=1))
-    squash = np.outer([0.0, 1.0, 1.0], relevance := np.ones(x.shape[1]))
-    return Covariance(
-        squash, relevance, 0.0, float(ratios[best] * noises[best]), float(noises[best])
-    )
+    noise, relevance = float(noises[best]), np.ones(x.shape[1])
+    squash = np.outer([0.0, 1.0, 1.0], relevance)
+    return Covariance(squash, relevance, 0.0, float(ratios[best]) * noise, noise)

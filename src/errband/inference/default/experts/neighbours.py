@@ -7,11 +7,7 @@ import numpy as np
 from errband.core.arrays import Floats, Ints, Singles
 from errband.core.random import stream
 from errband.core.replicates import number_settings
-from errband.inference.default.experts.metric_tuning import (
-    Schedule,
-    tune_metric,
-    warp_pieces,
-)
+from errband.inference.default.experts.metric_tuning import Schedule, tune_metric, warp_pieces
 from errband.inference.default.input_range import Ramps
 from errband.inference.default.prediction import Prediction, join
 from errband.inference.default.predictors.neighbours import Metric, Neighbours
@@ -38,9 +34,8 @@ def fit(task: Task) -> FittedExpert:
     """Learn a metric without each fold. The one member holds the metrics, and all the rows."""
     ramps = warp_pieces(task.x if task.margins is None else task.margins, task.continuous)
     kept = _kept(task)
-    metrics, first, second = zip(
-        *task.map(partial(_fit_fold, task, ramps, kept), task.fold_numbers), strict=True
-    )
+    fitted = task.map(partial(_fit_fold, task, ramps, kept), task.fold_numbers)
+    metrics, first, second = zip(*fitted, strict=True)
     metrics = metrics[: task.settings.metrics_of_many_rows] if len(kept) > _MANY_ROWS else metrics
     member = _member(task, ramps, metrics, kept)[0]
     return FittedExpert((member,), join(first), np.concatenate(second))
@@ -79,11 +74,8 @@ def _member(
 def _merged(task: Task, rows: Ints) -> tuple[Singles, Floats, Floats, Ints]:
     """Return the distinct inputs, their mean targets and counts, and which of them each row is."""
     setting = number_settings(task.x[rows], stream(task.seed, "settings"))
-    counts, first = (
-        np.bincount(setting).astype(np.float64),
-        np.unique(setting, return_index=True)[1],
-    )
-    return task.x[rows[first]], np.bincount(setting, task.y[rows]) / counts, counts, setting
+    _, first, counts = np.unique(setting, return_index=True, return_counts=True)
+    return task.x[rows[first]], np.bincount(setting, task.y[rows]) / counts, counts * 1.0, setting
 
 
 def _kept(task: Task) -> Ints:

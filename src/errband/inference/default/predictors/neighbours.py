@@ -80,7 +80,8 @@ class Neighbours:
             x=(self.x, ("n", self.ramps.inputs)), y=(self.y, ("n",)), counts=(self.counts, ("n",))
         )
         fits = all(len(metric.maps) == len(self.ramps.columns) for metric in self.metrics)
-        if not (fits and self.metrics and 0 < self.neighbours <= len(self.y)):
+        positive = np.r_[self.counts, self.prior_rows, [m.noise_variance for m in self.metrics]] > 0
+        if not (fits and self.metrics and positive.all() and 0 < self.neighbours <= len(self.y)):
             raise ErrbandError("The neighbours' metrics or their number do not fit the rows.")
 
     def predict(self, x: Array) -> Prediction:
@@ -109,7 +110,8 @@ class Neighbours:
         ramps, metric = self.ramps.apply(x), self.metrics[0]
         near, weights, *_ = self._kriged(0, ramps)
         used, places = np.unique(near.ravel(), return_inverse=True)
-        kriging = csr_array((weights.ravel(), places, np.arange(len(x) + 1) * self.neighbours))
+        starts = np.arange(len(x) + 1) * self.neighbours
+        kriging = csr_array((weights.ravel(), places, starts), shape=(len(x), len(used)))
         points = np.concatenate([metric.embed(ramps), self._indexes[0][0][used]])
         waves = _waves(points, metric.amplitudes, rng)
         misses = waves[: len(x)] - kriging @ waves[len(x) :]
@@ -120,9 +122,13 @@ class Neighbours:
         return draws * np.sqrt(self.predict(x).variance / np.maximum(variance, 1e-300))
 
     def updated(self, x: Array, y: Floats, noise_variance: Floats) -> Self:
-        """Keep more rows."""
-        x, counts = np.concatenate([self.x, x], dtype=np.float32), np.ones(len(y))
-        return replace(self, x=x, y=np.r_[self.y, y], counts=np.r_[self.counts, counts])
+        """Keep more rows. A replicate joins its setting, or it would crowd out the neighbours."""
+        x, at = np.unique(
+            np.concatenate([self.x, x], dtype=np.float32), return_inverse=True, axis=0
+        )
+        counts = np.bincount(at.ravel(), np.r_[self.counts, np.ones(len(y))])
+        totals = np.bincount(at.ravel(), np.r_[self.counts * self.y, y])
+        return replace(self, x=x, y=totals / counts, counts=counts)
 
     @cached_property
     def _indexes(self) -> list[tuple[Singles, KDTree, Floats]]:
@@ -139,6 +145,8 @@ class Neighbours:
         metric, (known, tree, noise), k = self.metrics[at], self._indexes[at], self.neighbours
         asked = metric.embed(ramps)
         near = tree.query(metric.searched(asked), k + (own is not None), self.slack)[1]
+        if (near == len(known)).any():  # the tree's mark for none, which the kernel would follow
+            raise ErrbandError("A row's neighbours cannot be found. The model may be damaged.")
         if own is not None:
             others = np.argsort(near == own[:, None], axis=1, kind="stable")[:, :k]
             near = np.take_along_axis(near, others, axis=1)
