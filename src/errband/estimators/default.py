@@ -123,7 +123,7 @@ class ErrbandRegressor(BaseRegressor):
         return self.state_.updated(x, observed)
 
     def _fit_bytes(self, rows: int, inputs: int) -> float:
-        return (24.0 * rows + 24 * min(rows, 20_000) + 70_000) * inputs
+        return (16.0 * rows + 24 * min(rows, 20_000) + 70_000) * inputs
 
     def _anonymous(self) -> Self:
         """Fit afresh from summaries, since the process's centres and the trees' leaves are rows."""

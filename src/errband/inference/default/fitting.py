@@ -33,7 +33,7 @@ _SUSPECT, _MOST_SUSPECTS = 10.0, 5  # half-widths of the 68% interval, and rows
 
 
 def fit_default(data: TrainingData, settings: Settings, n_jobs: int | None) -> Fitted:
-    """Fit all the rows, and carry the model forwards if they have a time."""
+    """Fit all the rows, and carry the model forwards if they have a time. `data` is used up."""
     implied = data.times is not None
     data, order = in_own_order(data)
     data = with_clock(data)

@@ -11,14 +11,20 @@ from errband.core.arrays import Ints
 from errband.core.random import stream
 from errband.inference.training_data import TrainingData
 
+_BLOCK_CELLS = 1_000_000
+
 
 def in_own_order(data: TrainingData) -> tuple[TrainingData, Ints]:
-    """Return the data with its inputs sorted, and where each came from."""
+    """Return the data with its inputs sorted, and where each came from.
+
+    `data.x` is sorted in place, since it can be most of the memory.
+    """
     order = np.argsort(stream(data.seed, "order").normal(size=len(data.y)) @ data.x, kind="stable")
+    for block in np.array_split(data.x, 1 + data.x.size // _BLOCK_CELLS):
+        block[:] = block[:, order]
     _, firsts, source = np.unique(data.sources[order], return_index=True, return_inverse=True)
     return replace(
         data,
-        x=data.x.take(order, axis=1),
         continuous=data.continuous[order],
         sources=firsts[source],
         familiar=data.familiar[:, order],

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints, Singles
+from errband.core.arrays import Floats, Ints, Singles, SmallInts
 from errband.core.random import stream
 from errband.core.replicates import number_settings
 from errband.inference.default.experts.metric_tuning import Schedule, tune_metric, warp_pieces
@@ -26,7 +26,8 @@ def suits(task: Task) -> bool:
     """It is made of rows, so it is no part of a model that must hold none."""
     if task.pools is not None or task.x.shape[1] > _MOST_INPUTS:
         return False
-    learnt = (np.intersect1d(task.training(fold), _kept(task)) for fold in task.fold_numbers)
+    kept = _kept(task)
+    learnt = (_learnt(task, kept, fold) for fold in task.fold_numbers)
     return all(len(_merged(task, rows)[1]) >= _FEWEST_SETTINGS for rows in learnt)
 
 
@@ -46,7 +47,7 @@ def _fit_fold(task: Task, ramps: Ramps, kept: Ints, fold: int) -> tuple[Metric, 
 
     A lone row is hidden by itself, so that its neighbours are as near as a new row's will be.
     """
-    x, y, counts, _ = _merged(task, np.intersect1d(task.training(fold), kept))
+    x, y, counts, _ = _merged(task, _learnt(task, kept, fold))
     plan = _LARGE_PLAN if len(y) > _LARGE else _SMALL_PLAN
     work = task.settings.metric_work  # less is a shorter descent, and more is a steadier one
     plan = Schedule(round(plan.steps * min(work, 1)), round(plan.blocks * max(work, 1)), plan.size)
@@ -62,10 +63,10 @@ def _fit_fold(task: Task, ramps: Ramps, kept: Ints, fold: int) -> tuple[Metric, 
 
 def _member(
     task: Task, ramps: Ramps, metrics: tuple[Metric, ...], rows: Ints
-) -> tuple[Neighbours, Ints]:
+) -> tuple[Neighbours, SmallInts]:
     """Return a member that holds `rows`, and the place in it of each row of the task, or -1."""
     x, y, counts, setting = _merged(task, rows)
-    places = np.full(len(task.y), -1)
+    places = np.full(len(task.y), -1, np.int32)
     places[rows] = setting
     count = min(task.settings.neighbours, len(y) - 1)
     return Neighbours(ramps, metrics, x, y, counts, count, _SLACK, _PRIOR_ROWS), places
@@ -75,7 +76,16 @@ def _merged(task: Task, rows: Ints) -> tuple[Singles, Floats, Floats, Ints]:
     """Return the distinct inputs, their mean targets and counts, and which of them each row is."""
     setting = number_settings(task.x[rows], stream(task.seed, "settings"))
     _, first, counts = np.unique(setting, return_index=True, return_counts=True)
-    return task.x[rows[first]], np.bincount(setting, task.y[rows]) / counts, counts * 1.0, setting
+    return (
+        task.x[rows[first]],
+        np.bincount(setting, task.y[rows]) / counts,
+        counts.astype(np.float64),
+        setting,
+    )
+
+
+def _learnt(task: Task, kept: Ints, fold: int) -> Ints:
+    return np.setdiff1d(kept[task.folds[kept] != fold], task.paired(fold))
 
 
 def _kept(task: Task) -> Ints:

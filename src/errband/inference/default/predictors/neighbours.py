@@ -92,7 +92,7 @@ class Neighbours:
         noise = np.exp(2 * log_noise).mean(axis=0)
         return Prediction(location.mean(axis=0), variance.mean(axis=0), np.log(noise) / 2)
 
-    def predict_left_out(self, x: Array, own: Ints) -> Prediction:
+    def predict_left_out(self, x: Array, own: Array) -> Prediction:
         """Predict by the first metric, each row without the stored row `own`, which may be -1."""
         return self._kriged(0, self.ramps.apply(x), own).prediction
 
@@ -128,7 +128,7 @@ class Neighbours:
         )
         counts = np.bincount(at.ravel(), np.r_[self.counts, np.ones(len(y))])
         totals = np.bincount(at.ravel(), np.r_[self.counts * self.y, y])
-        return replace(self, x=x, y=totals / counts, counts=counts)
+        return replace(self, x=x, y=totals / counts, counts=counts.astype(np.float64))
 
     @cached_property
     def _indexes(self) -> list[tuple[Singles, KDTree, Floats]]:
@@ -141,7 +141,7 @@ class Neighbours:
             indexes.append((points, tree, metric.noise_variance / self.counts))
         return indexes
 
-    def _kriged(self, at: int, ramps: Singles, own: Ints | None = None) -> _Kriged:
+    def _kriged(self, at: int, ramps: Singles, own: Array | None = None) -> _Kriged:
         metric, (known, tree, noise), k = self.metrics[at], self._indexes[at], self.neighbours
         asked = metric.embed(ramps)
         near = tree.query(metric.searched(asked), k + (own is not None), self.slack)[1]
