@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from errband import ErrbandError, ErrbandRegressor, ErrbandWarning, check, read_table
+from errband.inference.default import fitting
 from errband.inference.folds import assign_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
@@ -298,7 +299,9 @@ def test_the_middle_of_a_very_wide_gap_is_flagged_but_not_between_a_designs_leve
     assert fit(x, y).flags([[25, 5, 0], [3, 5, 0]]).tolist() == ["in_gap:x0", ""]
 
 
-def test_copied_rows_add_no_evidence():
+def test_copied_rows_add_no_evidence(monkeypatch):
+    # More rows may sort the inputs in another order, which acts as another seed would.
+    monkeypatch.setattr(fitting, "in_own_order", lambda data: (data, np.arange(data.x.shape[1])))
     x, y = wavy(315, 15)
     once, rows = fit(x[:15], y[:15]), np.tile(np.arange(15), 20)
     with pytest.warns(ErrbandWarning, match="285 of the 300 rows .* allow_repeats"):

@@ -58,7 +58,7 @@ def test_insurance_has_true_tails(shared):
 
 def test_the_quietest_and_the_noisiest_rows_are_both_covered():
     x, y = rows("uneven", 4000, 9)
-    inside = np.mean([fit(*rows("uneven", 300, s)).predict_dist(x).covers(y) for s in range(3)], 0)
+    inside = np.mean([fit(*rows("uneven", 300, s)).predict_dist(x).covers(y) for s in range(6)], 0)
     assert 0.82 < inside[x[:, 2] < 0.2].mean() < 0.96
     assert 0.82 < inside[x[:, 2] > 0.8].mean() < 0.96
 
