@@ -28,6 +28,7 @@ nav:
       - time.md
       - choosing.md
       - checking.md
+      - designing.md
       - suggesting.md
       - ecosystem.md
   - Methods:
