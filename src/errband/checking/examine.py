@@ -10,7 +10,7 @@ import numpy as np
 from errband.checking import holdouts
 from errband.checking.batches import find_batches
 from errband.checking.holdouts import Plan, Replicates
-from errband.checking.influence import shuffled_errors, trace_effect, used_columns
+from errband.checking.influence import shuffled_errors
 from errband.checking.refits import FEWEST_GROUPS, Predictions, Predictor, refit
 from errband.checking.result import Findings
 from errband.checking.segments import MOST_VALUES, score_segments
@@ -25,6 +25,7 @@ from errband.core.random import stream
 from errband.estimators.base import BaseRegressor
 from errband.estimators.baselines import BaselineRegressor
 from errband.estimators.default import ErrbandRegressor
+from errband.estimators.effects import trace_effect, used_columns
 from errband.estimators.inputs import (
     check_within,
     gather_rows,

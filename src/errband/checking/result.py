@@ -1,13 +1,13 @@
 """What a check found."""
 
-import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from errband.checking.influence import Effect
 from errband.checking.refits import Predictions
 from errband.checking.statistics import Coverage
 from errband.core.arrays import Ints
+from errband.estimators.effects import Effect
+from errband.report.numbers import plain_values
 from errband.tables.table import Table
 
 
@@ -136,7 +136,7 @@ class CheckResult:
         >>> result.to_dict()["scheme"]
         'folds'
         """
-        return _plain(asdict(self))
+        return plain_values(asdict(self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,11 +154,3 @@ class Findings:
     splits: list[str]
     importance: dict[str, float] = field(default_factory=dict)
     effects: tuple[Effect, ...] = ()
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -4,6 +4,7 @@ from errband.checking.report import plots as plots
 from errband.checking.report.text import check_grids, opening
 from errband.checking.result import Findings
 from errband.checking.verdict import TRUSTWORTHY
+from errband.report.effects import effects_plot
 from errband.report.images import inline_figure
 from errband.report.page import element, escape, page, paragraph
 
@@ -44,7 +45,7 @@ def check_page(findings: Findings) -> str:
         ),
         "Calibration": (plots.calibration_plot(found), calibration, coverage),
         "Which inputs matter": (plots.importance_plot(findings.importance), importance, ""),
-        "Effects of the inputs": (plots.effects_plot(findings.effects, target), effects, ""),
+        "Effects of the inputs": (effects_plot(findings.effects, target), effects, ""),
     }
     return page(
         f"Can the predictions of {target} be trusted?",

@@ -5,6 +5,7 @@ from itertools import chain
 
 from errband.checking.result import CheckResult, Scores
 from errband.checking.statistics import Coverage
+from errband.report.numbers import rounded
 from errband.report.tabular import Row, Tabular
 
 _WIDTH = 100
@@ -41,7 +42,7 @@ def _accuracy(result: CheckResult) -> Tabular:
         "guessing the mean": result.baselines["mean"],
     }
     rows = tuple(
-        Row((name, _figure(s.rmse), f"{s.log_likelihood:.2f}", _figure(s.crps)))
+        Row((name, rounded(s.rmse), f"{s.log_likelihood:.2f}", rounded(s.crps)))
         for name, s in scores.items()
     )
     note = (
@@ -71,7 +72,7 @@ def _claims(result: CheckResult) -> Tabular:
 def _segments(result: CheckResult) -> Tabular:
     rows = []
     for name, part in result.segments.items():
-        totals = (_figure(part.actual, 4), _figure(part.expected, 4), _figure(part.sd, 2))
+        totals = (rounded(part.actual, 4), rounded(part.expected, 4), rounded(part.sd, 2))
         rows.append(Row((name[:40], f"{part.coverage.count:,}", *_share(part.coverage), *totals)))
     header = ("", "predictions", "inside", "95% confidence", "actual total", "expected", "sd")
     return Tabular("Segments", header, tuple(rows), "The sd of a total is for independent rows.")
@@ -79,7 +80,7 @@ def _segments(result: CheckResult) -> Tabular:
 
 def _batches(*results: CheckResult) -> Tabular:
     rows = tuple(
-        Row((r.description, _figure(r.rmse), f"{r.log_likelihood:.2f}", f"{r.coverage:.1%}"))
+        Row((r.description, rounded(r.rmse), f"{r.log_likelihood:.2f}", f"{r.coverage:.1%}"))
         for r in results
     )
     return Tabular("Known and new batches", ("", "RMSE", "log likelihood", "inside"), rows)
@@ -96,12 +97,7 @@ def _worst(result: CheckResult) -> Tabular:
         size = max(abs(miss.lower), abs(miss.upper)) / max(miss.upper - miss.lower, 1e-300)
         digits = min(2 + len(f"{size:.0f}"), 15)
         values = (miss.measured, miss.prediction, miss.lower, miss.upper)
-        measured, mean, lower, upper = (_figure(value, digits) for value in values)
+        measured, mean, lower, upper = (rounded(value, digits) for value in values)
         rows.append(Row((str(miss.row), measured, mean, f"{lower} to {upper}", f"{miss.sds:+.1f}")))
     header = ("row", "measured", "predicted", "90% interval", "error in sds")
     return Tabular("Worst-predicted rows", header, tuple(rows))
-
-
-def _figure(value: float, digits: int = 3) -> str:
-    text = f"{value:.{digits}g}"
-    return f"{float(text):,.0f}" if "e+" in text and abs(value) < 1e12 else text
