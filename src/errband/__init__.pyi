@@ -2,6 +2,7 @@ from .checking.check import check as check
 from .checking.result import CheckResult as CheckResult
 from .core.errors import ErrbandError as ErrbandError
 from .core.errors import ErrbandWarning as ErrbandWarning
+from .distributions.joint import JointPredictive as JointPredictive
 from .distributions.predictive import Predictive as Predictive
 from .estimators.backprop import BackpropRegressor as BackpropRegressor
 from .estimators.default import ErrbandRegressor as ErrbandRegressor
