@@ -71,7 +71,11 @@ def _file_and_target(name: str, target: str | None) -> tuple[Path, str]:
 
 def _load_own(path: Path, target: str, reading: Mapping[str, Any]) -> Dataset:
     table = read_table(path, target=target, **reading)
-    y, target = read_target(table, target).numbers, table.column(target).name
+    column = table.column(target)
+    if column.side is not None:
+        problem = "is a limit, and a benchmark scores exact values. Give --censored."
+        raise table.origin.error(column, column.side != 0, problem)
+    y, target = read_target(table, target).numbers, column.name
     kept = np.flatnonzero(~np.isnan(y))
     if len(kept) < FEWEST_ROWS:
         raise ErrbandError(

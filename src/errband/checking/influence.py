@@ -1,6 +1,5 @@
 """Which inputs matter: how much the held-out RMSE grows when an input's values are shuffled."""
 
-
 import numpy as np
 
 from errband.checking.refits import Predictor

@@ -35,6 +35,11 @@ _READING: dict[str, dict[str, Any]] = {
         "type": click.Choice(["limit", "blank"]),
         "help": "Read a value such as <0.01 as its limit, or as a blank.",
     },
+    "limit": {
+        "metavar": "[TARGET=]X",
+        "multiple": True,
+        "help": "The detection limit that <LOD and n.d. stand for. Repeatable.",
+    },
     "percent": {
         "type": click.Choice(["fraction", "points"]),
         "help": "Among percentages, read a bare 0.8 as 80%, or as 0.8%.",

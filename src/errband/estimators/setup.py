@@ -177,7 +177,7 @@ def prepare(
     )
     ends = (target.centre + sds * target.scale for sds in (-2, 2))
     setup = Setup(
-        schema=replace(schema, target=TargetRange(target.name or "", *ends)),
+        schema=replace(schema, targets=(TargetRange(target.name or "", *ends),)),
         inputs=inputs,
         farthest=_FARTHEST,
         unknown=UnknownValues.for_columns(len(schema.fields)),

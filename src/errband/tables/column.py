@@ -13,7 +13,7 @@ from errband.core.errors import ErrbandError
 RAW, TEXT, NUMBER, DATE = "raw", "text", "number", "date"
 MILLISECONDS_A_DAY = 86_400_000
 MOST_DAYS = 1e11  # that a count of milliseconds can hold
-_ROW_PARTS = ("values", "unread", "offsets", "na")
+_ROW_PARTS = ("values", "unread", "offsets", "na", "side", "sd")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,7 @@ class Column:
     `unread` marks cells that held something other than an exact value. A date is the time on a
     clock that is `offsets` minutes ahead of UTC, with NaN where the cell did not say. `na` marks
     the blanks of a text column that were written `NA`, which a model may know as a level.
+    `side` is -1 for a number written `<0.05` and 1 for `>100`, and `sd` is the 0.4 of `12.3 ± 0.4`.
     """
 
     name: str
@@ -38,6 +39,8 @@ class Column:
     unread: Bools | None = None
     offsets: Floats | None = None
     na: Bools | None = None
+    side: Floats | None = None
+    sd: Floats | None = None
 
     def __post_init__(self) -> None:
         needed = self.values if self.kind in (NUMBER, DATE) else self.codes
@@ -203,7 +206,7 @@ def join_columns(first: Column, second: Column) -> Column:
             )
             offsets = np.concatenate(list(parts))
         bare = replace(model, name=first.name, codes=None, labels=(), unread=None)
-        return replace(bare, values=values, offsets=offsets)
+        return replace(bare, values=values, offsets=offsets, side=None, sd=None)
     # A raw column has room for plain numbers, but not for dates or for two units.
     upper, lower = (c.spelled_out() if c.kind == DATE or c.unit else c for c in (first, second))
     shifted = np.where(lower.positions < 0, -1, lower.positions + len(upper.labels))

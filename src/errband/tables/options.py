@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from errband.core.errors import ErrbandError
 from errband.core.options import check_choice, option
@@ -37,6 +38,7 @@ class ReadOptions:
     missing: tuple[str, ...] = ()
     censored: str | None = None
     percent: str | None = None
+    limit: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -83,8 +85,15 @@ def declared_missing(
     missing: str | float | Iterable[str | float], earlier: tuple[str, ...]
 ) -> tuple[str, ...]:
     """Join the values declared missing now to those declared earlier, as in training."""
-    values = [missing] if isinstance(missing, str | int | float) else missing
-    return tuple(dict.fromkeys([*earlier, *map(str, values)]))
+    return tuple(dict.fromkeys([*earlier, *as_entries(missing)]))
+
+
+def as_entries(given: Any) -> tuple[str, ...]:
+    """Write an option's one value, its list of values or its dict as `[COLUMN=]VALUE` entries."""
+    if isinstance(given, Mapping):
+        return tuple(f"{name}={value}" for name, value in given.items())
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return () if given is None else tuple(map(str, given if several else [given]))
 
 
 def _is_for_files(encoding: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from errband.core.errors import ErrbandError
 from errband.tables import limits
 from errband.tables.cells.interpret import Interpreter, retype
+from errband.tables.cells.undetected import check_limits
 from errband.tables.column import NUMBER, RAW, TEXT
 from errband.tables.columns.schema import Schema
 from errband.tables.files.builders import gather, is_empty
@@ -16,6 +17,7 @@ from errband.tables.options import (
     IGNORED,
     Expected,
     ReadOptions,
+    as_entries,
     declared_missing,
     expected_of_roles,
 )
@@ -27,7 +29,7 @@ _BLOCK_CELLS = 150_000
 def read_table(
     source: Source,
     *,
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     roles: Mapping[str, str] | None = None,
     merge_case: bool = False,
     schema: Schema | None = None,
@@ -40,6 +42,7 @@ def read_table(
     missing: str | float | Iterable[str | float] = (),
     censored: str | None = None,
     percent: str | None = None,
+    limit: str | float | Mapping[str, str | float] | Iterable[str] | None = None,
 ) -> Table:
     """Read a CSV, TSV, Excel, ODS or Parquet file, packed or not, into typed columns.
 
@@ -50,8 +53,8 @@ def read_table(
     ----------
     source : path or file
         A path, "-" for standard input, or an open file.
-    target : str, optional
-        A column that must hold exact numbers or blanks. It also helps to find the header.
+    target : str or list of str, optional
+        Columns that must hold numbers, limits or blanks. They also help to find the header.
     roles : dict, optional
         How to use the named columns, in place of the guess: "number", "category", "date" or
         "ignored".
@@ -74,9 +77,12 @@ def read_table(
     missing : value or list, optional
         Values that mean a blank, such as -999, or "COLUMN=VALUE" for one column.
     censored : str, optional
-        "limit" reads `<0.01` as 0.01, and "blank" as a blank.
+        "limit" reads `<0.01` as 0.01, and "blank" as a blank. By default a model takes it, in a
+        target, as some value below 0.01.
     percent : str, optional
         In a column of percentages, a bare 0.8 is 80% if "fraction", and 0.8% if "points".
+    limit : float or dict, optional
+        The detection limit that `<LOD` and `n.d.` stand for: in the targets, or by column.
 
     Returns
     -------
@@ -94,12 +100,8 @@ def read_table(
     options = ReadOptions(
         sheet, separator, encoding, header_row, decimal, date_order, declared, censored, percent
     )
-    asked = expected_of_roles(roles or {})
-    if target is not None:
-        if match_names([target], list(asked)) != [None] and (roles or {}).get(target) != NUMBER:
-            raise ErrbandError(f"Column {target!r} is the target, so it cannot have another role.")
-        usual = schema.target.expected if schema and schema.target else Expected(NUMBER)
-        asked[target] = replace(usual, is_target=True)
+    options, targets = replace(options, limit=as_entries(limit)), as_entries(target)
+    asked = expected_of_roles(roles or {}) | _expected_of_targets(targets, roles or {}, schema)
     known = [*asked, *(schema.names if schema and schema.named else ())]
     with open_grid(source, options, known) as grid:
         limits.check_size(grid.about_rows, len(grid.headers), grid.source)
@@ -110,7 +112,7 @@ def read_table(
         names = grid.names(range(len(grid.headers)))
         places = zip(match_names(list(hinted), names), hinted.values(), strict=True)
         wordy = {place for place, wanted in places if wanted.kind != NUMBER}
-        grid.check_formulas(_needed(names, grid.named, target, roles or {}, schema))
+        grid.check_formulas(_needed(names, grid.named, targets, roles or {}, schema))
         columns, origin = gather(grid, grid.blocks(size), options, wordy, range(len(names)))
 
     kept = [at for at, c in enumerate(columns) if tidy(grid.headers[at]) or not is_empty(c)]
@@ -126,8 +128,9 @@ def read_table(
 
     raw = [column for column in columns if column.kind == RAW]
     unneeded = set()
-    if schema and schema.target and schema.target.name:
-        unneeded = {name for name in names if fold(name) != fold(schema.target.name)} - {*expected}
+    if schema and (results := {fold(each.name) for each in schema.targets} - {""}):
+        unneeded = {name for name in names if fold(name) not in results} - {*expected}
+    check_limits(options.limit, names, bool(targets), grid.source)
     typed = iter(Interpreter(options, expected, grid.separator, unneeded).read_whole(raw, origin))
     columns = [next(typed) if column.kind == RAW else column for column in columns]
     if not grid.separator:
@@ -145,15 +148,27 @@ def read_table(
     )
 
 
+def _expected_of_targets(
+    targets: Sequence[str], roles: Mapping[str, str], schema: Schema | None
+) -> dict[str, Expected]:
+    expected = {}
+    for target in targets:
+        if match_names([target], list(roles)) != [None] and roles.get(target) != NUMBER:
+            raise ErrbandError(f"Column {target!r} is the target, so it cannot have another role.")
+        usual = schema.expected_of_target(target) if schema else Expected(NUMBER)
+        expected[target] = replace(usual, is_target=True)
+    return expected
+
+
 def _needed(
     names: Sequence[str],
     named: bool,
-    target: str | None,
+    targets: Sequence[str],
     roles: Mapping[str, str],
     schema: Schema | None,
 ) -> set[int | None]:
     """Return the positions of the columns that a model will use."""
     every = {field.name: field.role for field in schema.fields} if schema and named else {}
-    every = (every or dict.fromkeys(names, "")) | dict(roles) | ({target: NUMBER} if target else {})
+    every = (every or dict.fromkeys(names, "")) | dict(roles) | dict.fromkeys(targets, NUMBER)
     dropped = [name for name, role in every.items() if role == IGNORED]
     return set(match_names(list(every), names)) - set(match_names(dropped, names))

@@ -80,9 +80,9 @@ def read_chunks(
         inputs = {at: field.name for at, field in fields.items()}
         expected = {field.name: field.expected for field in fields.values()}
         results = {}  # they pass through to the output, from which `update` may read them
-        if (target := schema.target) and target.name not in expected:
-            (at,) = match_names([target.name], names)
-            if at is not None and kept[at] not in inputs:
+        places = match_names([target.name for target in schema.targets], names)
+        for target, at in zip(schema.targets, places, strict=True):
+            if at is not None and kept[at] not in inputs and target.name not in expected:
                 results[kept[at]], expected[target.name] = target.name, target.expected
 
         def raw(block: Block, wanted: dict[int, str]) -> tuple[list[Column], Origin]:

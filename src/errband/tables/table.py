@@ -16,7 +16,7 @@ from errband.tables.cells.frames import array_column, array_names, frame_columns
 from errband.tables.cells.interpret import retype
 from errband.tables.cells.number_columns import refuse_unread_target
 from errband.tables.column import NUMBER, TEXT, Column, join_columns
-from errband.tables.findings import Origin
+from errband.tables.findings import Findings, Origin
 from errband.tables.names import find_name, match_names
 from errband.tables.options import Expected, declared_missing
 
@@ -294,11 +294,17 @@ def as_table(data: Any) -> Table:
 
 
 def read_target(table: Table, name: str) -> Column:
-    """Return a column as finite numbers, with NaN where it is blank."""
+    """Return a column as finite numbers, with NaN where it is blank, and any `side` and `sd`."""
     expected = Expected(NUMBER, is_target=True)
     (column,) = retype([table.column(name)], [expected], table.origin, table.missing, table.percent)
     refuse_unread_target(column, table.origin)
     refuse_infinite(column, table.origin)
+    findings = Findings()
+    if column.side is not None:
+        findings.cells(table.origin, column, column.side != 0, "limits are taken as censored")
+    if column.sd is not None:
+        findings.cells(table.origin, column, column.sd >= 0, "errors are taken as one sd")
+    findings.report(table.origin.source)
     return column
 
 

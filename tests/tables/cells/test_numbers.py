@@ -144,8 +144,8 @@ def test_a_stated_error_is_left_off_and_reported():
     assert "'~5' in row 3" in notices
 
 
-@pytest.mark.parametrize(("cell", "advice"), [("<0.01", "censored"), ("failed", "missing")])
-def test_the_target_must_be_exact(cell, advice):
+@pytest.mark.parametrize(("cell", "advice"), [("<LOD", "limit"), ("failed", "missing")])
+def test_the_target_must_be_a_number(cell, advice):
     with pytest.raises(ErrbandError, match=f"column 'x', row 4.*{advice}"):
         read(one_column([1, 2, cell, 4]), target="x")
 

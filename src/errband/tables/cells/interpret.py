@@ -13,6 +13,7 @@ from errband.tables.cells.date_columns import DateCells, on_training_clock
 from errband.tables.cells.kinds import choose_kind
 from errband.tables.cells.number_columns import NumberCells, NumberSpelling
 from errband.tables.cells.respelling import plain_date, plain_number, plain_percentage
+from errband.tables.cells.undetected import declared_limit
 from errband.tables.cells.units import PERCENT
 from errband.tables.column import DATE, NUMBER, RAW, TEXT, Column
 from errband.tables.findings import Findings, Origin
@@ -147,8 +148,10 @@ class Interpreter:
         expected = self._expected[column.name]
         if expected.kind == TEXT:
             return None
-        reader = NumberCells if expected.kind == NUMBER else DateCells
-        return reader(column, self._blanks(column), expected, origin)
+        if expected.kind == DATE:
+            return DateCells(column, self._blanks(column), expected, origin)
+        undetected = declared_limit(self._options.limit, column.name, expected.is_target)
+        return NumberCells(column, self._blanks(column), expected, origin, undetected)
 
     def _read(self, column: Column, cells: Cells, findings: Findings) -> Column:
         spelling = self._spellings[column.name]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from errband.tables.cells.units import CURRENCY, PERCENT, could_be_unit, is_known, normal_unit
 
-LIMIT, ROUGH = "limit", "rough"
+LIMIT, ROUGH, SPREAD = "limit", "rough", "spread"
+_SIDES = {"<": -1, "≤": -1, ">": 1, "≥": 1}
 _EXACT_DIGITS = 16
 _MAGNITUDES = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9}  # after a currency sign
 
@@ -21,7 +22,8 @@ _NUMBER = re.compile(
     (?P<digits>\d+(?:[.,' ]\d+)*(?:\.(?!\w))?|[.,]\d+)
     (?:[eE](?P<power>[-+]?\d{{1,4}})|[dD](?P<fortran>[-+]\d\d)
       |\ ?[x×*·]\ ?10(?:\^|\*\*|(?=[⁻⁺⁰¹²³⁴-⁹]))(?P<raised>[-+⁻⁺]?[\d⁰¹²³⁴-⁹]{{1,3}}))?
-    (?P<spread>\ ?(?:±|\+/-|\+-)\ ?[\d.,]+|\(\d+\)|\*+)?(?P<or_more>\+(?=\ |$))?
+    (?P<spread>\ ?(?:±|\+/-|\+-)\ ?(?P<sd>[\d.,]+)(?:[eE](?P<sd_power>[-+]?\d{{1,3}}))?
+      |\((?P<last_digits>\d+)\)|\*+)?(?P<or_more>\+(?=\ |$))?
     (?P<after>[-)]?)(?P<gap>\ ?)(?P<unit>[^\d\s-].{{0,15}}?)??(?P<close>\)?)""",
     re.VERBOSE,
 )
@@ -31,6 +33,7 @@ _GROUPED = re.compile(
     r"|[1-9]\d{0,3}(\D)\d{4}(?:\3\d{4})*"
 )
 _STATUS = re.compile(r" \(?(?i:provisional|preliminary|estimated|revised)\)?$")
+_UNIT_TWICE = re.compile(r"(?<=\d) ?([^\d ±+]+)(?= ?(?:±|\+/?-) ?[\d.,]+ ?\1$)")  # `4% ± 1%`
 _NO_CENTS = re.compile(r"(?<=\d)[.,]-+(?= |$)")
 _WORDS = {"true": 1.0, "false": 0.0, "inf": inf, "infinity": inf, "∞": inf}
 _WORDS |= {"+inf": inf, "-inf": -inf, "-infinity": -inf, "-∞": -inf}
@@ -44,11 +47,16 @@ class Reading(NamedTuple):
     unit: str = ""
     qualifier: str = ""
     likely: str = ""  # the mark to believe where both make sense, and nothing else decides
+    side: int = 0  # of a limit: -1 if the truth is below it, and 1 if above
+    sd: tuple[float, float] = (nan, nan)  # a stated error, under each mark
 
     def value(self, mark: str) -> float:
         """Return the value under `mark`, or under the other mark if only that one fits."""
-        first, second = (self.point, self.comma) if mark == "." else (self.comma, self.point)
-        return first if first == first else second
+        return _under(mark, self.point, self.comma)
+
+    def spread(self, mark: str) -> float:
+        """Return the stated error likewise, or NaN."""
+        return _under(mark, *self.sd)
 
     @property
     def needs(self) -> str:
@@ -56,6 +64,11 @@ class Reading(NamedTuple):
         if self.point == self.comma:
             return ""
         return "." if self.comma != self.comma else "," if self.point != self.point else "?"
+
+
+def _under(mark: str, point: float, comma: float) -> float:
+    first, second = (point, comma) if mark == "." else (comma, point)
+    return first if first == first else second
 
 
 @lru_cache(maxsize=1 << 16)
@@ -72,13 +85,15 @@ def parse_number(label: str) -> Reading | None:
     if (word := _WORDS.get(text.casefold())) is not None:
         return Reading(word, word)
     plain = _STATUS.sub("", text).rstrip(_FLAGS).rstrip()
-    match = _NUMBER.fullmatch(_NO_CENTS.sub("", plain))
+    match = _NUMBER.fullmatch(_UNIT_TWICE.sub("", _NO_CENTS.sub("", plain)))
     return _reading(match, flagged=plain != text) if match else None
 
 
 def _reading(match: re.Match[str], flagged: bool) -> Reading | None:
     digits, unit = match["digits"], normal_unit(match["unit"] or match["currency"] or "")
     signs = re.sub(r"[^-+()]", "", match["before"] + match["after"] + match["close"])
+    if match["sd"] and signs in ("(-)", "(+)"):
+        signs = signs[1]
     if signs not in ("", "+", "-", "()") or (digits.isdigit() and _is_code(match[0])):
         return None
     magnitude = _MAGNITUDES.get(unit, 0) if match["currency"] or unit == "k" else 0
@@ -94,16 +109,31 @@ def _reading(match: re.Match[str], flagged: bool) -> Reading | None:
         if not fits or match["currency"] or (match["after"] == "-" and not match["gap"]):
             return None
     power = match["power"] or match["fortran"] or match["raised"] or "0"
-    exponent = int(power.translate(_SUPERSCRIPTS)) + magnitude - 2 * (unit == PERCENT)
-    sign = "-" if signs in ("-", "()") else ""
+    shift = magnitude - 2 * (unit == PERCENT)
+    exponent = int(power.translate(_SUPERSCRIPTS)) + shift
+    # Brackets are an accountant's minus, except in `(12.3 ± 0.4) mg`.
+    sign = "-" if signs == "-" or (signs == "()" and not match["sd"]) else ""
     spellings = (_ungrouped(digits, mark) for mark in ".,")
     point, comma = (float(f"{sign}{plain}e{exponent}") if plain else nan for plain in spellings)
     if point != point and comma != comma:
         return None
     qualifier = match["qualifier"] or (">" if match["or_more"] else "")
-    rough = qualifier or match["spread"] or flagged
-    kind = LIMIT if qualifier[:1] in tuple("<>≤≥") else ROUGH if rough else ""
-    return Reading(point, comma, unit, kind, _likely_mark(digits, unit, power))
+    side = _SIDES.get(qualifier[:1], 0)
+    sd = (_stated_error(match, ".", exponent, shift), _stated_error(match, ",", exponent, shift))
+    rough = ROUGH if qualifier or match["spread"] or flagged else ""
+    kind = LIMIT if side else SPREAD if sd[0] >= 0 or sd[1] >= 0 else rough
+    return Reading(point, comma, unit, kind, _likely_mark(digits, unit, power), side, sd)
+
+
+def _stated_error(match: re.Match[str], mark: str, exponent: int, shift: int) -> float:
+    """Read the 0.4 of `12.3 ± 0.4` or of `12.3(4)`. The unit moves its point by `shift` places."""
+    if match["last_digits"] and (plain := _ungrouped(match["digits"], mark)):
+        decimals = len(plain.partition(".")[2])
+        # After a whole number, brackets as often hold a count or a footnote.
+        return float(f"{match['last_digits']}e{exponent - decimals}") if decimals else nan
+    if match["sd"] and match["sd"].strip(".,") and (plain := _ungrouped(match["sd"], mark)):
+        return float(f"{plain}e{int(match['sd_power'] or 0) + shift}")
+    return nan
 
 
 def _is_code(text: str) -> bool:

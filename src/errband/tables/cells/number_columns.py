@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from errband.core.arrays import Array, Bools, Floats
-from errband.core.options import reading_option, role_option
+from errband.core.options import reading_option, role_option, spelled
 from errband.tables.cells.blanks import Blanks
 from errband.tables.cells.date_cells import parse_hours
 from errband.tables.cells.kinds import STRAY_SHARE, are_codes
-from errband.tables.cells.number_cells import LIMIT, ROUGH, Reading, parse_number
+from errband.tables.cells.number_cells import LIMIT, ROUGH, SPREAD, Reading, parse_number
 from errband.tables.cells.percentages import how_to_settle, likelier_reading
+from errband.tables.cells.undetected import is_undetected
 from errband.tables.cells.units import PERCENT, factor
 from errband.tables.column import NUMBER, Column
 from errband.tables.findings import Findings, Origin
@@ -41,9 +42,19 @@ def shown_mark(needs: Iterable[str]) -> str:
 
 
 class NumberCells:
-    """The cells of one raw column, each read in every way that fits it."""
+    """The cells of one raw column, each read in every way that fits it.
 
-    def __init__(self, column: Column, blanks: Blanks, expected: Expected, origin: Origin) -> None:
+    `undetected` is the reading of a cell such as `n.d.`, if the user has given one.
+    """
+
+    def __init__(
+        self,
+        column: Column,
+        blanks: Blanks,
+        expected: Expected,
+        origin: Origin,
+        undetected: Reading | None = None,
+    ) -> None:
         self.column, self.blanks, self.expected, self.origin = column, blanks, expected, origin
         labels = [tidy(label) for label in column.labels]
         self._filled = [not blanks.among_numbers(label) for label in labels]
@@ -51,6 +62,9 @@ class NumberCells:
             (parse_number(label) or _time(label)) if filled else None
             for label, filled in zip(labels, self._filled, strict=True)
         ]
+        for at, label in enumerate(labels if undetected else ()):
+            if self._filled[at] and is_undetected(label):
+                self._readings[at] = undetected
         self._needs = [reading.needs if reading else "" for reading in self._readings]
         self._units = [reading.unit if reading else "" for reading in self._readings]
         self.own_mark = shown_mark(self._needs)
@@ -90,7 +104,8 @@ class NumberCells:
         def note(cells: Bools, what: str) -> None:
             findings.cells(self.origin, column, cells, what)
 
-        values = self._values(spelling.mark)
+        values, stated = self._values(spelling.mark), self._qualified(SPREAD)
+        sd = self._each(lambda reading: reading.spread(spelling.mark)) if stated.any() else None
         factors = {each: factor(each, unit) or np.nan for each in {*self._units, column.unit}}
         factors |= {"": spelling.bare_scale}
         if unit == PERCENT:
@@ -101,22 +116,25 @@ class NumberCells:
             scaled = scale != 1
             with np.errstate(over="ignore"):  # infinity is refused later, with its row
                 values = np.where(scaled, _rounded(values * scale), values)
+                sd = None if sd is None else sd * scale
         foreign = self.foreign_units(spelling)
         pairs = zip(self._filled, self._readings, strict=True)
         stray = column.spread([filled and not reading for filled, reading in pairs], False)
         limits = self._qualified(LIMIT) & ~foreign
-        unread = stray | foreign | (limits & (options.censored is None))
-        if self.expected.is_target:
-            refuse_unread_target(replace(column, unread=unread), self.origin)
+        censored = limits & (options.censored is None)
+        side = np.where(censored, self._each(lambda r: r.side), 0) if censored.any() else None
+        unread, is_target = stray | foreign | censored, self.expected.is_target
+        if is_target:
+            refuse_unread_target(replace(column, unread=stray | foreign), self.origin)
 
         with_unit = self._by_unit(bool)
         note(stray, "read as blank, not being numbers")
         note(foreign, f"read as blank, not being in {unit}")
-        note(self._qualified(ROUGH), "read as the number alone")
+        note(self._qualified(ROUGH) | (stated & (not is_target)), "read as the number alone")
         if options.censored == "blank":
             values = np.where(limits, np.nan, values)
             note(limits, "limits read as blank")
-        else:
+        elif options.censored or not is_target:
             blanking = reading_option("censored", "blank")
             note(limits, f"limits read as the number itself ({blanking} leaves them out)")
         other = column.spread([need == _OTHER[spelling.mark] for need in self._needs], False)
@@ -132,9 +150,8 @@ class NumberCells:
                     column.name, f"taken to be in training's unit, though marked {unit}"
                 )
             unit = ""
-        return replace(
-            column, kind=NUMBER, values=values, unit=unit, unread=unread if unread.any() else None
-        )
+        column = replace(column, kind=NUMBER, values=values, unit=unit, side=side, sd=sd)
+        return replace(column, unread=unread if unread.any() else None)
 
     def _refuse_codes(self) -> None:
         """Stop at `304L` for a model that took `304` as a number, since the two would be one."""
@@ -164,6 +181,10 @@ class NumberCells:
         written = np.flatnonzero(codes >= 0)
         numbers[written] = np.array(values, dtype=float)[codes[written]]
         return self.blanks.cleared(numbers)
+
+    def _each(self, function: Callable[[Reading], float]) -> Floats:
+        answers = [function(reading) if reading else np.nan for reading in self._readings]
+        return self.column.spread(answers, np.nan)
 
     def _qualified(self, qualifier: str) -> Bools:
         marks = [bool(reading and reading.qualifier == qualifier) for reading in self._readings]
@@ -257,23 +278,27 @@ class NumberCells:
 
 
 def refuse_unread_target(column: Column, origin: Origin) -> None:
-    """Stop at a cell of the target that is not an exact number: any guess would bias the fit."""
-    if column.unread is None or not column.unread.any():
+    """Stop at a cell of the target that is no number and no limit: any guess would bias the fit."""
+    if column.unread is None:
         return
-    reading = parse_number(tidy(column.cell(int(np.argmax(column.unread)))))
-    if reading and reading.qualifier == LIMIT:
+    unread = column.unread if column.side is None else column.unread & (column.side == 0)
+    if not unread.any():
+        return
+    label = tidy(column.cell(int(np.argmax(unread))))
+    if is_undetected(label):
         problem = (
-            f"is a limit, not a measurement. Give {reading_option('censored', 'limit')} to use the "
-            f"number itself, or {reading_option('censored', 'blank')} to leave such rows out."
+            f"names no limit. If it is below a detection limit, give that, in the column's unit, "
+            f"with {spelled('--limit X', 'read_table(limit=X)')}. If it was not measured, give "
+            f"{reading_option('missing', label)}."
         )
-    elif reading:
+    elif parse_number(label):
         problem = "is not in the unit of the other targets. Convert it."
     else:
         problem = (
             "is not a number, and the target must be one. "
             f"Correct it, or declare it with {reading_option('missing')} to leave such rows out."
         )
-    raise origin.error(column, column.unread, problem)
+    raise origin.error(column, unread, problem)
 
 
 def _time(label: str) -> Reading | None:

@@ -24,7 +24,7 @@ from errband.tables.table import Table, refuse_infinite
 
 @dataclass(frozen=True)
 class TargetRange:
-    """The target's name and its usual values, which tell how a later file spells it."""
+    """A target's name and its usual values, which tell how a later file spells it."""
 
     name: str
     low: float
@@ -43,7 +43,7 @@ class Schema:
     fields: tuple[Field, ...]
     named: bool = True
     missing: tuple[str, ...] = ()
-    target: TargetRange | None = None
+    targets: tuple[TargetRange, ...] = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -74,6 +74,12 @@ class Schema:
         """The matrix column that holds the time, if one does."""
         at = [index for index, field in enumerate(self.fields) if field.clock]
         return int(np.searchsorted(self.sources, at[0])) if at else None
+
+    def expected_of_target(self, name: str) -> Expected:
+        """Say what a target should hold in a new file, where a lone one may have any name."""
+        (at,) = match_names([name], [target.name for target in self.targets])
+        at = 0 if len(self.targets) == 1 else at
+        return Expected(NUMBER) if at is None else self.targets[at].expected
 
     def with_clock(self, name: str | None) -> "Schema":
         """Return the schema in which the input `name` holds the time."""
