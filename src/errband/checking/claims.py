@@ -3,8 +3,8 @@
 from scipy.special import bdtr, bdtrc
 
 from errband.checking.result import Claim
-from errband.checking.statistics import estimate_coverage
 from errband.core.arrays import Floats, Ints
+from errband.scoring.statistics import estimate_coverage
 
 _CHANCE = 0.005
 # The stretch of probabilities, and how much less and more than its share it may hold.

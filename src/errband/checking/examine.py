@@ -1,7 +1,6 @@
 """Testing a model on a table, by refits that never see the rows they are scored on."""
 
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +10,8 @@ from errband.checking import holdouts
 from errband.checking.batches import find_batches
 from errband.checking.holdouts import Plan, Replicates
 from errband.checking.influence import shuffled_errors
-from errband.checking.refits import FEWEST_GROUPS, Predictions, Predictor, refit
+from errband.checking.refits import FEWEST_GROUPS, Predictor, refit
 from errband.checking.result import Findings
-from errband.checking.segments import MOST_VALUES, score_segments
 from errband.checking.summary import summarise
 from errband.checking.verdict import with_batches
 from errband.core.arrays import Floats, Ints
@@ -30,16 +28,16 @@ from errband.estimators.inputs import (
     check_within,
     gather_rows,
     measured_rows,
-    one_column,
     read_bounds,
     read_columns,
     to_table,
 )
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
-from errband.estimators.timing import find_drift, read_times, typed, with_time
+from errband.estimators.timing import find_drift, read_times, with_time
 from errband.inference.training_data import HeldOut
-from errband.tables.column import Column
+from errband.scoring.predictions import Predictions
+from errband.scoring.segments import find_segments, read_segments, score_segments
 from errband.tables.columns.roles import IDENTIFIER
 from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
@@ -71,7 +69,7 @@ def examine(
     kept, times = _usable_rows(rows, time)
     check_same_order(X, by, "by")
     whole = to_table(X)
-    segments = None if by is None else _read_by(whole, by).take(kept)
+    segments = None if by is None else read_segments(whole, by).take(kept)
     if time is not None:
         rows = with_time(rows, time, shared.get("roles"))
     rows = rows.take(kept) if len(kept) < len(rows.y) else rows
@@ -110,7 +108,7 @@ def examine(
         second = summarise(apart, again, rows.y, numbers, replicates.count, None)
         result = with_batches(result, second, batches[0])
     if segments is not None:
-        scored = score_segments(segments.take(tested), own, plan.clusters[tested])
+        scored = score_segments(find_segments(segments.take(tested)), own, plan.clusters[tested])
         result = replace(result, segments=scored)
     splits = [split.name for split in plan.splits for _ in split.test]
     findings = Findings(
@@ -136,15 +134,6 @@ def _usable_rows(rows: Rows, time: Any) -> tuple[Ints, Floats | None]:
     if np.ptp(y) == 0:
         raise ErrbandError("The target has the same value in every row: there is nothing to test.")
     return kept, times
-
-
-def _read_by(table: Table, by: Any) -> Column:
-    source = one_column(table, by, "by", "segment labels")
-    with reporting(Muted()), suppress(ErrbandError):  # labels need not read as anything else
-        column = typed(source.columns[0], source)
-        if len(np.unique(column.numbers)) > MOST_VALUES:  # a few, such as 1.1 and 1.10, are labels
-            return column
-    return source.columns[0]
 
 
 def _test(

@@ -1,13 +1,12 @@
 """Fitting a model afresh on some rows, and recording what it says of the others."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Self, TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
 
-from errband.core.arrays import Bools, Floats
+from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
@@ -17,40 +16,8 @@ from errband.inference.default.forward_fitting import FEWEST_EARLIER
 from errband.tables.columns.schema import infer_schema
 from errband.tables.table import Table
 
-LEVEL = 0.9
 FEWEST_GROUPS = 3  # that the default model can calibrate on
 Predictor: TypeAlias = Callable[[Table], Predictive]
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """Held-out predictions. `pit` is the predicted chance of a value below the measured one."""
-
-    measured: Floats
-    mean: Floats
-    median: Floats
-    sd: Floats
-    lower: Floats
-    upper: Floats
-    pit: Floats
-    log_density: Floats
-    crps: Floats
-
-    @classmethod
-    def of(cls, dist: Predictive, y: Floats, rng: np.random.Generator) -> Self:
-        """Score one refit's predictions."""
-        summary = (dist.mean(), dist.ppf(0.5), dist.std(), *dist.interval(LEVEL))
-        return cls(y, *summary, dist.pit(y, rng), dist.logpdf(y), dist.crps(y))
-
-    @property
-    def inside(self) -> Bools:
-        """Which rows lie inside their intervals, with any mass at a bound shared out."""
-        return np.abs(self.pit - 0.5) <= LEVEL / 2
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """Put the predictions of several refits end to end."""
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
 
 def refit(model: Any, rows: Rows, seed: int) -> Predictor:

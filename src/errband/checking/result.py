@@ -3,11 +3,12 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from errband.checking.refits import Predictions
-from errband.checking.statistics import Coverage
 from errband.core.arrays import Ints
 from errband.estimators.effects import Effect
 from errband.report.numbers import plain_values
+from errband.scoring.predictions import Predictions
+from errband.scoring.segments import Segment
+from errband.scoring.statistics import Coverage
 from errband.tables.table import Table
 
 
@@ -39,16 +40,6 @@ class Claim:
     claimed: float
     found: Coverage
     holds: bool
-
-
-@dataclass(frozen=True)
-class Segment:
-    """One segment's coverage, its actual and expected totals, and their sd for independent rows."""
-
-    coverage: Coverage
-    actual: float
-    expected: float
-    sd: float
 
 
 @dataclass(frozen=True, eq=False)

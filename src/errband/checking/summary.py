@@ -6,13 +6,13 @@ import numpy as np
 
 from errband.checking.claims import judge_claims
 from errband.checking.holdouts import Plan
-from errband.checking.refits import Predictions
 from errband.checking.result import CheckResult, Miss, Scores
-from errband.checking.statistics import clearly_smaller, estimate_coverage
 from errband.checking.verdict import ADVICE, NARROW, decide
 from errband.core.arrays import Floats, Ints
 from errband.core.options import option
 from errband.evaluation.metrics import root_mean_square
+from errband.scoring.predictions import Predictions
+from errband.scoring.statistics import clearly_smaller, estimate_coverage
 
 _WORST_ROWS = 5
 _FEWEST_FOR_PARTS = 10

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import starmap
 
 from errband.checking.result import CheckResult, Claim
-from errband.checking.statistics import Coverage
 from errband.core.options import option
+from errband.scoring.statistics import Coverage
 
 NO_GAIN, NARROW, WIDE = "no better than the mean", "too narrow", "too wide"
 TRUSTWORTHY, UNSURE = "trustworthy", "too few rows to tell"

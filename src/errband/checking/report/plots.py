@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import binom
 
-from errband.checking.refits import Predictions
 from errband.core.random import stream
 from errband.report.images import COLOURS, GREY, literal, panels
+from errband.scoring.predictions import Predictions
 
 MOST_POINTS, MOST_BARS = 1000, 20
 

@@ -4,9 +4,10 @@ import textwrap
 from itertools import chain
 
 from errband.checking.result import CheckResult, Scores
-from errband.checking.statistics import Coverage
 from errband.report.numbers import rounded
 from errband.report.tabular import Row, Tabular
+from errband.scoring.statistics import Coverage
+from errband.scoring.text import segments_grid, share_cells
 
 _WIDTH = 100
 
@@ -30,7 +31,7 @@ def opening(result: CheckResult) -> str:
 def check_grids(result: CheckResult) -> tuple[list[Tabular], list[Tabular], list[Tabular]]:
     """The tables of accuracy, of calibration and of the worst rows."""
     calibration = [_coverage(result), _claims(result)]
-    calibration += [_segments(result)] if result.segments else []
+    calibration += [segments_grid("Segments", result.segments)] if result.segments else []
     calibration += [_batches(result, result.batches)] if result.batches else []
     return [_accuracy(result)], calibration, [_worst(result)]
 
@@ -55,27 +56,18 @@ def _accuracy(result: CheckResult) -> Tabular:
 def _coverage(result: CheckResult) -> Tabular:
     overall = Coverage(result.tested, result.coverage, *result.coverage_interval)
     parts = {"all": overall} | result.coverage_by
-    rows = tuple(Row((name, f"{part.count:,}", *_share(part))) for name, part in parts.items())
+    rows = tuple(Row((name, f"{part.count:,}", *share_cells(part))) for name, part in parts.items())
     header = ("", "predictions", "inside", "95% confidence interval")
     return Tabular("Coverage of the 90% intervals", header, rows)
 
 
 def _claims(result: CheckResult) -> Tabular:
     rows = tuple(
-        Row((name, f"{c.claimed:.0%}", *_share(c.found), "yes" if c.holds else "NO"))
+        Row((name, f"{c.claimed:.0%}", *share_cells(c.found), "yes" if c.holds else "NO"))
         for name, c in result.claims.items()
     )
     header = ("", "claimed", "found", "95% confidence interval", "near enough")
     return Tabular("Other levels, and the tails", header, rows)
-
-
-def _segments(result: CheckResult) -> Tabular:
-    rows = []
-    for name, part in result.segments.items():
-        totals = (rounded(part.actual, 4), rounded(part.expected, 4), rounded(part.sd, 2))
-        rows.append(Row((name[:40], f"{part.coverage.count:,}", *_share(part.coverage), *totals)))
-    header = ("", "predictions", "inside", "95% confidence", "actual total", "expected", "sd")
-    return Tabular("Segments", header, tuple(rows), "The sd of a total is for independent rows.")
 
 
 def _batches(*results: CheckResult) -> Tabular:
@@ -84,10 +76,6 @@ def _batches(*results: CheckResult) -> Tabular:
         for r in results
     )
     return Tabular("Known and new batches", ("", "RMSE", "log likelihood", "inside"), rows)
-
-
-def _share(found: Coverage) -> tuple[str, str]:
-    return f"{found.share:.1%}", f"{found.low:.1%} to {found.high:.1%}"
 
 
 def _worst(result: CheckResult) -> Tabular:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from errband.checking.statistics import Coverage, clearly_smaller, estimate_coverage
 from errband.checking.verdict import decide
+from errband.scoring.statistics import Coverage, clearly_smaller, estimate_coverage
 
 
 @pytest.mark.parametrize(("hits", "count"), [(450, 500), (9, 10), (0, 7), (30, 30), (1, 1)])

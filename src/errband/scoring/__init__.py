@@ -1,0 +1,1 @@
+"""Predictions beside outcomes: what checking and monitoring both measure."""
