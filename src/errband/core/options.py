@@ -10,6 +10,7 @@ from typing import Any
 from errband.core.errors import ErrbandError, nearest_hint
 
 _FLAGS = {"groups": "--group", "n": "-n", "sums": "--sum", "y": "--target"}
+_FLAGS |= {"sample_weight": "--weight", "y_sd": "--sd", "censoring": "--censored"}
 _in_command = ContextVar("in_command", default=False)
 
 

@@ -35,6 +35,7 @@ from errband.estimators.inputs import (
 )
 from errband.estimators.matching import cell_keys
 from errband.estimators.model_file import Contents, Output
+from errband.estimators.qualifiers import Qualifiers, check_some_exact, refuse_qualified
 from errband.estimators.recalibrating import recalibration
 from errband.estimators.retention import retained
 from errband.estimators.rows import Rows
@@ -69,6 +70,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _holds_only_weights: ClassVar[bool] = False  # so that its state can be saved without the rows
     _uses_groups: ClassVar[bool] = False
     _uses_time: ClassVar[bool] = False
+    _uses_qualifiers: ClassVar[bool] = False
     _scales_robustly: ClassVar[bool] = False
     _fewest_rows: ClassVar[int] = 3
     # With metadata routing on, a Pipeline then passes `return_std` through.
@@ -121,7 +123,17 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 "Use the default model."
             )
 
-    def fit(self, X: Any, y: Any, groups: Any = None, *, time: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        time: Any = None,
+        sample_weight: Any = None,
+        y_sd: Any = None,
+        censoring: Any = None,
+    ) -> Self:
         """Learn to predict `y` from `X`.
 
         Parameters
@@ -139,6 +151,15 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             A date or a number for each row, or the name of their column. The default model then
             calibrates its intervals for later rows, and favours recent ones if that predicts
             better. If the times are a column of `X`, it is an input.
+        sample_weight : array or str, optional
+            How much each row matters, or the name of that column. Only the ratios count, and 0
+            leaves a row out. A weight never narrows a row's noise.
+        y_sd : array or str, optional
+            Each measurement's known standard deviation, in the target's unit, or the name of that
+            column. A blank is unknown.
+        censoring : array or str, optional
+            -1 where the truth is below `y`, 0 where it is exact and 1 where it is above, or the
+            name of that column. A column named by one of these three is not an input.
 
         Returns
         -------
@@ -154,7 +175,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         >>> model.n_features_in_
         1
         """
-        rows = screened(gather_rows(X, y, groups), self.roles)
+        qualifiers = Qualifiers(sample_weight, y_sd, censoring)
+        rows = screened(gather_rows(X, y, groups, qualifiers), self.roles)
         if time is not None:
             check_same_order(X, time, "time")
             grouping = isinstance(time, str) and time == rows.group_name
@@ -169,6 +191,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         y: Any = None,
         groups: Any = None,
         *,
+        sample_weight: Any = None,
+        y_sd: Any = None,
+        censoring: Any = None,
         quick: bool = False,
         allow_repeats: bool = False,
     ) -> Self:
@@ -185,6 +210,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             Their targets. By default, the column named in `fit`.
         groups : array or str, optional
             Their groups, if the model has any. By default, the column named in `fit`.
+        sample_weight, y_sd, censoring : array or str, optional
+            As in `fit`. By default, the columns named there.
         quick : bool, default False
             Update only the last layer, in place of a refit on all the rows.
         allow_repeats : bool, default False
@@ -212,7 +239,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 "The model does not hold its training rows, so it cannot be refitted. Give "
                 f"{option('quick', True)}, or fit a table of the old and the new rows together."
             )
-        rows = gather_new_rows(setup, old, X, y, groups, self.roles)
+        qualifiers = Qualifiers(sample_weight, y_sd, censoring)
+        rows = gather_new_rows(setup, old, X, y, groups, self.roles, qualifiers)
+        self._check_honoured(rows.observed)
         addition = find_addition(setup, old, rows, self.predict_dist(rows.table), allow_repeats)
         addition.report(quick)
         # The work is done on a copy, so that a failure leaves the model as it was.
@@ -234,7 +263,16 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__.update(vars(new), random_state=self.random_state)
         return self
 
-    def recalibrate(self, X: Any, y: Any = None, *, allow_repeats: bool = False) -> Self:
+    def recalibrate(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        y_sd: Any = None,
+        censoring: Any = None,
+        allow_repeats: bool = False,
+    ) -> Self:
         """Leave the fit alone, and conformalise the whole distribution on fresh rows.
 
         If n fresh rows and a new one are exchangeable, an interval holds the new one with a chance
@@ -246,6 +284,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             At least 19 rows. Any that the model has learnt are left out.
         y : array or str, optional
             Their targets. By default, the column named in `fit`.
+        sample_weight, y_sd, censoring : array or str, optional
+            As in `fit`. By default, the columns named there.
         allow_repeats : bool, default False
             Use every row, even one that equals a training row.
 
@@ -267,12 +307,18 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         setup, old = self.setup_, self.training_rows_
         old = old and replace(old, groups=None)  # nothing is held out, so they play no part
-        rows = gather_new_rows(setup, old, X, y, None, self.roles)
+        qualifiers = Qualifiers(sample_weight, y_sd, censoring)
+        rows = gather_new_rows(setup, old, X, y, None, self.roles, qualifiers)
+        self._check_honoured(rows.observed)
         fresh = find_addition(setup, old, rows, self.predict_dist(rows.table), allow_repeats)
         fresh = fresh.without_corrections()
         self.probability_map_ = recalibration(fresh)
         fresh.report(quick=False)
         return self
+
+    def _check_honoured(self, observed: Observations) -> None:
+        if not self._uses_qualifiers:
+            refuse_qualified(observed, self._called)
 
     def _end_guarantee(self) -> None:
         """Keep a conformal map as a plain one, since the model under it is changing."""
@@ -317,6 +363,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise ErrbandError("Only the default model calibrates for groups.")
         if rows.timed and not self._uses_time:
             raise ErrbandError("Only the default model calibrates forwards in time.")
+        self._check_honoured(rows.observed)
+        check_some_exact(rows)
         if len(rows.y) < self._fewest_rows:
             raise ErrbandError(
                 f"Too few rows to fit: this model needs {self._fewest_rows} with a target, and "

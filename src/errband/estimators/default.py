@@ -82,6 +82,7 @@ class ErrbandRegressor(BaseRegressor):
     _state_type = DefaultModel
     _uses_groups = True
     _uses_time = True
+    _uses_qualifiers = True
     _scales_robustly = True
     state_: DefaultModel
 

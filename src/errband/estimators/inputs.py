@@ -15,6 +15,7 @@ from errband.core.options import option, role_option, spelled
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.progress import Muted, notice, reporting
 from errband.distributions.target import Target
+from errband.estimators.qualifiers import Qualifiers, qualified
 from errband.estimators.rows import Rows
 from errband.inference.observations import Observations
 from errband.tables.cells.units import PERCENT
@@ -66,7 +67,7 @@ def _holds_more_than_numbers(X: Any) -> bool:
     )
 
 
-def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
+def gather_rows(X: Any, y: Any, groups: Any = None, qualifiers: Qualifiers | None = None) -> Rows:
     """Pair the inputs with their targets. `y` and `groups` may be the names of columns of `X`."""
     table = to_table(X)
     if y is None:
@@ -94,7 +95,8 @@ def gather_rows(X: Any, y: Any, groups: Any = None) -> Rows:
     if digests is not None and len(digests) != len(table):
         raise ErrbandError(f"There are {len(table)} rows but {len(digests)} groups.")
     named = Target(str(target_name) if target_name else None, target.unit)
-    return Rows(table, Observations(target.numbers), named, digests, group_name)
+    rows = Rows(table, Observations(target.numbers), named, digests, group_name)
+    return qualified(rows, X, qualifiers or Qualifiers())
 
 
 def one_column(table: Table, given: Any, name: str, plural: str) -> Table:
@@ -120,13 +122,14 @@ def target_column(y: Any) -> Column:
 
 
 def measured_rows(rows: Rows) -> Rows:
-    """Leave out the rows with no target, and say how many there were."""
+    """Leave out the rows with no target, and say how many there were, unless they weigh 0."""
     blank = np.isnan(rows.y)
     if not blank.any():
         return rows
     if blank.all():
         raise ErrbandError(f"The target {rows.target.label!r} is blank (NaN) in every row.")
-    notice(f"Left out {blank.sum():,} of {len(blank):,} rows, which have no target.")
+    if count := np.sum(blank & (rows.observed.weight != 0)):
+        notice(f"Left out {count:,} of {len(blank):,} rows, which have no target.")
     return rows.take(np.flatnonzero(~blank))
 
 
@@ -169,7 +172,7 @@ def chosen_roles(rows: Rows, roles: Mapping[str, str] | None) -> dict[str, str]:
     for name, role in read_roles(roles).items():
         if name == rows.target.label and name not in rows.table.names and role == NUMBER:
             chosen[name] = role
-        elif name != rows.group_name:
+        elif name != rows.group_name and name not in rows.qualifier_names.values():
             chosen[rows.table.column(str(name)).name] = role
     return chosen
 

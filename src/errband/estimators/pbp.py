@@ -16,6 +16,7 @@ from errband.distributions.predictive import Predictive
 from errband.estimators.inputs import Bounds, gather_rows, has_names, measured_rows
 from errband.estimators.layers import checked_sizes
 from errband.estimators.published import PublishedRegressor
+from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
 from errband.estimators.setup import Setup
@@ -91,7 +92,7 @@ class PBPRegressor(PublishedRegressor):
         self.roles = roles
         self.random_state = random_state
 
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: Any, y: Any, **qualifiers: Any) -> Self:
         """Learn from the next rows of a stream, once each, and keep none of them.
 
         With `calibrate`, the rows of a call are shuffled, and the widths follow how well each row
@@ -108,6 +109,8 @@ class PBPRegressor(PublishedRegressor):
         y : array or str
             The target's values, or the name of its column in `X`. Rows where it is blank are left
             out.
+        **qualifiers
+            `sample_weight`, `y_sd` and `censoring`, as in `fit`.
 
         Returns
         -------
@@ -125,14 +128,17 @@ class PBPRegressor(PublishedRegressor):
         [1.]
         """
         check_flag("calibrate", self.calibrate)
-        rows = gather_rows(X, y)
+        rows = gather_rows(X, y, None, Qualifiers(**qualifiers))
         if self.__sklearn_is_fitted__():
-            rows = replace(rows, table=self._table(rows.table if isinstance(y, str) else X))
+            named = isinstance(y, str) or rows.qualifier_names
+            rows = replace(rows, table=self._table(rows.table if named else X))
             rows = self.setup_.later_rows(rows, None, self.roles)
             if np.isnan(rows.y).all():
                 notice(f"Learnt nothing from {len(rows.y):,} rows, which have no target.")
                 return self
-            inputs, targets = _standardise(self.setup_, measured_rows(rows))
+            rows = measured_rows(rows)
+            self._check_honoured(rows.observed)
+            inputs, targets = _standardise(self.setup_, rows)
             setup, belief = replace(self.setup_, rows=self.setup_.rows + len(targets)), self.state_
         else:
             _, setup, data = self._prepare(screened(rows, self.roles), has_names(X))

@@ -33,6 +33,7 @@ class Rows:
     names the columns that have been blanked, with the reason. `added` marks what `update` brought.
     To calibrate forwards, `time_name` is the input that holds the time, or else `times` ranks them.
     In rows for an update, `times` holds the values of the old rows' `order` column.
+    `qualifier_names` holds the columns that gave `sample_weight`, `y_sd` or `censoring`.
     """
 
     table: Table
@@ -46,6 +47,7 @@ class Rows:
     time_name: str | None = None
     times: Floats | None = None
     order: Order | None = None
+    qualifier_names: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for part in (self.y, self.groups, self.added, self.times, *self.digests.values()):
@@ -65,6 +67,10 @@ class Rows:
     def with_y(self, y: Floats) -> Self:
         """Return the rows with other values of the target."""
         return replace(self, observed=replace(self.observed, values=y))
+
+    def scaled(self, factor: float) -> Self:
+        """Return the rows with the target in another unit."""
+        return replace(self, observed=self.observed.scaled(factor))
 
     def take(self, rows: Ints) -> Self:
         """Select rows by position."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +28,7 @@ from errband.tables.options import POINTS
 from errband.tables.table import Table
 
 _FARTHEST = 1e6
+_LEAST_WEIGHT = 1e-12
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class Setup:
     """What a model keeps of its training table, whatever its method.
 
     Inputs are kept within `farthest` standard deviations, or single precision would overflow.
-    `anonymous` says that nothing in the model is one row's.
+    `anonymous` says that nothing in the model is one row's. `qualifier_names` holds the columns
+    that gave `sample_weight`, `y_sd` or `censoring`.
     """
 
     schema: Schema
@@ -64,6 +66,8 @@ class Setup:
     group_name: str | None
     batches: tuple[Batch, ...]
     anonymous: bool = False
+    qualifier_names: dict[str, str] = field(default_factory=dict)
+    average_weight: float = 1.0
 
     def __post_init__(self) -> None:
         check_shapes(
@@ -78,8 +82,11 @@ class Setup:
 
     def latent(self, observed: Observations) -> Observations:
         """Bring observations to the scale that the method works on."""
-        standard = replace(observed, values=self.target.standardise(observed.values))
-        standard = standard.censored_at(self.target.standard_bounds)
+        standard = replace(
+            observed.simplified().scaled(1 / self.target.scale),
+            values=self.target.standardise(observed.values),
+            weights=_relative(observed.weight, self.average_weight),
+        ).censored_at(self.target.standard_bounds)
         return replace(standard, values=self.target.skew.to_latent(standard.values))
 
     def count_known(self, y: Floats) -> int:
@@ -147,7 +154,7 @@ class Setup:
                     "Convert them."
                 )
             notice(f"The new targets are converted from {unit!r} to the model's {wanted!r}.")
-            rows = rows.with_y(rows.y * factor)
+            rows = rows.scaled(factor)
         elif {unit, wanted} == {units.PERCENT, ""}:
             points = rows.y * 100 if unit else rows.y / 100
             reading = rows.table.percent or likelier_reading(rows.y, points, low, high)
@@ -160,8 +167,14 @@ class Setup:
                 )
             if reading == POINTS:
                 notice("Among the targets, a bare 45 and 45% are taken to be the same.")
-                rows = rows.with_y(points)
+                rows = rows.scaled(100 if unit else 0.01).with_y(points)
         return replace(rows, target=replace(rows.target, unit=wanted))
+
+
+def _relative(weights: Floats, average: float) -> Floats | None:
+    """Single precision hides the rounding of a common factor, which training would amplify."""
+    relative = np.maximum(weights / average, _LEAST_WEIGHT).astype(np.float32).astype(np.float64)
+    return None if (relative == 1).all() else relative
 
 
 def prepare(
@@ -188,6 +201,8 @@ def prepare(
         by_name=by_name,
         group_name=rows.group_name,
         batches=(Batch.of(rows.y),),
+        qualifier_names=rows.qualifier_names,
+        average_weight=float(rows.observed.weight.mean()),
     )
     return setup, TrainingData(
         x=x,

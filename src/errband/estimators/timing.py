@@ -54,8 +54,9 @@ def with_time(rows: Rows, time: Any, roles: Mapping[str, str] | None) -> Rows:
     name = times.name if given or isinstance(time, str) else next(same, None)
     chosen = chosen_roles(rows, roles)
     if name is None or given or chosen.get(name, times.kind) != times.kind:
-        ranks = rankdata(times.numbers, "dense", nan_policy="omit")
-        order = Order(name, float(np.nanmax(times.numbers)), times.offset) if name else None
+        counted = np.where(rows.observed.weight == 0, np.nan, times.numbers)
+        ranks = rankdata(counted, "dense", nan_policy="omit")
+        order = Order(name, float(np.nanmax(counted)), times.offset) if name else None
         return replace(rows, times=np.where(times.blank, np.nanmedian(ranks), ranks), order=order)
     # As inputs, the year and the month would be out of range for every later row.
     parts = [c.name for c in columns if c.name not in chosen and _is_calendar(c, times)]

@@ -15,6 +15,7 @@ from errband.distributions.predictive import Predictive
 from errband.estimators.inputs import gather_rows, measured_rows, to_table
 from errband.estimators.matching import pair_up, paired_keys
 from errband.estimators.overlap import Overlap, count_lacking, find_overlap
+from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.retention import withhold
 from errband.estimators.rows import Rows
 from errband.estimators.setup import Setup
@@ -122,9 +123,15 @@ class Addition:
 
 
 def gather_new_rows(
-    setup: Setup, old: Rows | None, X: Any, y: Any, groups: Any, roles: Mapping[str, str] | None
+    setup: Setup,
+    old: Rows | None,
+    X: Any,
+    y: Any,
+    groups: Any,
+    roles: Mapping[str, str] | None,
+    qualifiers: Qualifiers | None = None,
 ) -> Rows:
-    """Read the arguments of `update`. `y` and `groups` default to the columns named in `fit`."""
+    """Read the arguments of `update`. Those that are None default to the columns named in `fit`."""
     if (y := setup.target.name if y is None else y) is None:
         raise ErrbandError(f"The model does not know its target's name. Give {option('y')}.")
     grouped = old is not None and old.groups is not None
@@ -134,10 +141,15 @@ def gather_new_rows(
         raise ErrbandError("The model was fitted without groups. To use them, fit it afresh.")
     if not len(given := to_table(X)):
         raise ErrbandError("There are no rows to add.")
-    rows = gather_rows(X, y, groups)
+    qualifiers = (qualifiers or Qualifiers()).or_remembered(setup.qualifier_names, given)
+    rows = gather_rows(X, y, groups, qualifiers)
+    if rows.observed.weights is None and setup.average_weight != 1:
+        average = np.full(len(rows.y), setup.average_weight)
+        rows = replace(rows, observed=replace(rows.observed, weights=average))
     if old and old.order:
         rows = replace(rows, times=times_of(given, old.order))
-    table = setup.table(rows.table if isinstance(y, str) or isinstance(groups, str) else X)
+    named = isinstance(y, str) or isinstance(groups, str) or qualifiers.names
+    table = setup.table(rows.table if named else X)
     rows = measured_rows(setup.later_rows(replace(rows, table=table), old, roles))
     return withhold(rows, old.withheld if old else {})
 

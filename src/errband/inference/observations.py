@@ -7,13 +7,16 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints, check_shapes
 
+_PLAIN = {"weights": 1.0, "known_sd": np.nan, "censoring": 0.0}
+
 
 @dataclass(frozen=True)
 class Observations:
     """The values, and for each a weight, a known sd and a censored side. All are (rows,).
 
     `censoring` is -1 where the truth may lie below the value, 1 where above, and otherwise 0.
-    None stands for equal weights, no known errors, or exact values.
+    `known_sd` is NaN where it is unknown. None stands for equal weights, no known errors, or exact
+    values.
     """
 
     values: Floats
@@ -32,19 +35,43 @@ class Observations:
         """`censoring`, with zeros for exact values."""
         return np.zeros(len(self)) if self.censoring is None else self.censoring
 
+    @property
+    def weight(self) -> Floats:
+        """`weights`, with ones if they are equal."""
+        return self._filled("weights")
+
     def take(self, rows: Ints) -> Self:
         """Select rows by position."""
         return replace(self, **{name: part[rows] for name, part in self._parts().items()})
 
     def followed_by(self, other: Self) -> Self:
-        """Join the rows of two records that have the same parts."""
-        pairs = zip(self._parts().items(), other._parts().values(), strict=True)
-        return replace(self, **{name: np.r_[part, more] for (name, part), more in pairs})
+        """Join the rows of two records. A part that only one has is plain in the other."""
+        names = self._parts() | other._parts()
+        return replace(self, **{n: np.r_[self._filled(n), other._filled(n)] for n in names})
+
+    def scaled(self, factor: float) -> Self:
+        """Change the unit of the values and of their sds."""
+        sds = None if self.known_sd is None else self.known_sd * factor
+        return replace(self, values=self.values * factor, known_sd=sds)
+
+    def simplified(self) -> Self:
+        """Drop each part that says nothing: equal weights, unknown sds, or no censored row."""
+        return replace(
+            self,
+            weights=self.weights if len(np.unique(self.weight)) > 1 else None,
+            known_sd=None if np.isnan(self._filled("known_sd")).all() else self.known_sd,
+            censoring=self.censoring if self.side.any() else None,
+        )
 
     def censored_at(self, bounds: tuple[float, float]) -> Self:
         """Take a value at a bound to mean that the truth may lie beyond it."""
         low, high = bounds
-        return replace(self, censoring=1.0 * (self.values >= high) - (self.values <= low))
+        at_bound = 1.0 * (self.values >= high) - (self.values <= low)
+        return replace(self, censoring=np.where(self.side == 0, at_bound, self.side))
+
+    def _filled(self, name: str) -> Floats:
+        part: Floats | None = getattr(self, name)
+        return np.full(len(self), _PLAIN[name]) if part is None else part
 
     def _parts(self) -> dict[str, Floats]:
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
