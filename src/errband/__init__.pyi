@@ -15,6 +15,8 @@ from .estimators.variational import VariationalRegressor as VariationalRegressor
 from .evaluation.scorers import coverage_scorer as coverage_scorer
 from .evaluation.scorers import crps_scorer as crps_scorer
 from .evaluation.scorers import log_likelihood_scorer as log_likelihood_scorer
+from .explaining.explain import explain as explain
+from .explaining.result import Explanation as Explanation
 from .suggesting.suggest import Suggestions as Suggestions
 from .suggesting.suggest import suggest as suggest
 from .tables.reading import read_table as read_table

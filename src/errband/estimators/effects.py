@@ -1,11 +1,11 @@
 """An input's effect: the prediction as it sweeps its range, averaged over real rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errband.core.arrays import Floats
+from errband.core.arrays import Floats, Ints
 from errband.distributions.predictive import Predictive
 from errband.tables.column import TEXT, Column
 from errband.tables.columns.fields import Field
@@ -15,13 +15,15 @@ from errband.tables.table import Table
 
 _LEVEL = 0.9
 _BACKGROUND_ROWS, _GRID_POINTS, _MOST_LEVELS, _RUG_MARKS = 40, 41, 12, 1000
+_STRETCHES, _STRETCH_ROWS, _FEWEST_IN_STRETCH = 16, 80, 5
 
 
 @dataclass(frozen=True)
 class Effect:
     """The average prediction and 90% interval at each of `values`, and where the data lie.
 
-    For a category, `values` and `rug` are positions among `levels`.
+    For a category, `values` and `rug` are positions among `levels`. The inputs `followers`
+    are not averaged over, but move with this one.
     """
 
     field: Field
@@ -31,6 +33,7 @@ class Effect:
     lower: Floats
     upper: Floats
     rug: Floats
+    followers: tuple[str, ...] = ()
 
 
 def used_columns(schema: Schema) -> list[int]:
@@ -55,15 +58,49 @@ def trace_effect(
         if len(distinct := np.unique(rug)) <= _GRID_POINTS:  # the band is narrowest just there
             values = np.union1d(values, distinct)
         swept = Column(own.name, own.kind, values, unit=own.unit)
-    which, others = np.divmod(np.arange(len(values) * len(background)), len(background))
-    cells = tuple(
-        swept.take(which) if c is own else c.take(background[others]) for c in table.columns
-    )
-    dist = predict(with_columns(table, cells))
-    mean, lower, upper = (
-        part.reshape(len(values), -1).mean(axis=1) for part in (dist.mean(), *dist.interval(_LEVEL))
-    )
+    swept = swept.take(np.repeat(np.arange(len(values)), len(background)))
+    mean, lower, upper = _averages(predict, table, [swept], background)
     return Effect(field, values, levels, mean, lower, upper, rng.permutation(rug)[:_RUG_MARKS])
+
+
+def trace_joint_effect(
+    predict: Callable[[Table], Predictive],
+    table: Table,
+    field: Field,
+    followers: Sequence[str],
+    rng: np.random.Generator,
+) -> Effect:
+    """Sweep one input through real rows, which bring their own values of the `followers`."""
+    own, levels = table.column(field.name), field.levels[:_MOST_LEVELS]
+    if field.kind == TEXT:
+        places = stretches = field.level_indices(own).astype(float)
+        known = (places >= 0) & (places < len(levels))
+    else:
+        places, known = own.numbers, (own.numbers >= field.low) & (own.numbers <= field.high)
+        count = min(_STRETCHES, 2 + known.sum() // _FEWEST_IN_STRETCH)
+        edges = np.quantile(places[known], np.linspace(0, 1, count + 1), method="lower")
+        stretches = np.searchsorted(edges, places).astype(float)
+    members = (np.flatnonzero(known & (stretches == each)) for each in np.unique(stretches[known]))
+    donors = np.array([np.resize(rng.permutation(rows), _STRETCH_ROWS) for rows in members])
+    swept = [table.column(name).take(donors.ravel()) for name in (field.name, *followers)]
+    mean, lower, upper = _averages(predict, table, swept, rng.choice(len(table), _STRETCH_ROWS))
+    values, rug = places[donors].mean(axis=1), rng.permutation(places[known])[:_RUG_MARKS]
+    levels = tuple(levels[int(value)] for value in values) if levels else ()
+    return Effect(field, values, levels, mean, lower, upper, rug, tuple(followers))
+
+
+def _averages(
+    predict: Callable[[Table], Predictive], table: Table, swept: list[Column], background: Ints
+) -> list[Floats]:
+    """Return the mean and the interval's ends at each point, averaged over the `background` rows.
+
+    The `swept` columns hold a cell for each of those rows, for one point after another.
+    """
+    given, others = {c.name: c for c in swept}, np.resize(background, len(swept[0]))
+    cells = tuple(given[c.name] if c.name in given else c.take(others) for c in table.columns)
+    dist = predict(with_columns(table, cells))
+    parts = (dist.mean(), *dist.interval(_LEVEL))
+    return [part.reshape(-1, len(background)).mean(axis=1) for part in parts]
 
 
 def with_columns(table: Table, columns: tuple[Column, ...]) -> Table:

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from errband.core.random import stream
 from errband.estimators.effects import Effect
-from errband.report.images import COLOURS, literal, panels
+from errband.report.images import COLOURS, GREY, literal, panels
 from errband.tables.column import DATE
 
 
@@ -20,6 +20,8 @@ def effects_plot(effects: Sequence[Effect], target: str) -> Figure:
     for panel, effect in zip(axes, effects, strict=True):
         (_draw_levels if effect.levels else _draw_curve)(panel, effect)
         panel.set(xlabel=literal(effect.field.name, 40), ylabel=literal(target, 30))
+        if effect.followers:
+            panel.set_title(literal(f"with {', '.join(effect.followers)}"), size=8, color=GREY)
         if panel is not axes[0]:
             panel.sharey(axes[0])
     low, high = min(e.lower.min() for e in effects), max(e.upper.max() for e in effects)
