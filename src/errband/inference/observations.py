@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints, check_shapes
+from errband.core.arrays import Bools, Floats, Ints, check_shapes
 
 _PLAIN = {"weights": 1.0, "known_sd": np.nan, "censoring": 0.0}
 
@@ -39,6 +39,22 @@ class Observations:
     def weight(self) -> Floats:
         """`weights`, with ones if they are equal."""
         return self._filled("weights")
+
+    @property
+    def known_variance(self) -> Floats:
+        """The square of `known_sd`, with 0 where it is unknown."""
+        return np.nan_to_num(self._filled("known_sd")) ** 2
+
+    @property
+    def effective_count(self) -> float:
+        """How many rows of equal weight would give as precise an average (Kish 1965)."""
+        relative = self.weight / self.weight.max()
+        return float(relative.sum() ** 2 / (relative @ relative))
+
+    def limited(self, bounds: tuple[float, float]) -> Bools:
+        """Mark the rows that a limit censors. One beyond a bound is simply at that bound."""
+        low, high = bounds
+        return ((self.side < 0) & (self.values > low)) | ((self.side > 0) & (self.values < high))
 
     def take(self, rows: Ints) -> Self:
         """Select rows by position."""
