@@ -73,7 +73,7 @@ def examine(
     if time is not None:
         rows = with_time(rows, time, shared.get("roles"))
     rows = rows.take(kept) if len(kept) < len(rows.y) else rows
-    check_within(rows, read_bounds(shared.get("bounds")))
+    check_within(rows, read_bounds(shared.get("bounds"), rows.target.label))
     read, schema = read_columns(rows, shared.get("roles"))
     replicates = Replicates.find(read, schema)
     if times is not None:

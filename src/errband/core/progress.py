@@ -45,6 +45,27 @@ class Muted(Reporter):
         """Drop the notice."""
 
 
+class _Collector(Reporter):
+    """Keeps the notices, and passes all else on."""
+
+    def __init__(self, outer: Reporter, lead: str) -> None:
+        self._outer, self._lead, self.said = outer, lead, list[str]()
+
+    def notice(self, text: str) -> None:
+        self.said.append(text)
+
+    def result(self, text: str) -> None:
+        self._outer.result(self._lead + text)
+
+    def status(self, text: str) -> None:
+        self._outer.status(text)
+
+    @contextmanager
+    def task(self, description: str, total: float | None) -> Iterator[Advance]:
+        with self._outer.task(description, total) as advance:
+            yield advance
+
+
 _reporter: ContextVar[Reporter] = ContextVar("reporter", default=Reporter())  # noqa: B039
 
 
@@ -56,6 +77,22 @@ def reporting(reporter: Reporter) -> Iterator[None]:
         yield
     finally:
         _reporter.reset(token)
+
+
+@contextmanager
+def collecting(lead: str = "") -> Iterator[list[str]]:
+    """Keep the block's notices in a list, in place of giving them. `lead` starts each result."""
+    with reporting(collector := _Collector(_reporter.get(), lead)):
+        yield collector.said
+
+
+@contextmanager
+def once_each() -> Iterator[None]:
+    """Give each of the block's notices once, when it ends."""
+    with collecting() as said:
+        yield
+    for text in dict.fromkeys(said):
+        notice(text)
 
 
 def notice(text: str) -> None:

@@ -1,7 +1,7 @@
 """What all estimators share: frames in, standardising, the target's units out, and the file."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy, deepcopy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -33,17 +33,20 @@ from errband.estimators.inputs import (
     target_column,
     to_table,
 )
+from errband.estimators.lenders import Lender, lent_inputs, with_lent
 from errband.estimators.matching import cell_keys
-from errband.estimators.model_file import Contents, Output
+from errband.estimators.model_file import Contents, Output, SeveralContents
 from errband.estimators.qualifiers import Qualifiers, check_some_exact, refuse_qualified
 from errband.estimators.recalibrating import recalibration
 from errband.estimators.retention import retained
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
 from errband.estimators.setup import Batch, Setup, prepare
+from errband.estimators.several import Several, or_several
+from errband.estimators.several_arguments import count_targets, lists_names
 from errband.estimators.timing import find_drift, following, read_times, report_drift, with_time
 from errband.estimators.unknown import widen_draws
-from errband.estimators.updating import find_addition, gather_new_rows
+from errband.estimators.updating import Addition, find_addition, gather_new_rows
 from errband.inference.observations import Observations
 from errband.inference.rescaling import Moments, Rescaling
 from errband.inference.training_data import Fitted, TrainingData
@@ -71,6 +74,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _uses_groups: ClassVar[bool] = False
     _uses_time: ClassVar[bool] = False
     _uses_qualifiers: ClassVar[bool] = False
+    _takes_several: ClassVar[bool] = False
     _scales_robustly: ClassVar[bool] = False
     _fewest_rows: ClassVar[int] = 3
     # With metadata routing on, a Pipeline then passes `return_std` through.
@@ -81,6 +85,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     rescaling_: Rescaling | None = None
     probability_map_: ProbabilityMap | None = None
     training_rows_: Rows | None
+    several_: Several | None = None  # with several targets, in place of all those above
 
     def _fit(self, data: TrainingData) -> Any:
         """Return the fitted state, an instance of `_state_type`, or a `Fitted` one."""
@@ -141,9 +146,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         X : array, data frame or Table
             The inputs, a row for each case. A frame may hold text, dates and blanks. Columns are
             matched by name if both sides have names, and otherwise by position.
-        y : array or str
+        y : array, data frame, str or list of str
             The target's values, or the name of its column in `X`. Rows where it is blank are left
-            out.
+            out. The default model takes several targets: a column for each, or their names.
         groups : array or str, optional
             A label for each row, or the name of their column. The default model then calibrates its
             intervals for rows of new groups.
@@ -159,7 +164,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             column. A blank is unknown.
         censoring : array or str, optional
             -1 where the truth is below `y`, 0 where it is exact and 1 where it is above, or the
-            name of that column. A column named by one of these three is not an input.
+            name of that column. A column named by one of these three is not an input. With several
+            targets, `y_sd` and `censoring` are dicts by target, or have a column for each.
 
         Returns
         -------
@@ -176,15 +182,29 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         1
         """
         qualifiers = Qualifiers(sample_weight, y_sd, censoring)
-        rows = screened(gather_rows(X, y, groups, qualifiers), self.roles)
+        if count_targets(X, y) > 1:
+            if not self._takes_several:
+                raise ErrbandError(f"{self._called} takes only one target. Use the default model.")
+            several = Several.fit(self, X, y, groups, time, qualifiers)
+            self.__dict__ = {key: value for key, value in vars(self).items() if key[-1] != "_"}
+            self.several_ = several
+            return self
+        rows = self._gather(X, y[0] if lists_names(X, y) else y, groups, time, qualifiers)
+        self._fit_rows(rows, has_names(X))
+        self.__dict__.pop("several_", None)
+        return self
+
+    def _gather(self, X: Any, y: Any, groups: Any, time: Any, qualifiers: Qualifiers) -> Rows:
+        rows = self._usable(screened(gather_rows(X, y, groups, qualifiers), self.roles), qualifiers)
         if time is not None:
             check_same_order(X, time, "time")
             grouping = isinstance(time, str) and time == rows.group_name
             rows = with_time(rows, read_times(to_table(X), time) if grouping else time, self.roles)
         if rows.target.unit == "h":
             notice("The target is a duration or a time, so it is predicted as a number of hours.")
-        return self._fit_rows(rows, has_names(X))
+        return rows
 
+    @or_several
     def update(
         self,
         X: Any,
@@ -206,8 +226,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, data frame or Table
             The new rows.
-        y : array or str, optional
-            Their targets. By default, the column named in `fit`.
+        y : array, data frame, str or list of str, optional
+            Their targets. By default, the columns named in `fit`.
         groups : array or str, optional
             Their groups, if the model has any. By default, the column named in `fit`.
         sample_weight, y_sd, censoring : array or str, optional
@@ -233,23 +253,41 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ['']
         """
         check_is_fitted(self)
-        setup, old = self.setup_, self.training_rows_
-        if old is None and not quick:
+        self._check_refittable(quick)
+        rows = self._gather_new(X, y, groups, Qualifiers(sample_weight, y_sd, censoring))
+        new, joined = self._with(self._find_addition(rows, allow_repeats), quick)
+        if joined and not quick:
+            new.set_params(random_state=self.setup_.seed)._fit_rows(joined, self.setup_.by_name)
+        self.__dict__.update(vars(new), random_state=self.random_state)
+        return self
+
+    def _check_refittable(self, quick: bool) -> None:
+        if self.training_rows_ is None and not quick:
             raise ErrbandError(
                 "The model does not hold its training rows, so it cannot be refitted. Give "
                 f"{option('quick', True)}, or fit a table of the old and the new rows together."
             )
-        qualifiers = Qualifiers(sample_weight, y_sd, censoring)
-        rows = gather_new_rows(setup, old, X, y, groups, self.roles, qualifiers)
-        self._check_honoured(rows.observed)
-        addition = find_addition(setup, old, rows, self.predict_dist(rows.table), allow_repeats)
+
+    def _gather_new(self, X: Any, y: Any, groups: Any, qualifiers: Qualifiers) -> Rows:
+        y = y[0] if lists_names(X, y) and len(y) == 1 else y
+        old = self.training_rows_
+        rows = gather_new_rows(self.setup_, old, X, y, groups, self.roles, qualifiers)
+        self._check_honoured((rows := self._usable(rows, qualifiers)).observed)
+        return rows
+
+    def _find_addition(self, rows: Rows, allow_repeats: bool) -> Addition:
+        predicted = self.predict_dist(rows.table)
+        return find_addition(self.setup_, self.training_rows_, rows, predicted, allow_repeats)
+
+    def _with(self, addition: Addition, quick: bool) -> tuple[Self, Rows | None]:
+        """Return a copy, and the old and the new rows together. If `quick`, it has learnt them."""
         addition.report(quick)
-        # The work is done on a copy, so that a failure leaves the model as it was.
+        setup, old = self.setup_, self.training_rows_
         new, joined = copy(self), old and addition.joined(old)
         new._end_guarantee()
         if addition.repeats and "allow_repeats" in self.get_params():
             new.set_params(allow_repeats=True)
-        if quick or joined is None:
+        if quick:
             x, observed = addition.for_quick_update(setup, keeps_rows=old is not None)
             with single_threaded_blas():
                 new.state_ = self._update(x, observed)
@@ -258,11 +296,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 setup, rows=setup.rows + batch.rows, batches=(*setup.batches, batch)
             )
             new.training_rows_ = joined and retained(joined, setup.schema)
-        else:
-            new.set_params(random_state=setup.seed)._fit_rows(joined, setup.by_name)
-        self.__dict__.update(vars(new), random_state=self.random_state)
-        return self
+        return new, joined
 
+    @or_several
     def recalibrate(
         self,
         X: Any,
@@ -282,8 +318,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array, data frame or Table
             At least 19 rows. Any that the model has learnt are left out.
-        y : array or str, optional
-            Their targets. By default, the column named in `fit`.
+        y : array, data frame, str or list of str, optional
+            Their targets. By default, the columns named in `fit`.
         sample_weight, y_sd, censoring : array or str, optional
             As in `fit`. By default, the columns named there.
         allow_repeats : bool, default False
@@ -305,16 +341,20 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         array([3.])
         """
         check_is_fitted(self)
-        setup, old = self.setup_, self.training_rows_
-        old = old and replace(old, groups=None)  # nothing is held out, so they play no part
-        qualifiers = Qualifiers(sample_weight, y_sd, censoring)
-        rows = gather_new_rows(setup, old, X, y, None, self.roles, qualifiers)
-        self._check_honoured(rows.observed)
-        fresh = find_addition(setup, old, rows, self.predict_dist(rows.table), allow_repeats)
-        fresh = fresh.without_corrections()
+        ungrouped, old = copy(self), self.training_rows_  # nothing is held out
+        ungrouped.training_rows_ = old and replace(old, groups=None)
+        rows = ungrouped._gather_new(X, y, None, Qualifiers(sample_weight, y_sd, censoring))
+        fresh = self._find_addition(rows, allow_repeats).without_corrections()
         self.probability_map_ = recalibration(fresh)
         fresh.report(quick=False)
         return self
+
+    def _usable(self, rows: Rows, given: Qualifiers) -> Rows:
+        """Drop the errors in cells such as `12.3 ± 0.4`, if the method has no use for them."""
+        if self._uses_qualifiers or given.y_sd is not None or rows.observed.known_sd is None:
+            return rows
+        notice(f"{self._called} cannot use the errors in the target's cells, only the values.")
+        return replace(rows, observed=replace(rows.observed, known_sd=None))
 
     def _check_honoured(self, observed: Observations) -> None:
         if not self._uses_qualifiers:
@@ -327,15 +367,19 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self.probability_map_ = replace(self.probability_map_, ranked=None)
 
     def _fit_rows(
-        self, rows: Rows, by_name: bool, fit: Callable[[TrainingData], Any] | None = None
-    ) -> Self:
-        rows, setup, fitted = self._learn(given := measured_rows(rows), by_name, fit)
+        self,
+        rows: Rows,
+        by_name: bool,
+        fit: Callable[[TrainingData], Any] | None = None,
+        lenders: Sequence[Lender] = (),
+    ) -> Fitted:
+        rows, setup, fitted = self._learn(given := measured_rows(rows), by_name, fit, lenders)
         held_out = None if rows.timed else fitted.held_out
         if held_out and (drift := find_drift(given, setup.schema, held_out, self._uses_time)):
             report_drift(drift.name, self._uses_time)
             with reporting(Muted()):  # the same rows again, so the same notices
                 timed = following(given, drift.name, self.roles)
-                rows, setup, fitted = self._learn(timed, by_name, fit)
+                rows, setup, fitted = self._learn(timed, by_name, fit, ())
         self.state_, self.rescaling_ = fitted.state, fitted.rescaling
         self.probability_map_ = fitted.probability_map
         # The table may be a view of the caller's array. Only one too large to double is left so.
@@ -343,12 +387,19 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows = retained(rows, setup.schema)
         self.setup_, self.training_rows_ = setup, deepcopy(rows) if small else rows
         self._comment(rows)
-        return self
+        return fitted
 
     def _learn(
-        self, rows: Rows, by_name: bool, fit: Callable[[TrainingData], Any] | None
+        self,
+        rows: Rows,
+        by_name: bool,
+        fit: Callable[[TrainingData], Any] | None,
+        lenders: Sequence[Lender],
     ) -> tuple[Rows, Setup, Fitted]:
         rows, setup, data = self._prepare(rows, by_name)
+        if lenders:
+            data, inputs = with_lent(data, setup.inputs, lent_inputs(lenders, rows.table))
+            setup = replace(setup, inputs=inputs, lenders=tuple(lenders))
         with single_threaded_blas():
             fitted = (fit or self._fit)(data)
         fitted = fitted if isinstance(fitted, Fitted) else Fitted(fitted)
@@ -370,13 +421,14 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 f"Too few rows to fit: this model needs {self._fewest_rows} with a target, and "
                 f"there are {len(rows.y)} (n_samples={len(rows.y)})."
             )
-        bounds, seed = read_bounds(self.bounds), resolve_seed(self.random_state)
+        bounds, seed = read_bounds(self.bounds, rows.target.label), resolve_seed(self.random_state)
         check_within(rows, bounds)
         check_size(rows)
         rows, schema = read_columns(rows, self.roles)
         check_room(len(rows.y), schema, self._fit_bytes(len(rows.y), len(schema.sources)))
         return rows, *prepare(rows, schema, by_name, bounds, seed, self._scales_robustly)
 
+    @or_several
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """Predict each row's mean.
 
@@ -390,7 +442,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         mean : array of shape (rows,)
-            The predictions.
+            The predictions. With several targets, both results are (rows, targets).
         std : array of shape (rows,)
             Only with `return_std`.
 
@@ -409,6 +461,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         mean, std = (np.concatenate(part) for part in zip(*parts, strict=True))
         return (mean, std) if return_std else mean
 
+    @or_several
     def predict_dist(self, X: Any) -> Predictive:
         """Predict each row's whole distribution.
 
@@ -420,7 +473,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         Predictive
-            One distribution a row.
+            One distribution a row. With several targets it is a `JointPredictive`.
 
         Examples
         --------
@@ -435,6 +488,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         return concatenate(list(self._predict_chunks(self._table(X))))
 
+    @or_several
     def flags(self, X: Any) -> Array:
         """Name what is unusual in each row: a new level, a new blank, a value out of range.
 
@@ -460,6 +514,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         blocks = self.schema_.encode_blocks(self._table(X), self._chunk_rows * _CHUNKS_AT_ONCE)
         return np.array([flag for block in blocks for flag in block.flags()], dtype=object)
 
+    @or_several
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the means by R², as scikit-learn's regressors do.
 
@@ -489,6 +544,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_same_order(X, y)
         return super().score(X, target_column(np.ravel(unmasked(y))).numbers, sample_weight)
 
+    @or_several
     def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
         """Draw the underlying function, without noise, jointly over the rows.
 
@@ -506,7 +562,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         array of shape (size, rows)
-            A function's values in each line.
+            A function's values in each line. Several targets add a last axis, along which the
+            draws are independent.
 
         Examples
         --------
@@ -536,6 +593,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 draws = rescaled_draws(draws, dist, mapped(dist, self.probability_map_))
         return np.clip(self.setup_.target.transform.to_target(draws), *self.setup_.target.bounds)
 
+    @or_several
     def save(self, path: str | os.PathLike[str], include_data: bool = True) -> None:
         """Write the model file, which `errband.load` and the commands read.
 
@@ -564,14 +622,15 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         1
         """
         check_is_fitted(self)
-        model = self if include_data else without_rows(self)
-        setup = model.setup_
+        write_archive(path, (self if include_data else without_rows(self))._contents())
+
+    def _contents(self) -> Contents:
+        setup = self.setup_
         parameters = self.get_params(deep=False) | {"random_state": setup.seed}
         if self.bounds is not None:  # they may have come as any kind of pair
             parameters["bounds"] = [b if np.isfinite(b) else None for b in setup.target.bounds]
-        outputs = (Output(model.state_, model.probability_map_, model.rescaling_),)
-        rows = model.training_rows_
-        write_archive(path, Contents(__version__, self._family, parameters, setup, outputs, rows))
+        outputs = (Output(self.state_, self.probability_map_, self.rescaling_),)
+        return Contents(__version__, self._family, parameters, setup, outputs, self.training_rows_)
 
     @classmethod
     def _restored(cls, contents: Contents) -> Self:
@@ -583,7 +642,16 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model.state_, model.rescaling_ = decode(output.state, cls._state_type), output.rescaling
         model.training_rows_ = contents.rows and retained(contents.rows, model.schema_)
         # Parts that are each sound may still not fit together.
-        model._predict(np.zeros((1, len(model.schema_.sources))))
+        model._predict(np.zeros((1, len(model.setup_.inputs.scale))))
+        for lender in model.setup_.lenders:
+            lender.state.predict(np.zeros((1, len(lender.inputs.scale))))
+        return model
+
+    @classmethod
+    def _restored_several(cls, contents: SeveralContents) -> Self:
+        model = cls(**contents.parameters)
+        members = {part.setup.target.label: cls._restored(part) for part in contents.members}
+        model.several_ = Several(members, contents.correlation, contents.parameters)
         return model
 
     @property
@@ -613,7 +681,27 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ('temp',)
         """
         check_is_fitted(self)
-        return self.setup_.schema
+        return self.several_.schema if self.several_ else self.setup_.schema
+
+    @property
+    def target_names_(self) -> tuple[str, ...]:
+        """The names of the targets. One without a name is "y", and several are "y0", "y1", ...
+
+        Returns
+        -------
+        tuple of str
+            The names, in their order.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from errband import make_model
+        >>> runs = pd.DataFrame({"temp": [20, 30, 40, 50, 60], "rate": [1.1, 1.9, 3.2, 3.9, 5.1]})
+        >>> make_model("ridge").fit(runs, "rate").target_names_
+        ('rate',)
+        """
+        check_is_fitted(self)
+        return tuple(self.several_.members) if self.several_ else (self.setup_.target.label,)
 
     @property
     def n_features_in_(self) -> int:
@@ -633,7 +721,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         >>> model.n_features_in_
         1
         """
-        return len(self.setup_.names)
+        return len(self._any_setup.names)
 
     @property
     def feature_names_in_(self) -> Array:
@@ -653,16 +741,21 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         >>> model.feature_names_in_.tolist()
         ['temp']
         """
-        if not self.setup_.by_name:
+        if not self._any_setup.by_name:
             raise AttributeError("feature_names_in_")
-        return np.array(self.setup_.names, dtype=object)
+        return np.array(self._any_setup.names, dtype=object)
+
+    @property
+    def _any_setup(self) -> Setup:
+        return (self.several_.first if self.several_ else self).setup_
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "setup_")
+        return hasattr(self, "setup_") or self.several_ is not None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.target_tags.multi_output = self._takes_several
         return tags
 
     def _table(self, X: Any) -> Table:
@@ -675,8 +768,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _predict_chunks(self, table: Table) -> Iterator[Predictive]:
         size, target = self._chunk_rows, self.setup_.target
-        for block in self.schema_.encode_blocks(table, size * _CHUNKS_AT_ONCE):
-            matrix, unknown = self.setup_.with_unknown(block)
+        for matrix, unknown in self.setup_.encode_blocks(table, size * _CHUNKS_AT_ONCE):
             starts = range(0, max(len(matrix), 1), size)
             chunks = [(matrix[at : at + size], unknown[at : at + size]) for at in starts]
             n_jobs = getattr(self, "n_jobs", 1)
@@ -697,6 +789,10 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 def without_rows(model: BaseRegressor) -> BaseRegressor:
     """Return the model that `save` writes if `include_data` is False."""
+    if model.several_:
+        bare = copy(model)
+        bare.several_ = model.several_.with_each(without_rows)
+        return bare
     if model.setup_.anonymous:
         return model
     bare = model._anonymous()

@@ -38,8 +38,8 @@ class ErrbandRegressor(BaseRegressor):
 
     Parameters
     ----------
-    bounds : (low, high), optional
-        Limits that the target cannot pass, such as `(0, None)`.
+    bounds : (low, high) or dict, optional
+        Limits that the target cannot pass, such as `(0, None)`, or a dict of them by target.
     roles : dict, optional
         How to use the named columns, in place of the guess: "number", "category", "date" or
         "ignored".
@@ -56,6 +56,8 @@ class ErrbandRegressor(BaseRegressor):
     ----------
     schema_ : Schema
         How each column is read.
+    target_names_ : tuple of str
+        The names of the targets.
     n_features_in_ : int
         The number of input columns.
     feature_names_in_ : array of str
@@ -82,6 +84,7 @@ class ErrbandRegressor(BaseRegressor):
     _state_type = DefaultModel
     _uses_groups = True
     _uses_time = True
+    _takes_several = True
     _uses_qualifiers = True
     _scales_robustly = True
     state_: DefaultModel

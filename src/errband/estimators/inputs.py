@@ -1,6 +1,6 @@
 """Checking what the user passes to `fit` and `predict`: arrays, frames, targets and roles."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any, TypeAlias
@@ -9,7 +9,7 @@ import narwhals.dependencies as frames
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
-from errband.core.errors import ErrbandError
+from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.memory import check_memory
 from errband.core.options import option, role_option, spelled
 from errband.core.pairing import check_same_order, unmasked
@@ -22,9 +22,11 @@ from errband.tables.cells.units import PERCENT
 from errband.tables.column import NUMBER, Column
 from errband.tables.columns.leaks import warn_about
 from errband.tables.columns.schema import Schema, infer_schema
+from errband.tables.names import listing, match_names
 from errband.tables.table import Table, as_table, digest_labels, read_labels, read_target
 
-Bounds: TypeAlias = tuple[float | None, float | None] | None
+Pair: TypeAlias = tuple[float | None, float | None]
+Bounds: TypeAlias = Pair | Mapping[str, Pair | None] | None
 
 
 def has_names(X: Any) -> bool:
@@ -95,7 +97,13 @@ def gather_rows(X: Any, y: Any, groups: Any = None, qualifiers: Qualifiers | Non
     if digests is not None and len(digests) != len(table):
         raise ErrbandError(f"There are {len(table)} rows but {len(digests)} groups.")
     named = Target(str(target_name) if target_name else None, target.unit)
-    rows = Rows(table, Observations(target.numbers), named, digests, group_name)
+    rows = Rows(
+        table,
+        Observations(target.numbers, None, target.sd, target.side),
+        named,
+        digests,
+        group_name,
+    )
     return qualified(rows, X, qualifiers or Qualifiers())
 
 
@@ -128,7 +136,8 @@ def measured_rows(rows: Rows) -> Rows:
         return rows
     if blank.all():
         raise ErrbandError(f"The target {rows.target.label!r} is blank (NaN) in every row.")
-    if count := np.sum(blank & (rows.observed.weight != 0)):
+    # Among several targets, blanks are normal.
+    if rows.runs is None and (count := np.sum(blank & (rows.observed.weight != 0))):
         notice(f"Left out {count:,} of {len(blank):,} rows, which have no target.")
     return rows.take(np.flatnonzero(~blank))
 
@@ -196,8 +205,30 @@ def check_room(rows: int, schema: Schema, needed: float) -> None:
     check_memory(needed, job, f"A category takes up to 48 inputs. {advice}")
 
 
-def read_bounds(bounds: Bounds) -> tuple[float, float]:
-    """Return the bounds as two numbers, infinite where open."""
+def by_name(given: Mapping[Any, Any], names: Sequence[str], key: str) -> dict[str, Any]:
+    """Spell the keys of an argument, which has an entry for some targets, as those `names` are."""
+    found = {}
+    for name, value in given.items():
+        (at,) = match_names([str(name)], names)
+        if at is None:
+            raise ErrbandError(
+                f"{option(key)} names {name!r}, which is not a target: the targets are "
+                f"{listing(names)}.{nearest_hint(str(name), names)}"
+            )
+        found[names[at]] = value
+    return found
+
+
+def bounds_by_name(bounds: Bounds, names: Sequence[str]) -> dict[str, Pair | None]:
+    """Give each target its bounds. One pair is for them all."""
+    if isinstance(bounds, Mapping):
+        return dict.fromkeys(names) | by_name(bounds, names, "bounds")
+    return dict.fromkeys(names, bounds)
+
+
+def read_bounds(given: Bounds, name: str) -> tuple[float, float]:
+    """Return the bounds of a lone target as two numbers, infinite where open."""
+    bounds = bounds_by_name(given, [name])[name]
     try:
         low, high = (None, None) if bounds is None else bounds
         low, high = -np.inf if low is None else float(low), np.inf if high is None else float(high)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from errband.core.arrays import Floats
 from errband.distributions.probability_map import ProbabilityMap
 from errband.estimators.rows import Rows
 from errband.estimators.setup import Setup
@@ -28,3 +29,13 @@ class Contents:
     setup: Setup
     outputs: tuple[Output, ...]
     rows: Rows | None
+
+
+@dataclass(frozen=True)
+class SeveralContents:
+    """A default model of several targets: the contents for each, and their errors' correlation."""
+
+    written_by: str
+    parameters: dict[str, Any]
+    members: tuple[Contents, ...]
+    correlation: Floats

@@ -113,13 +113,15 @@ def load(path: str | os.PathLike[str]) -> "BaseRegressor":
     array([1.])
     """
     from errband.estimators import format_1
-    from errband.estimators.model_file import Contents
+    from errband.estimators.model_file import Contents, SeveralContents
     from errband.storage.archive import read_archive
     from errband.storage.codec import decode
 
     with read_archive(path) as archive:
         manifest = archive.read()
         manifest = format_1.migrate(manifest) if archive.version == 1 else manifest
+        if "members" in manifest:
+            return _import(_MODELS["default"])._restored_several(decode(manifest, SeveralContents))
         contents = decode(manifest, Contents)
         home = _MODELS.get(contents.model) or _MODELS[f"{contents.model}-L"]
         model = _import(home)._restored(contents)

@@ -235,7 +235,8 @@ def fit_from(
     """Do what `fit` does, given its `shared_stage` already fitted to the same rows."""
     model._check_options()
     rows = screened(gather_rows(X, y), model.roles)
-    return model._fit_rows(rows, has_names(X), partial(model._finish, stage.state_))
+    model._fit_rows(rows, has_names(X), partial(model._finish, stage.state_))
+    return model
 
 
 @contextmanager

@@ -95,7 +95,7 @@ def refuse_qualified(observed: Observations, called: str) -> None:
     found = observed.simplified()
     parts = {
         f"unequal weights ({option('sample_weight')})": found.weights,
-        f"known errors ({option('y_sd')}, or a ± in the target)": found.known_sd,
+        f"known errors ({option('y_sd')})": found.known_sd,
         f"censored values ({option('censoring')}, or a < or > in the target)": found.censoring,
     }
     if names := [name for name, part in parts.items() if part is not None]:

@@ -34,6 +34,7 @@ class Rows:
     To calibrate forwards, `time_name` is the input that holds the time, or else `times` ranks them.
     In rows for an update, `times` holds the values of the old rows' `order` column.
     `qualifier_names` holds the columns that gave `sample_weight`, `y_sd` or `censoring`.
+    Among several targets, rows that have one number in `runs` were measured together.
     """
 
     table: Table
@@ -48,9 +49,11 @@ class Rows:
     times: Floats | None = None
     order: Order | None = None
     qualifier_names: dict[str, str] = field(default_factory=dict)
+    runs: Ints | None = None
 
     def __post_init__(self) -> None:
-        for part in (self.y, self.groups, self.added, self.times, *self.digests.values()):
+        parts = (self.y, self.groups, self.added, self.times, self.runs, *self.digests.values())
+        for part in parts:
             if part is not None:
                 check_shapes(rows=(part, (len(self.table),)))
 
@@ -82,6 +85,7 @@ class Rows:
             digests={name: part[rows] for name, part in self.digests.items()},
             added=None if self.added is None else self.added[rows],
             times=None if self.times is None else self.times[rows],
+            runs=None if self.runs is None else self.runs[rows],
         )
 
     def group_codes(self) -> Ints | None:

@@ -38,11 +38,12 @@ def screened(
     if chosen.get(target) != NUMBER:
         y = np.where(_summary_rows(rows, columns), np.nan, y)
     measured = ~np.isnan(y)
-    for column in (Column(target, NUMBER, y), *columns):
+    exact = np.where(rows.observed.side == 0, y, np.nan)  # `>999` is a limit, and no code
+    for column in (Column(target, NUMBER, exact), *columns):
         if column.kind == NUMBER and column.name not in chosen:
             codes = _codes(rows, column, measured, (earlier or {}).get(column.name))
             declared += [f"{column.name}={spell(code)}" for code in codes]
-            y = np.where(np.isin(y, codes), np.nan, y) if column.numbers is y else y
+            y = np.where(np.isin(exact, codes), np.nan, y) if column.numbers is exact else y
     missing = declared_missing(declared, table.missing)
     return replace(rows.with_y(y), table=replace(table, missing=missing, screened=True))
 

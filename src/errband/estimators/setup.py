@@ -1,7 +1,7 @@
 """How a table becomes the standardised matrix of one fitted model."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from errband.core.progress import notice
 from errband.core.scaling import Scaling
 from errband.distributions.target import Target
 from errband.estimators.inputs import check_within, has_names, read_roles, to_table
+from errband.estimators.lenders import Lender, lent_inputs
 from errband.estimators.matching import number_keys
 from errband.estimators.rows import Rows
 from errband.estimators.screening import screened
@@ -51,7 +52,7 @@ class Setup:
 
     Inputs are kept within `farthest` standard deviations, or single precision would overflow.
     `anonymous` says that nothing in the model is one row's. `qualifier_names` holds the columns
-    that gave `sample_weight`, `y_sd` or `censoring`.
+    that gave `sample_weight`, `y_sd` or `censoring`. Each of the `lenders` adds a last input.
     """
 
     schema: Schema
@@ -68,10 +69,11 @@ class Setup:
     anonymous: bool = False
     qualifier_names: dict[str, str] = field(default_factory=dict)
     average_weight: float = 1.0
+    lenders: tuple[Lender, ...] = ()
 
     def __post_init__(self) -> None:
         check_shapes(
-            inputs=(self.inputs.scale, (len(self.schema.sources),)),
+            inputs=(self.inputs.scale, (len(self.schema.sources) + len(self.lenders),)),
             orders=(self.unknown.orders[:, :2], (len(self.schema.fields), 2)),
         )
 
@@ -116,10 +118,16 @@ class Setup:
 
     def encode(self, table: Table) -> tuple[Floats, Bools]:
         """Return the matrix, and mark the cells of the table that it cannot express."""
-        return self.with_unknown(self.schema.encode(table))
+        return next(self.encode_blocks(table, len(table)))
 
-    def with_unknown(self, encoded: Encoded) -> tuple[Floats, Bools]:
-        """Return `encode`'s answer for rows that the schema has encoded."""
+    def encode_blocks(self, table: Table, size: int) -> Iterator[tuple[Floats, Bools]]:
+        """Encode `size` rows at a time."""
+        lent = lent_inputs(self.lenders, table) if self.lenders else None
+        for number, block in enumerate(self.schema.encode_blocks(table, size)):
+            matrix, unknown = self._with_unknown(block)
+            yield matrix if lent is None else np.c_[matrix, lent[number * size :][:size]], unknown
+
+    def _with_unknown(self, encoded: Encoded) -> tuple[Floats, Bools]:
         unused = np.ones(len(self.schema.fields), bool)
         unused[self.schema.sources] = False  # such a column is out of range if it was a constant
         return encoded.matrix, encoded.unknown | (encoded.outside & unused)

@@ -64,7 +64,7 @@ class UnknownValues:
         each, filled = [], matrix[rows]
         for order in self.orders.T:
             for column, values in stand_ins.items():
-                cells = np.ix_(unknown[rows, column], schema.sources == column)
+                cells = np.ix_(unknown[rows, column], np.flatnonzero(schema.sources == column))
                 filled[cells] = values[order[column] % len(values)]
             each.append(predict(filled))
         count = np.maximum(count, 2)

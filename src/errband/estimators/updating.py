@@ -31,6 +31,10 @@ _SURPRISING = 0.01  # the chance, under honest intervals, of so few rows inside
 _FAR = 10  # standard deviations
 
 
+class NothingNew(ErrbandError):
+    """The model has every row that it was given."""
+
+
 @dataclass(frozen=True)
 class Addition:
     """New rows that are fit to be learnt, and what the model predicted for them.
@@ -78,6 +82,7 @@ class Addition:
             added=np.r_[added, np.ones(len(new.y), bool)],
             times=times,
             order=in_order,
+            runs=None if old.runs is None else np.r_[old.runs, new.runs],
         )
         changed = self.corrects >= 0
         order = np.r_[np.arange(count), count + np.flatnonzero(~changed)]
@@ -131,7 +136,10 @@ def gather_new_rows(
     roles: Mapping[str, str] | None,
     qualifiers: Qualifiers | None = None,
 ) -> Rows:
-    """Read the arguments of `update`. Those that are None default to the columns named in `fit`."""
+    """Read the arguments of `update`. Those that are None default to the columns named in `fit`.
+
+    Among several targets, the rows' `runs` are their places in `X`.
+    """
     if (y := setup.target.name if y is None else y) is None:
         raise ErrbandError(f"The model does not know its target's name. Give {option('y')}.")
     grouped = old is not None and old.groups is not None
@@ -143,6 +151,8 @@ def gather_new_rows(
         raise ErrbandError("There are no rows to add.")
     qualifiers = (qualifiers or Qualifiers()).or_remembered(setup.qualifier_names, given)
     rows = gather_rows(X, y, groups, qualifiers)
+    if old and old.runs is not None:
+        rows = replace(rows, runs=np.arange(len(given)))
     if rows.observed.weights is None and setup.average_weight != 1:
         average = np.full(len(rows.y), setup.average_weight)
         rows = replace(rows, observed=replace(rows.observed, weights=average))
@@ -168,7 +178,7 @@ def find_addition(
         overlap = find_overlap(old, rows, setup.schema, float(np.median(predicted.std())))
     known: Bools = overlap.known
     if known.all():
-        raise ErrbandError(
+        raise NothingNew(
             f"The model already has every result in {source}, and counting them twice would make "
             "it too sure. If they are new measurements all the same, give "
             f"{option('allow_repeats', True)}."

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
+from errband.distributions.predictive import Predictive
 from errband.distributions.probability_map import ProbabilityMap
 from errband.distributions.warp import Warp
 from errband.inference.observations import Observations
@@ -52,10 +53,14 @@ class TrainingData:
 
 
 class HeldOut(NamedTuple):
-    """The positions of the rows that were predicted blind, and each one's `pit`."""
+    """The positions of the rows that were predicted blind, and each one's `pit`.
+
+    `dist` holds those predictions, on the standardised scale.
+    """
 
     rows: Ints
     pit: Floats
+    dist: Predictive | None = None
 
 
 class Fitted(NamedTuple):

@@ -81,7 +81,7 @@ def _fit_parts(
         _place(fit, data.take(rest), extreme, found.rmse, settings) if extreme.any() else None
     )
     model = DefaultModel(fit.model, found, extremes, atom)
-    return Fitted(model, fit.warp, atom_row, HeldOut(blind.rows[some], dist.pit(measured)))
+    return Fitted(model, fit.warp, atom_row, HeldOut(blind.rows[some], dist.pit(measured), dist))
 
 
 def _evidence(data: TrainingData, settings: Settings) -> Ints:
