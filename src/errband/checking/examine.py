@@ -151,7 +151,7 @@ def _test(
             except ErrbandError as error:
                 raise ErrbandError(f"Cannot refit without the {split.name} rows. {error}") from None
             for name, predict in fitted.items():
-                parts[name].append(Predictions.of(predict(test.table), test.y, rng))
+                parts[name].append(Predictions.of(predict(test.table), test.observed, rng))
             if columns:
                 errors = shuffled_errors(fitted["model"], rows, split.test, columns, rng)
                 shuffled += errors * len(split.test) / total

@@ -4,8 +4,10 @@ import base64
 import io
 import math
 import warnings
+from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from errband.report.page import element, escape
@@ -37,6 +39,13 @@ def panels(
         panel.tick_params(labelsize=8)
         panel.locator_params(nbins=5)
     return figure, axes
+
+
+def date_axis(panel: Axes) -> None:
+    """Label the x axis with dates, for values that count days since 1970 as matplotlib does."""
+    locator: Any = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+    panel.xaxis.set_major_locator(locator)
+    panel.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
 def inline_figure(figure: Figure, caption: str) -> str:

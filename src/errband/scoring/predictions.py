@@ -6,15 +6,22 @@ from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Bools, Floats
+from errband.core.arrays import Bools, Floats, Ints
 from errband.distributions.predictive import Predictive
+from errband.evaluation.metrics import root_mean_square
+from errband.inference.observations import Observations
+from errband.inference.scoring import likely_values, log_scores, pits
 
 LEVEL = 0.9
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """Held-out predictions. `pit` is the predicted chance of a value below the measured one."""
+    """Held-out predictions. `pit` is the predicted chance of a value below the measured one.
+
+    A row that is not `exact` was censored. Its `measured` is the predicted median beyond its limit,
+    which serves for totals and plots but would flatter an error.
+    """
 
     measured: Floats
     mean: Floats
@@ -25,12 +32,28 @@ class Predictions:
     pit: Floats
     log_density: Floats
     crps: Floats
+    exact: Bools
+    weight: Floats
 
     @classmethod
-    def of(cls, dist: Predictive, y: Floats, rng: np.random.Generator) -> Self:
+    def of(cls, dist: Predictive, observed: Observations, rng: np.random.Generator) -> Self:
         """Score one model's predictions."""
         summary = (dist.mean(), dist.ppf(0.5), dist.std(), *dist.interval(LEVEL))
-        return cls(y, *summary, dist.pit(y, rng), dist.logpdf(y), dist.crps(y))
+        y = likely_values(dist, observed)
+        scores = (pits(dist, observed, rng), log_scores(dist, observed), dist.crps(y))
+        return cls(y, *summary, *scores, ~observed.limited(dist.bounds), observed.weight)
+
+    def average(self, values: Floats, rows: Ints | slice = slice(None)) -> float:
+        """Return the weighted mean of a value for each row, over those of `rows` that are exact."""
+        weight = (self.weight * self.exact)[rows]
+        return float(values[rows] @ (weight / weight.sum())) if weight.any() else np.nan
+
+    def rmse(self, predicted: Floats, rows: Ints | slice = slice(None)) -> float:
+        """Return the typical error of a prediction for each row, taken as `average` takes it."""
+        errors, weight = (self.measured - predicted)[rows], (self.weight * self.exact)[rows]
+        return (
+            root_mean_square(errors * np.sqrt(weight / weight.mean())) if weight.any() else np.nan
+        )
 
     @property
     def inside(self) -> Bools:

@@ -12,7 +12,6 @@ from errband.core.errors import ErrbandError
 from errband.core.progress import Muted, reporting
 from errband.estimators.inputs import one_column
 from errband.estimators.timing import typed
-from errband.evaluation.metrics import root_mean_square
 from errband.scoring.predictions import Predictions
 from errband.scoring.statistics import Coverage, estimate_coverage
 from errband.tables.column import DATE, NUMBER, Column, spell
@@ -34,13 +33,13 @@ class Segment:
     @classmethod
     def of(cls, found: Predictions, clusters: Ints, rows: Ints) -> Self:
         """Score some of the predictions. `clusters` has an entry for each of them all."""
-        measured, mean = found.measured[rows], found.mean[rows]
+        weight = found.weight[rows]
         return cls(
-            estimate_coverage(found.inside[rows], clusters[rows]),
-            actual=float(measured.sum()),
-            expected=float(mean.sum()),
-            sd=float(np.hypot.reduce(found.sd[rows])),
-            rmse=root_mean_square(measured - mean),
+            estimate_coverage(found.inside[rows], clusters[rows], weight),
+            actual=float(weight @ found.measured[rows]),
+            expected=float(weight @ found.mean[rows]),
+            sd=float(np.hypot.reduce(weight * found.sd[rows])),
+            rmse=found.rmse(found.mean, rows),
         )
 
 

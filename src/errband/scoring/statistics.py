@@ -25,14 +25,15 @@ class Coverage:
     high: float
 
 
-def estimate_coverage(inside: Bools, clusters: Ints) -> Coverage:
+def estimate_coverage(inside: Bools, clusters: Ints, weight: Floats | None = None) -> Coverage:
     """Estimate the coverage from at least one prediction."""
-    share, variance, sizes = _ratio(inside.astype(float), np.ones(len(inside)), clusters)
+    weight = np.ones(len(inside)) if weight is None else weight / weight.max()
+    share, variance, sizes = _ratio(inside * weight, weight, clusters)
     z, count = float(ndtri(_QUANTILE)), float(len(inside))
-    if len(sizes) < count:
+    if len(sizes) < count or np.ptp(weight):
         if len(sizes) == 1 or share in (0, 1):
             # Nothing shows how alike a cluster's rows are, so they are taken to be wholly alike.
-            count = count**2 / float(sizes @ sizes)
+            count = float(sizes.sum() ** 2 / (sizes @ sizes))
         else:
             count = min(count, share * (1 - share) / max(variance, 1e-300))
             count *= (z / stdtrit(len(sizes) - 1, _QUANTILE)) ** 2
@@ -52,9 +53,10 @@ def clearly_smaller(losses: Floats, baseline: Floats, clusters: Ints) -> bool:
     return bool(np.log(ratio) + stdtrit(len(sizes) - 1, _QUANTILE) * np.sqrt(variance) / ratio < 0)
 
 
-def _ratio(top: Floats, bottom: Floats, clusters: Ints) -> tuple[float, float, Ints]:
-    """Return Σ top / Σ bottom, its variance, and the sizes of the clusters."""
-    _, which, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
+def _ratio(top: Floats, bottom: Floats, clusters: Ints) -> tuple[float, float, Floats]:
+    """Return Σ top / Σ bottom, its variance, and each cluster's Σ bottom."""
+    which = np.unique(clusters, return_inverse=True)[1]
+    sizes = np.bincount(which, bottom)
     ratio = top.sum() / bottom.sum()
     excess = np.bincount(which, top - ratio * bottom) / bottom.sum()
     return float(ratio), float(excess @ excess * len(sizes) / max(len(sizes) - 1, 1)), sizes
