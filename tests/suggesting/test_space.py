@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from errband import ErrbandError, ErrbandWarning, make_model, suggest
+from errband.suggesting.search import candidates
 from errband.suggesting.space import Space
 from errband.suggesting.specs import parse_sums, parse_vary
 
@@ -19,11 +20,11 @@ def model():
     return make_model("ridge").fit(frame, frame.A - frame.B + rng.normal(size=40))
 
 
-def rows(model, vary, sums=()):
+def rows(model, vary, sums=(), where=(), at_most=None):
     schema = model.schema_
     vary = parse_vary(["solvent=water", "T=x, °C=20"], schema) | parse_vary(vary, schema)
-    space = Space.of(schema, vary, parse_sums(sums, schema))
-    return space.candidates(model, 0, np.random.default_rng(0)).to_pandas()
+    space = Space.of(schema, vary, parse_sums(sums, schema), where, at_most, trained=False)
+    return candidates(space, np.random.default_rng(0)).to_pandas()
 
 
 def test_a_grid_is_listed_whole_with_exact_steps_and_awkward_names(model):
@@ -73,6 +74,48 @@ def test_a_new_level_is_allowed_with_a_hint(model):
         rows(model, ["A=1", "B=1", "C=1", "solvent=watr"])
 
 
+def test_a_log_range_steps_by_ratio_through_round_values(model):
+    values = rows(model, ["A=0.001:10:log", "B=1", "C=1"]).A.to_numpy()
+    assert {0.001, 0.01, 0.1, 1, 10} <= set(values) and len(values) == 401
+    assert values[1:] / values[:-1] == pytest.approx(10**0.01, rel=0.01)
+
+
+@pytest.mark.parametrize("at_most", [1, 2])
+def test_a_limit_on_components_lists_exactly_the_recipes_within_it(model, at_most):
+    found = rows(model, [f"{n}=0:6:1" for n in "ABC"], ["A,B,C=6"], at_most=at_most)
+    wanted = [r for r in product(range(7), repeat=3) if sum(r) == 6 and 3 - r.count(0) <= at_most]
+    assert sorted(found[["A", "B", "C"]].itertuples(index=False, name=None)) == wanted
+
+
+def test_limits_keep_exactly_the_runs_that_meet_them(model):
+    vary = ["A=0:9:1", "B=0:9:1", "C=1", "solvent=water,1,4-dioxane"]
+    found = rows(model, vary, where=["A + 2*B <= 12 and B > 1", "not (solvent == water and A > 3)"])
+    runs = product(range(10), range(2, 10), ["1,4-dioxane", "water"])
+    wanted = [(a, b, s) for a, b, s in runs if a + 2 * b <= 12 and not (s == "water" and a > 3)]
+    assert list(found[["A", "B", "solvent"]].itertuples(index=False, name=None)) == wanted
+
+
+def test_a_region_too_thin_for_draws_is_found_and_filled(model):
+    vary = ["A=0:100", "B=0:100", "C=0:100", "T=x, °C=0:100"]
+    found = rows(model, vary, where=["A + B + C + `T=x, °C` <= 20 and A == 2*B"]).iloc[:, :4]
+    assert (found.sum(axis=1) <= 20).all() and (found.A == 2 * found.B).all()
+    assert len(found) > 500 and (found.max() >= [12, 6, 18, 18]).all()
+
+
+@pytest.mark.parametrize(
+    ("high", "where", "message"),
+    [
+        (5, ["B < 3", "A > 5"], "no value of 'A' meets where 'A > 5'"),
+        (5, ["A < B", "A + B > 10"], r"no run of the space meets where 'A \+ B > 10'\."),
+        (5, ["A < B", "B < A"], "'A < B', 'B < A' together"),
+        (900, ["A + B < 0"], "that a search could find"),
+    ],
+)
+def test_an_empty_space_names_the_limit_to_blame(model, high, where, message):
+    with pytest.raises(ErrbandError, match=f"Nothing is left.*{message}"):
+        rows(model, [f"A=0:{high}:1", f"B=0:{high}:1", "C=1"], where=where)
+
+
 @pytest.mark.parametrize(
     ("vary", "sums", "message"),
     [
@@ -84,6 +127,8 @@ def test_a_new_level_is_allowed_with_a_hint(model):
         ("A=hot B=1 C=1", "", "plain number"),
         ("A=0:inf B=1 C=1", "", "plain number"),
         ("A=1e999 B=1 C=1", "", "plain number"),
+        ("A=0:1:log B=1 C=1", "", "above 0"),
+        ("A=1:10:log", "A,B,C=100", "cannot step by ratio"),
         ("A", "", "Write --vary"),
         ("A=1 a=2", "", "twice"),
         ("solvnt=x", "", "Did you mean 'solvent'"),

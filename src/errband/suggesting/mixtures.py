@@ -1,113 +1,153 @@
-"""Inputs that must add up to a total.
+"""Inputs that must add up to a total, of which only so many may be present.
 
-All amounts are whole multiples of one unit. With ways[k][r] the number of ways for the parts from
-k on to make r units, every recipe can be listed, or drawn evenly, and none is ever rejected.
+All amounts are whole multiples of one unit. With ways[k][c][r] the number of ways for the parts
+from k on to make r units with c of them present, every recipe can be listed, or drawn evenly, and
+none is ever rejected.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Bools, Floats, Ints
 from errband.core.errors import ErrbandError
-from errband.suggesting.axes import Axis, make_axis, read_amount, read_value, round_step
-from errband.tables.column import NUMBER
-from errband.tables.columns.fields import Field
+from errband.suggesting.axes import Axis
 from errband.tables.names import listing
 
-_MOST_UNITS = 20_000
+_MOST_UNITS, _MOST_WAYS = 20_000, 30_000_000
+_EMPTIED = 0.2  # the share of a search's moves that take all of a part away
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """`amounts` holds each part's values, and `total` their sum, in units above the least."""
+    """`amounts` holds each part's values, and `total` their sum, in `unit`s above the least.
+
+    `present` is 1 for each value that counts towards the limit on components. Recipes are
+    (rows, parts) positions on the axes.
+    """
 
     axes: tuple[Axis, ...]
     amounts: tuple[Ints, ...]
+    present: tuple[Ints, ...]
     total: int
+    unit: float
     ways: Floats
 
     @classmethod
-    def of(cls, fields: Sequence[Field], given: Mapping[str, Any], total: float | str) -> Self:
-        """Join parts. One without an entry in `given` may take any share of the total."""
-        names = listing([field.name for field in fields])
-        if len(fields) < 2 or any(field.kind != NUMBER for field in fields):
-            raise ErrbandError(f"A sum needs two or more columns of numbers, unlike {names}.")
-        whole = read_amount(fields[0], total)
-        if whole <= 0:
-            raise ErrbandError(f"The sum of {names} must be positive.")
-        ranges = [given.get(field.name, (0, whole)) for field in fields]
-        step = _shared_step(fields, ranges, whole)
-        axes = tuple(make_axis(*pair, step) for pair in zip(fields, ranges, strict=True))
+    def of(cls, axes: Sequence[Axis], whole: Decimal, at_most: int) -> Self:
+        """Join parts that add up to `whole`. There may be no such recipe."""
         spare = Fraction(whole - sum(axis.values[0] for axis in axes))
         extras = [[Fraction(v - axis.values[0]) for v in axis.values] for axis in axes]
         extras = [[extra for extra in part if extra <= spare] for part in extras]
         unit = _common_unit([spare, *(extra for part in extras for extra in part)])
-        if (units := int(spare / unit)) > _MOST_UNITS:
+        units, limited = max(int(spare / unit), 0), at_most < len(axes)
+        shape = (len(axes) + 1, at_most * limited + 1, units + 1)
+        if units > _MOST_UNITS or math.prod(shape) > _MOST_WAYS:
             raise ErrbandError(
-                f"The steps of {names} divide their sum into more than {_MOST_UNITS:,} parts. "
-                "Give coarser steps, or rounder ends."
+                f"The steps of {listing([axis.field.name for axis in axes])} divide their sum into "
+                f"{units:,} parts, which is too many. Give coarser steps, or rounder ends."
             )
         amounts = tuple(np.array([int(e / unit) for e in part], np.int64) for part in extras)
-        ways = np.zeros((len(axes) + 1, max(units, 0) + 1))
-        ways[-1, 0] = 1
-        for part in reversed(range(len(axes))):
-            for amount in amounts[part].tolist():
-                ways[part, amount:] += ways[part + 1, : units + 1 - amount]
-        if not 0 < ways[0, -1] < np.inf:
-            raise ErrbandError(
-                f"No values of {names} add up to {total}. Check their ranges and their steps."
-            )
-        return cls(axes, amounts, units, ways)
+        present = tuple(
+            limited * (axis.numbers[: len(part)] != 0).astype(np.int64)
+            for axis, part in zip(axes, amounts, strict=True)
+        )
+        return cls(
+            tuple(axes), amounts, present, units, float(unit), _ways(amounts, present, shape)
+        )
 
     @property
     def count(self) -> float:
         """The number of recipes."""
-        return float(self.ways[0, -1])
+        return float(self.ways[0, :, -1].sum())
 
     def listed(self, ranks: Ints) -> Ints:
-        """Return the recipes of these ranks, as (rows, parts) positions on the axes."""
-        return self._walk(ranks.astype(np.float64), None)
+        """Return the recipes of these ranks."""
+        components, rest = _find(self.ways[0, :, -1], ranks.astype(np.float64))
+        return self._walk(components, rest, None)
 
-    def drawn(self, shares: Floats) -> Ints:
-        """Map (rows, parts) shares from 0 to 1 to recipes. Uniform shares give uniform recipes."""
-        return self._walk(np.zeros(len(shares)), shares)
+    def drawn(self, rows: int, rng: np.random.Generator) -> Ints:
+        """Draw recipes, evenly among those with the same number of components."""
+        # In proportion to their numbers, nearly all would have as many components as they may.
+        odds = np.log1p(self.ways[0, :, -1])
+        components, _ = _find(odds, rng.random(rows) * odds.sum())
+        return self._walk(components, np.zeros(rows), rng.random((rows, len(self.axes))))
 
-    def _walk(self, ranks: Floats, shares: Floats | None) -> Ints:
+    def nearest(self, values: Floats) -> tuple[Ints, Bools]:
+        """Round (rows, parts) values to the axes, and mark the rows that then are recipes."""
+        least = np.array([axis.numbers[0] for axis in self.axes])
+        return self._rounded((np.nan_to_num(values) - least) / self.unit)
+
+    def nudged(self, recipes: Ints, reach: Floats, rng: np.random.Generator) -> Ints:
+        """Move about `reach` of the total from one part to another, where that makes a recipe."""
+        held, rows = self._held(recipes).astype(np.float64), np.arange(len(recipes))
+        room = np.array([part[-1] for part in self.amounts]) - held
+        giver = np.argmax((held > 0) * rng.random(held.shape), axis=1)
+        room[rows, giver] = 0
+        familiar = (held > 0) * (rng.random((len(rows), 1)) < 0.5)  # half add no new component
+        taker = np.argmax((room > 0) * (familiar + rng.random(held.shape)), axis=1)
+        moved = np.ceil(np.abs(rng.standard_normal(len(rows))) * reach * self.total)
+        moved[rng.random(len(rows)) < _EMPTIED] = np.inf
+        moved = np.minimum(moved, np.minimum(held[rows, giver], room[rows, taker]))
+        held[rows, giver] -= moved
+        held[rows, taker] += moved
+        changed, valid = self._rounded(held)
+        return np.where(valid[:, None], changed, recipes)
+
+    def _held(self, recipes: Ints) -> Ints:
+        return np.column_stack([part[at] for part, at in zip(self.amounts, recipes.T, strict=True)])
+
+    def _rounded(self, wanted: Floats) -> tuple[Ints, Bools]:
+        """Round each part, and let the largest make up the difference."""
+
+        def closest(units: Floats | Ints) -> Ints:
+            pairs = zip(self.amounts, units.T, strict=True)
+            return np.column_stack([np.searchsorted((a[:-1] + a[1:]) / 2, u) for a, u in pairs])
+
+        held = self._held(closest(wanted))
+        held[np.arange(len(held)), held.argmax(axis=1)] += self.total - held.sum(axis=1)
+        recipes = closest(held)
+        components = sum(part[at] for part, at in zip(self.present, recipes.T, strict=True))
+        adds_up = self._held(recipes).sum(axis=1) == self.total
+        return recipes, adds_up & (components < self.ways.shape[1])
+
+    def _walk(self, components: Ints, ranks: Floats, shares: Floats | None) -> Ints:
+        """Choose one part after another, by what is left of each rank, or by uniform shares."""
         left = np.full(len(ranks), self.total)
         picks = np.empty((len(ranks), len(self.axes)), np.int64)
-        for part, amounts in enumerate(self.amounts):
-            order = np.argsort(left, kind="stable")
-            for rows in np.split(order, np.flatnonzero(np.diff(left[order])) + 1):
-                rest = left[rows[0]] - amounts
-                ways = self.ways[part + 1, rest[rest >= 0]]
-                possible = np.flatnonzero(ways)
-                starts = np.cumsum(ways[possible]) - ways[possible]
+        for part, (amounts, present) in enumerate(zip(self.amounts, self.present, strict=True)):
+            states = components * (self.total + 1) + left
+            order = np.argsort(states, kind="stable")
+            for rows in np.split(order, np.flatnonzero(np.diff(states[order])) + 1):
+                others, rest = components[rows[0]] - present, left[rows[0]] - amounts
+                ways = self.ways[part + 1, others, rest] * ((others >= 0) & (rest >= 0))
                 wanted = ranks[rows] if shares is None else shares[rows, part] * ways.sum()
-                found = np.searchsorted(starts, wanted, side="right") - 1
-                picks[rows, part], ranks[rows] = possible[found], wanted - starts[found]
-            left -= amounts[picks[:, part]]
+                picks[rows, part], ranks[rows] = _find(ways, wanted)
+            left, components = left - amounts[picks[:, part]], components - present[picks[:, part]]
         return picks
 
 
-def _shared_step(fields: Sequence[Field], ranges: Sequence[Any], whole: Decimal) -> Decimal:
-    """Choose one step for the parts without their own, so that each can make up for the others."""
-    steps = [round_step(whole / 100)]
-    for field, given in zip(fields, ranges, strict=True):
-        values = make_axis(field, given).values
-        if isinstance(given, tuple) and len(given) == 2:
-            span = read_value(field, given[1]) - values[0]
-            steps.append(max(round_step(span / 10), round_step(whole / 2000)))
-        else:
-            steps += [
-                Decimal(1).scaleb(int(v.normalize().as_tuple().exponent)) for v in values if v
-            ]
-    return max(min(steps), round_step(whole / 2000))
+def _ways(amounts: Sequence[Ints], present: Sequence[Ints], shape: tuple[int, ...]) -> Floats:
+    ways, (_, layers, width) = np.zeros(shape), shape
+    ways[-1, 0, 0] = 1
+    with np.errstate(over="ignore"):
+        for part in reversed(range(len(amounts))):
+            for amount, one in zip(amounts[part].tolist(), present[part].tolist(), strict=True):
+                ways[part, one:, amount:] += ways[part + 1, : layers - one, : width - amount]
+    return ways
+
+
+def _find(sizes: Floats, ranks: Floats) -> tuple[Ints, Floats]:
+    """Lay groups of these sizes end to end. Return each rank's group, and its rank within it."""
+    filled = np.flatnonzero(sizes)
+    starts = np.cumsum(sizes[filled]) - sizes[filled]
+    found = np.searchsorted(starts, ranks, side="right") - 1
+    return filled[found], ranks - starts[found]
 
 
 def _common_unit(amounts: Sequence[Fraction]) -> Fraction:

@@ -1,111 +1,211 @@
-"""Candidates made from ranges, levels and mixtures.
+"""The runs that ranges, levels, mixtures and limits allow.
 
-A space of up to 100,000 rows is listed whole. A larger one is sampled evenly, and then more closely
-round the rows that look most promising.
+A run is held as its picks: its position on each axis, the free ones first.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import spelled
-from errband.estimators.base import BaseRegressor
-from errband.suggesting.axes import Axis, make_axis, write_value
+from errband.core.options import check_count, option, spelled
+from errband.suggesting.axes import USUAL_STEPS, Axis, check_yes_no, make_axis, write_value
 from errband.suggesting.mixtures import Mixture
-from errband.suggesting.objectives import Objective
-from errband.suggesting.shortlist import Moments, find_cells, shortlist
-from errband.tables.column import TEXT
-from errband.tables.columns.fields import Field
+from errband.suggesting.recipes import Experience, make_mixture
+from errband.suggesting.where.limits import Limits, Where
+from errband.tables.column import TEXT, Column
+from errband.tables.columns.fields import Field, is_whole
 from errband.tables.columns.schema import Schema
+from errband.tables.limits import MAX_COLUMNS
 from errband.tables.names import find_name, listing
 from errband.tables.options import IGNORED
 from errband.tables.table import Table
 
-MOST_LISTED = 100_000
-_SAMPLED, _MOST_CELLS = 20_000, 10_000_000
-_PARENTS, _REACHES = 140, (0.3, 0.15, 0.05)
-_OVERSHOOT = 0.03  # the best value is often an end of its range, which this share of rows gets
+Vary: TypeAlias = Mapping[str, Any]
+Sums: TypeAlias = Mapping[Sequence[str], float | str]
+_OVERSHOOT = 0.03  # the best value is often an end of its range, which this share of draws gets
 
 
 @dataclass(frozen=True)
 class Space:
-    """The inputs that vary freely, and those that vary as parts of a mixture."""
+    """The inputs that vary freely, those that vary as parts of a mixture, and limits on them."""
 
-    schema: Schema
+    names: tuple[str, ...]
     free: tuple[Axis, ...]
     mixtures: tuple[Mixture, ...]
+    limits: Limits = Limits()  # noqa: RUF009
 
     @classmethod
     def of(
-        cls, schema: Schema, vary: Mapping[str, Any], sums: Mapping[Sequence[str], float | str]
+        cls,
+        schema: Schema,
+        vary: Vary,
+        sums: Sums,
+        where: Where = None,
+        at_most: int | None = None,
+        measured: Table | None = None,
+        *,
+        trained: bool = True,
+        steps: int = USUAL_STEPS,
     ) -> Self:
-        """Check that every input of the model is given its values, once."""
+        """Check that every input is given its values, once.
+
+        `measured` holds aligned rows. `trained` says that the schema's ranges come from data.
+        """
+        check_at_most(at_most, sums)
+        if measured is not None:  # they know better than a model that is old, or quickly updated
+            fields = (replace(f, whole=is_whole(measured.column(f.name))) for f in schema.fields)
+            schema = replace(schema, fields=tuple(fields))
         given = dict(zip((f.name for f in _fields(schema, list(vary))), vary.values(), strict=True))
         mixed = [field.name for field in _fields(schema, [n for parts in sums for n in parts])]
-        used = [field for field in schema.fields if field.role != IGNORED]
-        if lacking := [f for f in used if f.name not in given and f.name not in mixed]:
-            name, values = lacking[0].name, _example(lacking[0])
-            how = spelled(
-                f'--vary "{name}={values}"', f"vary={{{name!r}: {_in_python(lacking[0])}}}"
-            )
-            raise ErrbandError(
-                f"The model also needs values for {listing([f.name for f in lacking])}. Give each "
-                f"one value or several, such as {how}."
-            )
-        free = [f for f in schema.fields if f.name in given and f.name not in mixed]
-        return cls(
-            schema,
-            tuple(make_axis(field, given[field.name]) for field in free),
-            tuple(Mixture.of(_fields(schema, parts), given, sums[parts]) for parts in sums),
-        )
-
-    def candidates(
-        self, model: BaseRegressor, goal: Objective | None, rng: np.random.Generator
-    ) -> Table:
-        """Return every row of the space or, if they are too many, a sample suited to the goal."""
-        sizes = [len(axis.values) for axis in self.free] + [m.count for m in self.mixtures]
-        most = _MOST_CELLS // len(self._axes)
-        if math.prod(sizes, start=1.0) <= min(MOST_LISTED, most):
-            ranks, rows = [], np.arange(int(math.prod(sizes)))
-            for size in map(int, reversed(sizes)):
-                rows, rank = np.divmod(rows, size)
-                ranks.append(rank)
-            picks = [ranks.pop() for _ in self.free]
-            return self._table(picks + [p for m in self.mixtures for p in m.listed(ranks.pop()).T])
-        count = min(_SAMPLED, most // 2)
-        shares = rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, (count, len(self._axes))).clip(0, 1)
-        newest = shares
-        # Exploring learns about the candidates as they lie, so for it they must stay even.
-        for reach in _REACHES if goal else ():
-            table = self._drawn(newest)
-            promise, cells = Moments.of(model, table).promise(goal), find_cells(model, table, rng)
-            parents = newest[shortlist(promise, cells, _PARENTS)]
-            children = parents[rng.integers(len(parents), size=count // 4)]
-            moved = rng.random(children.shape) < max(0.3, 2 / children.shape[1])
-            children = (children + reach * moved * rng.standard_normal(children.shape)).clip(0, 1)
-            shares, newest = np.vstack([shares, children]), np.vstack([parents, children])
-        return self._drawn(shares)
+        _require_values(schema, {*given, *mixed})
+        unmixed = [f for f in schema.fields if f.name in given and f.name not in mixed]
+        free = tuple(make_axis(field, given[field.name], steps=steps) for field in unmixed)
+        for axis in free:
+            check_yes_no(axis)
+        mixtures = []
+        for names, total in sums.items():
+            parts = _fields(schema, names)
+            experience = Experience.of(parts, measured) if trained else None
+            mixtures.append(make_mixture(parts, given, total, at_most, experience))
+        used = tuple(name for name in schema.names if name in given or name in mixed)
+        space = cls(used, free, tuple(mixtures))
+        return space._within(Limits.of(where, [_described(axis) for axis in space.axes]))
 
     @property
-    def _axes(self) -> list[Axis]:
+    def axes(self) -> list[Axis]:
+        """All the axes, in the order of the picks."""
         return [*self.free, *(axis for mixture in self.mixtures for axis in mixture.axes)]
 
-    def _drawn(self, shares: Floats) -> Table:
-        """Map points of the unit cube, (rows, axes), to rows of the space."""
-        sizes = np.array([len(axis.values) for axis in self.free], np.int64)
-        picks = list(np.minimum(shares[:, : len(sizes)] * sizes, sizes - 1).astype(np.int64).T)
-        for mixture in self.mixtures:
-            picks += list(mixture.drawn(shares[:, len(picks) :]).T)
-        return self._table(picks)
+    @property
+    def size(self) -> float:
+        """The number of runs, before the limits."""
+        return math.prod(self._sizes, start=1.0)
 
-    def _table(self, picks: Sequence[Ints]) -> Table:
-        columns = {a.field.name: a.column(p) for a, p in zip(self._axes, picks, strict=True)}
-        return Table(tuple(columns[name] for name in self.schema.names if name in columns))
+    @property
+    def is_box(self) -> bool:
+        """Whether any value of one input goes with any values of the others."""
+        return not self.mixtures and all(len(part.test.names) == 1 for part in self.limits.parts)
+
+    def candidates(self, model: Any, goal: Any, rng: np.random.Generator) -> Table:
+        """Search the space for a goal, until `suggest` calls `make_offer`."""
+        from errband.suggesting import search, shortlist
+
+        def leaders(table: Table, count: int) -> Ints:
+            promise = shortlist.Moments.of(model, table).promise(goal)
+            return shortlist.shortlist(promise, shortlist.find_cells(model, table, rng), count)
+
+        return search.candidates(self, rng, leaders if goal else None)
+
+    def listed(self) -> Ints:
+        """Return every run, before the limits."""
+        ranks, rows = [], np.arange(int(self.size))
+        for size in map(int, reversed(self._sizes)):
+            rows, rank = np.divmod(rows, size)
+            ranks.append(rank)
+        picks = [ranks.pop() for _ in self.free]
+        return np.column_stack(picks + [mixture.listed(ranks.pop()) for mixture in self.mixtures])
+
+    def drawn(self, rows: int, rng: np.random.Generator) -> Ints:
+        """Draw runs evenly, before the limits."""
+        overshoot = _OVERSHOOT * (self._free_sizes > 1 / _OVERSHOOT)
+        shares = rng.uniform(-overshoot, 1 + overshoot, (rows, len(self.free)))
+        return np.hstack([self._at(shares), *(m.drawn(rows, rng) for m in self.mixtures)])
+
+    def nudged(self, picks: Ints, reach: float | Floats, rng: np.random.Generator) -> Ints:
+        """Move some inputs of each run, by about `reach` of their ranges."""
+        rows, count = len(picks), len(self.free)
+        reach, chance = np.broadcast_to(reach, rows), max(0.3, 2 / len(self._sizes))
+        jumps = reach[:, None] * rng.standard_normal((rows, count))
+        shares = (picks[:, :count] + rng.random((rows, count))) / self._free_sizes
+        parts = [self._at(shares + jumps * (rng.random((rows, count)) < chance))]
+        for mixture, columns in self._mixture_columns():
+            recipes = picks[:, columns]
+            for _ in range(2):
+                moves = rng.random((rows, 1)) < min(chance, 0.7)
+                recipes = np.where(moves, mixture.nudged(recipes, reach, rng), recipes)
+            parts.append(recipes)
+        return np.hstack(parts)
+
+    def nearest(self, table: Table, rng: np.random.Generator) -> Ints:
+        """Return the runs nearest to aligned rows. What a row cannot give is drawn at random."""
+        picks = self.drawn(len(table), rng)
+        for at, axis in enumerate(self.free):
+            positions = axis.positions(table.column(axis.field.name))
+            picks[:, at] = np.where(np.isnan(positions), picks[:, at], positions.round())
+        for mixture, columns in self._mixture_columns():
+            values = [table.column(axis.field.name).numbers for axis in mixture.axes]
+            recipes, valid = mixture.nearest(np.column_stack(values))
+            picks[valid, columns] = recipes[valid]
+        return picks
+
+    def table(self, picks: Ints) -> Table:
+        """Write runs out as rows."""
+        columns = {a.field.name: a.column(p) for a, p in zip(self.axes, picks.T, strict=True)}
+        return Table(tuple(columns[name] for name in self.names))
+
+    @property
+    def _sizes(self) -> list[float]:
+        return [*map(len, self.free), *(mixture.count for mixture in self.mixtures)]
+
+    @property
+    def _free_sizes(self) -> Ints:
+        return np.array([len(axis) for axis in self.free], np.int64)
+
+    def _at(self, shares: Floats) -> Ints:
+        """Map points of the unit cube to positions on the free axes."""
+        return (shares * self._free_sizes).clip(0, self._free_sizes - 1).astype(np.int64)
+
+    def _mixture_columns(self) -> Iterator[tuple[Mixture, slice]]:
+        start = len(self.free)
+        for mixture in self.mixtures:
+            yield mixture, slice(start, start := start + len(mixture.axes))
+
+    def _within(self, limits: Limits) -> Self:
+        """Add limits, and narrow each free axis by those that concern it alone."""
+        free = []
+        for axis in self.free:
+            own = limits.among([axis.field.name])
+            values = Table((axis.column(np.arange(len(axis))),))
+            if not (allowed := own.allows(values)).any():
+                raise own.nothing_left(values, f"value of {axis.field.name!r}")
+            free.append(axis if allowed.all() else axis.only(allowed))
+        return replace(self, free=tuple(free), limits=limits)
+
+
+def check_source(candidates: Any, vary: Vary | None, sums: Sums | None) -> None:
+    """Refuse both candidates and a space, or neither, or a space in the wrong form."""
+    if not isinstance(vary or {}, Mapping) or not isinstance(sums or {}, Mapping):
+        raise ErrbandError(
+            "vary and sums must be dicts, such as {'temp': (20, 80)} and {('A', 'B'): 100}."
+        )
+    if (candidates is None) == (not vary and not sums):
+        choice = spelled(
+            "a file of CANDIDATES, or --vary and --sum", "a table of candidates, or ranges to vary"
+        )
+        raise ErrbandError(f"Give either {choice}, but not both.")
+
+
+def check_at_most(at_most: int | None, sums: Sums | None) -> None:
+    """Refuse a limit on components that is no count, or that has no mixture to limit."""
+    if at_most is not None:
+        check_count(option("at_most"), at_most, MAX_COLUMNS)
+        if not sums:
+            raise ErrbandError(
+                f"{option('at_most')} limits the components of a mixture, so it needs "
+                f"{option('sums')}. To limit candidates, give {option('where')} a count, such as "
+                "'(A > 0) + (B > 0) + (C > 0) <= 2'."
+            )
+
+
+def _described(axis: Axis) -> Column:
+    """Return a column without rows, which has every level that a limit may name."""
+    column = axis.column(np.zeros(0, np.int64))
+    return replace(column, labels=(*column.labels, *axis.field.levels))
 
 
 def _fields(schema: Schema, names: Sequence[str]) -> list[Field]:
@@ -116,6 +216,16 @@ def _fields(schema: Schema, names: Sequence[str]) -> list[Field]:
         if fields.count(field) > 1:
             raise ErrbandError(f"{field.name!r} is given twice. Give it once, in one sum at most.")
     return fields
+
+
+def _require_values(schema: Schema, given: set[str]) -> None:
+    if lacking := [f for f in schema.fields if f.role != IGNORED and f.name not in given]:
+        name, values = lacking[0].name, _example(lacking[0])
+        how = spelled(f'--vary "{name}={values}"', f"vary={{{name!r}: {_in_python(lacking[0])}}}")
+        raise ErrbandError(
+            f"The model also needs values for {listing([f.name for f in lacking])}. Give each "
+            f"one value or several, such as {how}."
+        )
 
 
 def _in_python(field: Field) -> list[str] | tuple[str, ...]:

@@ -33,7 +33,8 @@ class Field:
     The first `indicators` levels have one each, and the rest a code of `code_width` numbers. `low`
     and `high` leave out the few `outliers`, and a value within `tolerance` of them is in range.
     `wide_gaps` are the middles of very wide gaps. A `clock` holds the time, so has no upper end.
-    Dates are reckoned `offset` minutes ahead of UTC or, without one, as they are written.
+    Dates are reckoned `offset` minutes ahead of UTC or, without one, as they are written. `whole`
+    says that the values varied, and were all whole numbers.
     """
 
     name: str
@@ -57,6 +58,7 @@ class Field:
     wide_gaps: tuple[tuple[float, float], ...] = ()
     clock: bool = False
     offset: float | None = None
+    whole: bool = False
 
     def __post_init__(self) -> None:
         check_shapes(counts=(self.counts, (len(self.levels),)), quantiles=(self.quantiles, ("k",)))
@@ -249,7 +251,15 @@ def fit_field(column: Column, role: str, reason: str, merge_case: bool) -> Field
         outliers=len(values) - len(bulk),
         wide_gaps=_wide_gaps(bulk),
         offset=offset,
+        whole=is_whole(column),
     )
+
+
+def is_whole(column: Column) -> bool:
+    """Say whether a column holds two or more numbers, and none with a fraction."""
+    values = column.numbers[~column.blank]
+    plain = column.kind == NUMBER and column.unit != "%" and len(values) > 1
+    return bool(plain and values.min() < values.max() and (values == np.floor(values)).all())
 
 
 @np.errstate(over="ignore", invalid="ignore")
