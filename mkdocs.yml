@@ -30,6 +30,7 @@ nav:
       - checking.md
       - designing.md
       - suggesting.md
+      - in-service.md
       - ecosystem.md
   - Methods:
       - default-model.md

@@ -4,6 +4,7 @@ from .core.errors import ErrbandError as ErrbandError
 from .core.errors import ErrbandWarning as ErrbandWarning
 from .distributions.joint import JointPredictive as JointPredictive
 from .distributions.predictive import Predictive as Predictive
+from .estimators.around import Around as Around
 from .estimators.backprop import BackpropRegressor as BackpropRegressor
 from .estimators.default import ErrbandRegressor as ErrbandRegressor
 from .estimators.last_layer import BayesianLastLayer as BayesianLastLayer
@@ -17,6 +18,8 @@ from .evaluation.scorers import crps_scorer as crps_scorer
 from .evaluation.scorers import log_likelihood_scorer as log_likelihood_scorer
 from .explaining.explain import explain as explain
 from .explaining.result import Explanation as Explanation
+from .monitoring.monitor import monitor as monitor
+from .monitoring.result import MonitorResult as MonitorResult
 from .suggesting.suggest import Suggestions as Suggestions
 from .suggesting.suggest import suggest as suggest
 from .tables.reading import read_table as read_table

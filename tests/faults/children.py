@@ -3,6 +3,7 @@
 import gc
 import io
 import multiprocessing
+import os
 import resource
 import sys
 
@@ -17,6 +18,7 @@ _context.set_forkserver_preload(
 def _run(line, most_bytes, report):
     if most_bytes is not None:  # writing past it fails, as on a full disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+    os.environ["SOURCE_DATE_EPOCH"] = "0"  # or two fits would differ in their times
     sys.stdout, sys.stderr = io.StringIO(), io.StringIO()
     try:
         main(line.split())

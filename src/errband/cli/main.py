@@ -19,7 +19,18 @@ from errband.core.options import naming_flags
 from errband.core.progress import reporting
 from errband.core.version import __version__
 
-_COMMANDS = ("demo", "fit", "predict", "show", "check", "explain", "suggest", "update", "bench")
+_COMMANDS = (
+    "demo",
+    "fit",
+    "predict",
+    "show",
+    "check",
+    "explain",
+    "suggest",
+    "update",
+    "monitor",
+    "bench",
+)
 _USER_MISTAKE, _INTERRUPTED, _TERMINATED = 2, 130, 143
 
 

@@ -94,6 +94,16 @@ def with_atom(latent: Predictive, chance: Floats, place: float) -> Predictive:
     )
 
 
+def moved(latent: Predictive, origin: Floats, scale: float) -> Predictive:
+    """Return the distribution of origin + scale × t, with an origin for each row."""
+    return replace(
+        latent,
+        location=origin[:, None] + scale * latent.location,
+        noise_variance=scale**2 * latent.noise_variance,
+        model_variance=scale**2 * latent.model_variance,
+    )
+
+
 def widened(latent: Predictive, shift: Floats, factor: Floats, added: Floats) -> Predictive:
     """Move each row, multiply its squared scales, and add model variance. An atom stays."""
     shift, factor, added = (each[:, None] * _movable(latent) for each in (shift, factor - 1, added))

@@ -21,6 +21,7 @@ from errband.core.version import __version__
 from errband.distributions.operations import concatenate, mapped, on_scale, rescaled_draws
 from errband.distributions.predictive import Predictive
 from errband.distributions.probability_map import ProbabilityMap
+from errband.estimators.history import Event, History
 from errband.estimators.inputs import (
     check_room,
     check_size,
@@ -183,16 +184,20 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         qualifiers = Qualifiers(sample_weight, y_sd, censoring)
         if count_targets(X, y) > 1:
-            if not self._takes_several:
-                raise ErrbandError(f"{self._called} takes only one target. Use the default model.")
+            self._check_takes_several()
             several = Several.fit(self, X, y, groups, time, qualifiers)
             self.__dict__ = {key: value for key, value in vars(self).items() if key[-1] != "_"}
             self.several_ = several
             return self
         rows = self._gather(X, y[0] if lists_names(X, y) else y, groups, time, qualifiers)
         self._fit_rows(rows, has_names(X))
+        self.setup_ = replace(self.setup_, history=History(Event.now(rows)))
         self.__dict__.pop("several_", None)
         return self
+
+    def _check_takes_several(self) -> None:
+        if not self._takes_several:
+            raise ErrbandError(f"{self._called} takes only one target. Use the default model.")
 
     def _gather(self, X: Any, y: Any, groups: Any, time: Any, qualifiers: Qualifiers) -> Rows:
         rows = self._usable(screened(gather_rows(X, y, groups, qualifiers), self.roles), qualifiers)
@@ -275,8 +280,14 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self._check_honoured((rows := self._usable(rows, qualifiers)).observed)
         return rows
 
+    def _gather_ungrouped(self, X: Any, y: Any, qualifiers: Qualifiers) -> Rows:
+        """Read rows that will only be scored. Nothing is held out, so groups play no part."""
+        ungrouped, old = copy(self), self.training_rows_
+        ungrouped.training_rows_ = old and replace(old, groups=None)
+        return ungrouped._gather_new(X, y, None, qualifiers)
+
     def _find_addition(self, rows: Rows, allow_repeats: bool) -> Addition:
-        predicted = self.predict_dist(rows.table)
+        predicted = self._predict_table(rows.table)
         return find_addition(self.setup_, self.training_rows_, rows, predicted, allow_repeats)
 
     def _with(self, addition: Addition, quick: bool) -> tuple[Self, Rows | None]:
@@ -284,6 +295,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         addition.report(quick)
         setup, old = self.setup_, self.training_rows_
         new, joined = copy(self), old and addition.joined(old)
+        new.setup_ = setup = replace(setup, history=setup.history.with_update(addition.rows))
         new._end_guarantee()
         if addition.repeats and "allow_repeats" in self.get_params():
             new.set_params(allow_repeats=True)
@@ -341,11 +353,11 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         array([3.])
         """
         check_is_fitted(self)
-        ungrouped, old = copy(self), self.training_rows_  # nothing is held out
-        ungrouped.training_rows_ = old and replace(old, groups=None)
-        rows = ungrouped._gather_new(X, y, None, Qualifiers(sample_weight, y_sd, censoring))
+        rows = self._gather_ungrouped(X, y, Qualifiers(sample_weight, y_sd, censoring))
         fresh = self._find_addition(rows, allow_repeats).without_corrections()
         self.probability_map_ = recalibration(fresh)
+        history = self.setup_.history.with_recalibration(fresh.rows)
+        self.setup_ = replace(self.setup_, history=history)
         fresh.report(quick=False)
         return self
 
@@ -385,6 +397,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         # The table may be a view of the caller's array. Only one too large to double is left so.
         small = len(rows.y) * len(setup.schema.sources) <= _MOST_COPIED
         rows = retained(rows, setup.schema)
+        history = self.setup_.history if hasattr(self, "setup_") else History(Event.now(rows))
+        setup = replace(setup, history=history)
         self.setup_, self.training_rows_ = setup, deepcopy(rows) if small else rows
         self._comment(rows)
         return fitted
@@ -416,17 +430,20 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise ErrbandError("Only the default model calibrates forwards in time.")
         self._check_honoured(rows.observed)
         check_some_exact(rows)
-        if len(rows.y) < self._fewest_rows:
-            raise ErrbandError(
-                f"Too few rows to fit: this model needs {self._fewest_rows} with a target, and "
-                f"there are {len(rows.y)} (n_samples={len(rows.y)})."
-            )
+        self._check_enough(rows)
         bounds, seed = read_bounds(self.bounds, rows.target.label), resolve_seed(self.random_state)
         check_within(rows, bounds)
         check_size(rows)
         rows, schema = read_columns(rows, self.roles)
         check_room(len(rows.y), schema, self._fit_bytes(len(rows.y), len(schema.sources)))
         return rows, *prepare(rows, schema, by_name, bounds, seed, self._scales_robustly)
+
+    def _check_enough(self, rows: Rows) -> None:
+        if len(rows.y) < self._fewest_rows:
+            raise ErrbandError(
+                f"Too few rows to fit: this model needs {self._fewest_rows} with a target, and "
+                f"there are {len(rows.y)} (n_samples={len(rows.y)})."
+            )
 
     @or_several
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
@@ -457,9 +474,15 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         >>> print(mean.round(), std.round(1))
         [1.] [0.1]
         """
-        parts = [(dist.mean(), dist.std()) for dist in self._predict_chunks(self._table(X))]
+        table = self._table(X)
+        parts = [(dist.mean(), dist.std()) for dist in self._predict_chunks(table)]
         mean, std = (np.concatenate(part) for part in zip(*parts, strict=True))
+        mean = self._point_predictions(table, mean)
         return (mean, std) if return_std else mean
+
+    def _point_predictions(self, table: Table, means: Floats) -> Floats:
+        """Return what is given as the rows' `prediction`."""
+        return means
 
     @or_several
     def predict_dist(self, X: Any) -> Predictive:
@@ -486,7 +509,10 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         >>> print(lower < 1, upper > 1)
         [ True] [ True]
         """
-        return concatenate(list(self._predict_chunks(self._table(X))))
+        return self._predict_table(self._table(X))
+
+    def _predict_table(self, table: Table) -> Predictive:
+        return concatenate(list(self._predict_chunks(table)))
 
     @or_several
     def flags(self, X: Any) -> Array:
@@ -639,13 +665,16 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         }
         model, (output,) = cls(**options), contents.outputs
         model.setup_, model.probability_map_ = contents.setup, output.probability_map
-        model.state_, model.rescaling_ = decode(output.state, cls._state_type), output.rescaling
+        model.state_, model.rescaling_ = model._decoded(output.state), output.rescaling
         model.training_rows_ = contents.rows and retained(contents.rows, model.schema_)
         # Parts that are each sound may still not fit together.
         model._predict(np.zeros((1, len(model.setup_.inputs.scale))))
         for lender in model.setup_.lenders:
             lender.state.predict(np.zeros((1, len(lender.inputs.scale))))
         return model
+
+    def _decoded(self, state: Any) -> Any:
+        return decode(state, self._state_type)
 
     @classmethod
     def _restored_several(cls, contents: SeveralContents) -> Self:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,14 +16,27 @@ from errband.core.progress import Muted, notice, reporting
 from errband.core.random import RandomState
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
+from errband.estimators.incumbent import (
+    incumbent_name,
+    kept_predictions,
+    locate_incumbent,
+    refuse_new_leak,
+    with_incumbent,
+)
 from errband.estimators.inputs import Bounds
 from errband.estimators.retention import without_rare_levels
 from errband.estimators.rows import Rows
+from errband.estimators.setup import Setup
+from errband.estimators.updating import Addition
+from errband.inference.default.around import AroundModel
+from errband.inference.default.around_fitting import fit_around
 from errband.inference.default.fitting import fit_default
 from errband.inference.default.model import DefaultModel
 from errband.inference.default.settings import EFFORTS, Settings
 from errband.inference.observations import Observations
 from errband.inference.training_data import Fitted, TrainingData
+from errband.storage.codec import decode
+from errband.tables.table import Table
 
 _FEW_ROWS, _FEW_GROUPS = 15, 8
 
@@ -45,6 +58,9 @@ class ErrbandRegressor(BaseRegressor):
         "ignored".
     effort : {"quick", "normal", "thorough"}, default "normal"
         How long to work for accuracy. The intervals are calibrated at every effort.
+    around : str, optional
+        A column of another model's out-of-sample predictions. `predict` returns them as they are,
+        and `predict_dist` gives the distribution round them, whose mean carries any correction.
     allow_repeats : bool, default False
         Count every row, even those that look like copies of others.
     n_jobs : int, optional
@@ -87,7 +103,7 @@ class ErrbandRegressor(BaseRegressor):
     _takes_several = True
     _uses_qualifiers = True
     _scales_robustly = True
-    state_: DefaultModel
+    state_: DefaultModel | AroundModel
 
     def __init__(
         self,
@@ -95,6 +111,7 @@ class ErrbandRegressor(BaseRegressor):
         bounds: Bounds = None,
         roles: Mapping[str, str] | None = None,
         effort: str = "normal",
+        around: str | None = None,
         allow_repeats: bool = False,
         n_jobs: int | None = None,
         random_state: RandomState = None,
@@ -102,6 +119,7 @@ class ErrbandRegressor(BaseRegressor):
         self.bounds = bounds
         self.roles = roles
         self.effort = effort
+        self.around = around
         self.allow_repeats = allow_repeats
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -115,7 +133,36 @@ class ErrbandRegressor(BaseRegressor):
         settings = replace(
             self._efforts[self.effort], allow_repeats=self.allow_repeats, pooled=pooled
         )
+        if data.incumbent:
+            return fit_around(data, data.incumbent, settings, count_workers(self.n_jobs))
         return fit_default(data, settings, count_workers(self.n_jobs))
+
+    def _check_takes_several(self) -> None:
+        if self.around is not None:
+            raise ErrbandError("Another model's predictions are of one target. Fit each apart.")
+
+    def _fit_rows(self, rows: Rows, *arguments: Any, **options: Any) -> Fitted:
+        rows = rows if self.around is None else with_incumbent(rows, self.around, self.roles)
+        return super()._fit_rows(rows, *arguments, **options)
+
+    def _prepare(self, rows: Rows, by_name: bool) -> tuple[Rows, Setup, TrainingData]:
+        rows, setup, data = super()._prepare(rows, by_name)
+        incumbent = locate_incumbent(setup, rows.around) if rows.around else None
+        return rows, setup, replace(data, incumbent=incumbent)
+
+    def _find_addition(self, rows: Rows, allow_repeats: bool) -> Addition:
+        addition = super()._find_addition(rows, allow_repeats)
+        if isinstance(self.state_, AroundModel):
+            refuse_new_leak(incumbent_name(self.setup_, self.state_.incumbent), addition.rows)
+        return addition
+
+    def _point_predictions(self, table: Table, means: Floats) -> Floats:
+        if not isinstance(self.state_, AroundModel):
+            return means
+        return kept_predictions(self.setup_, self.state_.incumbent, table, means)
+
+    def _decoded(self, state: Any) -> Any:
+        return decode(state, DefaultModel if self.around is None else AroundModel)
 
     def _predict(self, x: Floats) -> Predictive:
         return self.state_.predict(x)
@@ -123,7 +170,7 @@ class ErrbandRegressor(BaseRegressor):
     def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         return self.state_.draw(x, count, rng)
 
-    def _update(self, x: Floats, observed: Observations) -> DefaultModel:
+    def _update(self, x: Floats, observed: Observations) -> DefaultModel | AroundModel:
         return self.state_.updated(x, observed)
 
     def _fit_bytes(self, rows: int, inputs: int) -> float:

@@ -9,6 +9,7 @@ from errband.core.arrays import Floats, Ints
 from errband.distributions.predictive import Predictive
 from errband.tables.column import TEXT, Column
 from errband.tables.columns.fields import Field
+from errband.tables.columns.roles import DERIVED
 from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
 from errband.tables.table import Table
@@ -37,8 +38,8 @@ class Effect:
 
 
 def used_columns(schema: Schema) -> list[int]:
-    """Return the positions of the columns that are inputs."""
-    return [at for at, field in enumerate(schema.fields) if field.role != IGNORED]
+    """Return the positions of the columns that are inputs, and that the user gives."""
+    return [at for at, f in enumerate(schema.fields) if f.role != IGNORED and f.reason != DERIVED]
 
 
 def trace_effect(

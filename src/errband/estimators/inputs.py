@@ -194,7 +194,8 @@ def read_columns(rows: Rows, roles: Mapping[str, str] | None) -> tuple[Rows, Sch
     check_room(len(rows.y), schema, 20.0 * len(rows.y) * len(schema.sources))
     with reporting(Muted()):  # the same cells again, so the same notices
         table = schema.align(rows.table)
-    warn_about(table, schema, rows.y)
+    suspects = tuple(field for field in schema.fields if field.name != rows.around)
+    warn_about(table.drop(rows.around or ()), replace(schema, fields=suspects), rows.y)
     return replace(rows, table=table), schema
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from errband.core.progress import Muted, reporting
+from errband.estimators.history import bare
 from errband.estimators.rows import Rows
 from errband.tables.cells.interpret import retype
 from errband.tables.column import TEXT, Column
@@ -19,7 +20,10 @@ _OPEN = (CONSTANT, EMPTY)  # more rows may turn such a column into an input
 
 
 def retained(rows: Rows, schema: Schema) -> Rows:
-    """Blank the ignored columns of aligned rows, and keep a digest of each identifier."""
+    """Blank the ignored columns of aligned rows, and keep a digest of each identifier.
+
+    Of their file, only the name stays.
+    """
     reasons = {}
     for field, column in zip(schema.fields, rows.table.columns, strict=True):
         role, reason = field.role, field.reason
@@ -28,7 +32,10 @@ def retained(rows: Rows, schema: Schema) -> Rows:
                 role, reason = choose_role(retype([column], [None], rows.table.origin)[0])
         if role == IGNORED and reason not in _OPEN:
             reasons[column.name] = reason
-    return withhold(rows, reasons | rows.withheld)
+    origin = replace(rows.table.origin, source=bare(rows.table.origin.source))
+    return withhold(
+        replace(rows, table=replace(rows.table, origin=origin)), reasons | rows.withheld
+    )
 
 
 def withhold(rows: Rows, reasons: Mapping[str, str]) -> Rows:

@@ -35,6 +35,7 @@ class Rows:
     In rows for an update, `times` holds the values of the old rows' `order` column.
     `qualifier_names` holds the columns that gave `sample_weight`, `y_sd` or `censoring`.
     Among several targets, rows that have one number in `runs` were measured together.
+    The input `around` holds another model's predictions.
     """
 
     table: Table
@@ -50,6 +51,7 @@ class Rows:
     order: Order | None = None
     qualifier_names: dict[str, str] = field(default_factory=dict)
     runs: Ints | None = None
+    around: str | None = None
 
     def __post_init__(self) -> None:
         parts = (self.y, self.groups, self.added, self.times, self.runs, *self.digests.values())
@@ -66,6 +68,11 @@ class Rows:
     def timed(self) -> bool:
         """Whether the rows have a time."""
         return self.time_name is not None or self.times is not None
+
+    @property
+    def time_values(self) -> Floats | None:
+        """The rows' times or their ranks, if they have any."""
+        return self.table.column(self.time_name).numbers if self.time_name else self.times
 
     def with_y(self, y: Floats) -> Self:
         """Return the rows with other values of the target."""

@@ -12,6 +12,7 @@ from errband.core.errors import ErrbandError
 from errband.core.progress import notice
 from errband.core.scaling import Scaling
 from errband.distributions.target import Target
+from errband.estimators.history import History
 from errband.estimators.inputs import check_within, has_names, read_roles, to_table
 from errband.estimators.lenders import Lender, lent_inputs
 from errband.estimators.matching import number_keys
@@ -70,6 +71,7 @@ class Setup:
     qualifier_names: dict[str, str] = field(default_factory=dict)
     average_weight: float = 1.0
     lenders: tuple[Lender, ...] = ()
+    history: History = field(default_factory=History)
 
     def __post_init__(self) -> None:
         check_shapes(

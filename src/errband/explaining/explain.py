@@ -10,6 +10,7 @@ from errband.core.files import atomic_write, check_writable
 from errband.core.parallel import single_threaded_blas
 from errband.core.progress import Muted, reporting, task
 from errband.core.random import RandomState, resolve_seed
+from errband.estimators.access import input_table
 from errband.estimators.base import BaseRegressor
 from errband.estimators.effects import used_columns
 from errband.explaining.curves import trace_curves
@@ -90,7 +91,7 @@ def _read_rows(model: BaseRegressor, X: Any) -> Table | None:
         raise ErrbandError(f"At most {_MOST_INPUTS:,} inputs can be explained, not {inputs:,}.")
     if X is None:
         return None
-    table = model.setup_.table(X)
+    table = input_table(model, X)
     if not len(table):
         raise ErrbandError(f"There are no rows to explain in {table.origin.source}.")
     if len(table) > _MOST_ROWS:

@@ -14,6 +14,19 @@ from errband.inference.rescaling import Rescaling
 
 
 @dataclass(frozen=True)
+class Incumbent:
+    """Another model's predictions of the standardised target: `offset` + `gain` × x[`column`]."""
+
+    column: int
+    offset: float
+    gain: float
+
+    def predictions(self, x: Floats) -> Floats:
+        """Return those of the standardised rows `x`."""
+        return self.offset + self.gain * x[:, self.column]
+
+
+@dataclass(frozen=True)
 class TrainingData:
     """Standardised inputs `x` (rows, d) and targets, and the seed for all that is random.
 
@@ -36,6 +49,7 @@ class TrainingData:
     input_zeros: Floats | None = None
     clock: int | None = None
     times: Floats | None = None
+    incumbent: Incumbent | None = None
 
     @property
     def y(self) -> Floats:
@@ -50,6 +64,20 @@ class TrainingData:
         groups = None if groups is None else np.unique(groups[rows], return_inverse=True)[1]
         observed, times = self.observed.take(rows), None if self.times is None else self.times[rows]
         return replace(self, x=self.x[rows], observed=observed, groups=groups, times=times)
+
+    def with_inputs(self, columns: Ints) -> Self:
+        """Copy some of the inputs, in their order. An incumbent is then like any other."""
+        clock = [at for at, column in enumerate(columns.tolist()) if column == self.clock]
+        return replace(
+            self,
+            x=self.x.take(columns, axis=1),
+            continuous=self.continuous[columns],
+            sources=np.unique(self.sources[columns], return_inverse=True)[1],
+            familiar=self.familiar[:, columns],
+            input_zeros=None if self.input_zeros is None else self.input_zeros[columns],
+            clock=clock[0] if clock else None,
+            incumbent=None,
+        )
 
 
 class HeldOut(NamedTuple):

@@ -56,7 +56,7 @@ def clearly_smaller(losses: Floats, baseline: Floats, clusters: Ints) -> bool:
 def _ratio(top: Floats, bottom: Floats, clusters: Ints) -> tuple[float, float, Floats]:
     """Return Σ top / Σ bottom, its variance, and each cluster's Σ bottom."""
     which = np.unique(clusters, return_inverse=True)[1]
-    sizes = np.bincount(which, bottom)
+    sizes = np.bincount(which, bottom).astype(np.float64)
     ratio = top.sum() / bottom.sum()
     excess = np.bincount(which, top - ratio * bottom) / bottom.sum()
     return float(ratio), float(excess @ excess * len(sizes) / max(len(sizes) - 1, 1)), sizes

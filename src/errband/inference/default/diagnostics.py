@@ -26,6 +26,7 @@ class Diagnostics:
     extreme: Ints
     suspect: Ints
     copies: int = 0
+    interval_score: float = np.inf  # the width, plus 20 times the distance of a miss
 
     @classmethod
     def of(cls, dist: Predictive, y: Floats, extreme: Ints, suspect: Ints, copies: int) -> Self:
@@ -41,4 +42,7 @@ class Diagnostics:
             extreme=extreme,
             suspect=suspect,
             copies=copies,
+            interval_score=float(
+                np.mean(upper - lower + 20 * np.abs(y - np.clip(y, lower, upper)))
+            ),
         )

@@ -12,6 +12,7 @@ from errband.tables.names import UNNAMED, name_words
 from errband.tables.options import CATEGORY, IGNORED
 
 CONSTANT, EMPTY, IDENTIFIER = "constant", "empty", "row identifier"
+DERIVED = "computed from the other columns"
 BOOKKEEPING = "a design's bookkeeping"
 _THINGS = (
     "sample|specimen|run|row|record|case|obs|observation|entry|exp|expt|experiment|reaction|rxn|"

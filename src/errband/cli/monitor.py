@@ -1,0 +1,86 @@
+"""`errband monitor`: is a saved model still right?"""
+
+import json
+from typing import Any
+
+import click
+
+from errband.cli.completion import FILE
+from errband.cli.overwrites import force_option, protect_from_output
+from errband.cli.table_options import reading_options
+
+_STATUS = {"holds": 0, "drifted": 1, "unknown": 3}  # 2 is a mistake in the input
+
+
+@click.command("monitor")
+@click.argument("model_file", type=FILE, metavar="MODEL")
+@click.argument("table", type=FILE)
+@click.option("--time", metavar="COL", help="Put the rows in order by COL.")
+@click.option("--by", metavar="COL", help="Give the figures for each segment of COL.")
+@click.option(
+    "--against",
+    metavar="[TARGET=]COL",
+    multiple=True,
+    help="Compare with an incumbent's predictions.",
+)
+@click.option("--strict", is_flag=True, help="Exit with 0 if it holds, 1 if drifted, 3 if unknown.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@click.option("--report", type=FILE, metavar="OUT.html", help="Also write a page with plots.")
+@click.option("--target", metavar="COL", help="The target's name in TABLE, if it differs.")
+@click.option(
+    "--number", "numbers", metavar="COL", multiple=True, help="Take COL's values at face value."
+)
+@force_option
+@reading_options
+def command(
+    model_file: str,
+    table: str,
+    time: str | None,
+    by: str | None,
+    against: tuple[str, ...],
+    strict: bool,
+    as_json: bool,
+    report: str | None,
+    target: str | None,
+    numbers: tuple[str, ...],
+    force: bool,
+    reading: dict[str, Any],
+) -> None:
+    """Score MODEL on the rows of TABLE, and test whether its intervals still hold.
+
+    Give it all the rows since the fit, as often as you like. The last lines give a verdict: holds,
+    drifted or unknown. With no outcomes yet, it compares the inputs with training.
+    """
+    from errband.core.files import check_writable
+    from errband.core.progress import status
+    from errband.estimators.names import load
+    from errband.monitoring.monitor import monitor
+    from errband.monitoring.report.text import monitor_text
+    from errband.tables.reading import read_table
+
+    if report is not None:
+        check_writable(report, [model_file, table])
+        if not force:
+            protect_from_output(report)
+    model = load(model_file)
+    rows = read_table(
+        table,
+        target=target,
+        roles=dict.fromkeys(numbers, "number"),
+        schema=model.schema_,
+        **reading,
+    )
+    result = monitor(
+        model,
+        rows,
+        target,
+        time=time,
+        by=by,
+        against=against[0] if against else None,
+        report=report,
+    )
+    if report is not None:
+        status(f"Wrote {report}.")
+    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else monitor_text(result))
+    if strict:
+        raise click.exceptions.Exit(_STATUS[result.verdict])

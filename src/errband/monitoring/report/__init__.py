@@ -1,0 +1,1 @@
+"""What monitoring found, as text and as a page with plots."""
