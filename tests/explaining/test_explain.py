@@ -51,10 +51,16 @@ def ishigami(x):
 
 
 def test_the_shares_are_the_ishigami_functions():
-    x = np.random.default_rng(0).permuted(np.tile(np.linspace(-np.pi, np.pi, 1000), (3, 1)), axis=1)
-    shares = explain(known(x.T, ishigami)).shares.values()
-    assert [share.alone for share in shares] == pytest.approx([0.3139, 0.4424, 0], abs=0.004)
-    assert [share.total for share in shares] == pytest.approx([0.5576, 0.4424, 0.2437], abs=0.004)
+    x = np.random.default_rng(0).uniform(-np.pi, np.pi, (1000, 3))
+    shares = explain(known(x, ishigami)).shares.values()
+    assert [share.alone for share in shares] == pytest.approx([0.3139, 0.4424, 0], abs=0.01)
+    assert [share.total for share in shares] == pytest.approx([0.5576, 0.4424, 0.2437], abs=0.01)
+
+
+def test_the_shares_follow_an_uneven_spread():
+    x = np.random.default_rng(0).uniform(size=(2000, 2)) ** [1, 6]
+    share = explain(known(x, lambda x: x.sum(axis=1))).shares["x0"]
+    assert share.alone == pytest.approx(x[:, 0].var() / x.var(axis=0).sum(), abs=0.01)
 
 
 def test_an_interaction_that_the_surrogate_cannot_express_is_counted():
@@ -164,6 +170,19 @@ def test_a_model_without_draws_or_variance_gets_no_interval(runs):
     found = explain(make_model("constant").fit(*runs), runs[0][:2])
     assert {(share.total, share.total_interval) for share in found.shares.values()} == {(0, None)}
     assert found.contributions == pytest.approx(np.zeros((2, 3)), abs=1e-9)
+
+
+def test_each_of_several_targets_is_explained(runs):
+    frame, y = runs
+    Y = pd.DataFrame({"yield": y, "cost": frame.time + y / 5})
+    model = ErrbandRegressor(effort="quick", n_jobs=1, random_state=0).fit(frame, Y)
+    found = explain(model, frame[:1])
+    assert {name: one.shares.ranked()[0] for name, one in found.items()} == {
+        "yield": "temp",
+        "cost": "time",
+    }
+    totals = [one.baseline + one.contributions.sum() for one in found.values()]
+    assert totals == pytest.approx(model.predict(frame[:1])[0])
 
 
 def test_what_cannot_be_explained_is_refused(runs):

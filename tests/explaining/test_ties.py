@@ -51,6 +51,11 @@ def level_and_its_property(rng):
     }
 
 
+def levels_that_never_meet(rng):
+    pairs = rng.choice(["ax", "ay", "az", "bx", "cy"], ROWS)
+    return {"species": [pair[0] for pair in pairs], "island": [pair[1] for pair in pairs]}
+
+
 def square(rng):
     return {"x": (x := rng.normal(size=ROWS)), "square": x**2}
 
@@ -65,6 +70,7 @@ def square(rng):
         indicators_without_the_first,
         date_and_its_parts,
         level_and_its_property,
+        levels_that_never_meet,
         square,
     ],
 )
@@ -79,7 +85,9 @@ def test_two_mixtures_are_two_groups():
     assert tied(pd.DataFrame(np.c_[first, second], columns=list("abcxyz"))) == ["a b c", "x y z"]
 
 
-@pytest.mark.parametrize(("rows", "inputs"), [(5, 3), (12, 8), (20, 20), (60, 55), (30, 400)])
+@pytest.mark.parametrize(
+    ("rows", "inputs"), [(3, 4), (5, 3), (12, 8), (20, 20), (60, 55), (30, 400)]
+)
 def test_chance_ties_no_independent_inputs_even_in_replicated_rows(rows, inputs):
     x = np.random.default_rng(rows).lognormal(size=(rows, inputs))
     assert tied(np.tile(x, (6, 1))) == []

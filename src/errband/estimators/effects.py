@@ -16,7 +16,7 @@ from errband.tables.table import Table
 
 _LEVEL = 0.9
 _BACKGROUND_ROWS, _GRID_POINTS, _MOST_LEVELS, _RUG_MARKS = 40, 41, 12, 1000
-_STRETCHES, _STRETCH_ROWS, _FEWEST_IN_STRETCH = 16, 80, 5
+_STRETCHES, _STRETCH_ROWS, _FEWEST_IN_STRETCH = 12, 160, 10
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,9 @@ def trace_joint_effect(
     else:
         places, known = own.numbers, (own.numbers >= field.low) & (own.numbers <= field.high)
         count = min(_STRETCHES, 2 + known.sum() // _FEWEST_IN_STRETCH)
-        edges = np.quantile(places[known], np.linspace(0, 1, count + 1), method="lower")
-        stretches = np.searchsorted(edges, places).astype(float)
+        ordered = np.sort(places[known])
+        ranks = np.searchsorted(ordered, places) + np.searchsorted(ordered, places, "right")
+        stretches = np.floor(count * ranks / (2 * len(ordered)))  # equal values stay together
     members = (np.flatnonzero(known & (stretches == each)) for each in np.unique(stretches[known]))
     donors = np.array([np.resize(rng.permutation(rows), _STRETCH_ROWS) for rows in members])
     swept = [table.column(name).take(donors.ravel()) for name in (field.name, *followers)]

@@ -84,6 +84,10 @@ class Basis:
         values = [basis(matrix[:, own]) for own, basis in self._parts.values()]
         return np.hstack([np.empty((len(table), 0)), *values])
 
+    def leading(self, h: Floats) -> Floats:
+        """Return each group's first principal component: for one number, that number rescaled."""
+        return self.by_group(h * (np.diff(self.owners, prepend=-1) > 0))
+
     def by_group(self, values: Floats) -> Floats:
         """Add up (..., functions) to (..., groups)."""
         return values @ (self.owners[:, None] == np.arange(self.groups))

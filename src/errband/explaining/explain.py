@@ -13,6 +13,7 @@ from errband.core.random import RandomState, resolve_seed
 from errband.estimators.access import input_table
 from errband.estimators.base import BaseRegressor
 from errband.estimators.effects import used_columns
+from errband.estimators.several import by_target
 from errband.explaining.curves import trace_curves
 from errband.explaining.reasons import find_reasons, reference_rows
 from errband.tables.table import Table
@@ -68,7 +69,7 @@ def explain(
     if report is not None:
         check_writable(report)
     seed, found, curves = resolve_seed(random_state), {}, {}
-    for name, single in {model.setup_.target.label: model}.items():
+    for name, single in by_target(model).items():
         table = _read_rows(single, X)
         reference = reference_rows(single, table, seed)
         with single_threaded_blas():

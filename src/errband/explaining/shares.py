@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.stats import qmc
+from scipy.stats import kstest, qmc
 
 from errband.core.arrays import Floats, Ints
 from errband.explaining.basis import Basis
@@ -24,6 +24,7 @@ from errband.explaining.surrogate import Surrogate
 DRAWS = 200
 _PREDICTIONS, _MOST_POINTS, _DRAWN_ROWS = 12_000, 2048, 3000
 _BLOCKS, _BOOTSTRAPS = 8, 50
+_FEWEST_EVEN, _UNEVEN = 200, 0.01  # rows, and the level of the test of an even spread
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,7 @@ class Sample:
         count = len(mixer.groups)
         points = _points(_PREDICTIONS, count)
         ranks = (qmc.Sobol(2 * count, rng=rng).random(points) * len(h)).astype(int)
-        first_function = np.diff(basis.owners, prepend=-1) > 0
-        order = np.argsort(basis.by_group(h * first_function), axis=0, kind="stable")
+        order = np.argsort(basis.leading(h), axis=0, kind="stable")
         a, b = (np.take_along_axis(order, part, 0) for part in (ranks[:, ::2], ranks[:, 1::2]))
         donors = np.concatenate([[a, b], np.where(np.eye(count, dtype=bool)[:, None], b, a)])
         functions = h[donors[..., basis.owners], np.arange(h.shape[1])]
@@ -71,16 +71,17 @@ def find_shares(
     count = len(f) - 2
     if np.ptp(f) <= 1e-12 * np.abs(f).max():
         return [Share(0.0, 0.0, None, None)] * count
-    exact = surrogate.variances(h, np.full(len(h), 1 / len(h)))
-    variances = exact + _variances(f) - _variances(g)
+    chances = np.column_stack([_chances(values) for values in surrogate.basis.leading(h).T])
+    variances = surrogate.variances(h, chances) + _variances(f) - _variances(g)
     alone, total = point = _as_shares(variances)
     if draws is None:
         return [Share(own, whole, None, None) for own, whole in point.T.tolist()]
 
     near = f[:, : draws.shape[-1]]
     of_function = _variances(near + draws - draws.mean(axis=0)) - _variances(near)
-    weights = rng.dirichlet(np.ones(len(h)), _BOOTSTRAPS)
-    of_inputs = np.array([surrogate.variances(h, each) for each in weights]) - exact
+    weights = rng.dirichlet(np.ones(len(h)), _BOOTSTRAPS)[..., None]
+    of_inputs = np.array([surrogate.variances(h, each.repeat(count, 1)) for each in weights])
+    of_inputs -= of_inputs.mean(axis=0)
     blocks = _variances(np.array(np.hsplit(f, _BLOCKS))) - _variances(
         np.array(np.hsplit(g, _BLOCKS))
     )
@@ -88,13 +89,36 @@ def find_shares(
         rng.standard_normal((len(draws), _BLOCKS)) @ (blocks - blocks.mean(0)) / (_BLOCKS - 1)
     )
     possible = variances + of_function + np.resize(of_inputs, of_function.shape) + of_sample
-    low, high = np.quantile(_as_shares(possible), [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
-    # A draw is rougher than the prediction, so the shares of all of them can lie to one side.
-    ends = np.stack([np.minimum(low, point), np.maximum(high, point)], axis=-1).tolist()
+    ends = _interval(point, _as_shares(possible)).tolist()
     return [
         Share(float(alone[at]), float(total[at]), tuple(ends[0][at]), tuple(ends[1][at]))
         for at in range(count)
     ]
+
+
+def _chances(values: Floats) -> Floats:
+    """Return the chance of drawing each reference row for one group.
+
+    Many values that cannot be told from an even spread, such as a simulation's random inputs, stand
+    for one: each weighs as much as the stretch that it is nearest to, which undoes any clumps.
+    """
+    distinct, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    low, span = distinct[0], np.ptp(distinct)
+    if len(distinct) < _FEWEST_EVEN or kstest(values, "uniform", (low, span)).pvalue < _UNEVEN:
+        return np.full(len(values), 1 / len(values))
+    edges = np.r_[low, (distinct[1:] + distinct[:-1]) / 2, distinct[-1]]
+    return (np.diff(edges) / span / counts)[places]
+
+
+def _interval(point: Floats, possible: Floats) -> Floats:
+    """Return the ends, (..., 2), given the `possible` values along the first axis.
+
+    Errors in a function add variance, so the draws' shares lie to one side of the prediction's. The
+    prediction's own errors may have moved it as far from the truth, so the other side is kept too.
+    """
+    low, middle, high = np.quantile(possible, [(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2], axis=0)
+    shift = 2 * (point - middle)
+    return np.stack([low + np.minimum(shift, 0), high + np.maximum(shift, 0)], axis=-1).clip(0, 1)
 
 
 def _points(rows: int, groups: int) -> int:

@@ -46,10 +46,11 @@ class Surrogate:
     def variances(self, h: Floats, weights: Floats) -> Floats:
         """Return the variance of g, then each group's alone, then each group's in total.
 
-        Each group is drawn on its own from the rows `h`, with the chances `weights`.
+        Each group is drawn on its own from the rows `h`, with chances `weights`, (rows, groups).
         """
-        mean, groups = weights @ h, self.basis.by_group
-        centred = (h - mean) * np.sqrt(weights)[:, None]
+        weights, groups = weights[:, self.basis.owners], self.basis.by_group
+        mean = (weights * h).sum(axis=0)
+        centred = (h - mean) * np.sqrt(weights)
         alone = (groups(centred * (self.linear + self._slopes(mean))) ** 2).sum(axis=0)
         owners, own = self.basis.owners[self.paired], centred[:, self.paired]
         product = self.quadratic @ (own.T @ own * (owners[:, None] == owners))

@@ -1,6 +1,6 @@
 """Which inputs move together, so that one cannot be changed without the others.
 
-Each rule returns a matrix that links inputs, and a group is whatever the links join. A link must
+Each rule links some inputs, and a group is whatever the links join. A link must
 be both strong and beyond chance, given how many pairs are tried.
 """
 
@@ -21,9 +21,10 @@ from errband.tables.table import Table
 _STRONG = 0.7  # the share of an input's variance that another input accounts for
 _JOINTLY = 0.85  # the same for a group, which would otherwise gather in all that is loosely related
 _NEARLY_EXACT, _PARTIAL = 0.95, 0.2  # the same for a weighted sum, and for one term of it
+_IMPOSSIBLE = 0.05  # the share of made-up rows that may pair levels which never meet
 _FALSE_LINKS = 0.01  # the chance that a rule links any independent inputs
 _MOST_ROWS, _MOST_FOR_SLOW_RULES = 2000, 300
-_FEW_VALUES, _NEIGHBOURS = 12, 4
+_FEW_VALUES, _FEWEST_RANKED, _NEIGHBOURS = 12, 8, 4
 
 
 @dataclass(frozen=True)
@@ -74,16 +75,16 @@ def find_groups(table: Table, fields: Sequence[Field]) -> list[list[int]]:
     inputs = _Inputs.of(table, fields)
     links, ordered = np.eye(len(fields), dtype=bool), np.ix_(inputs.ordered, inputs.ordered)
     links[ordered] |= _rise_together(inputs) | _add_up(inputs)
-    groups = _joined(links)
-    if len(groups) > _MOST_FOR_SLOW_RULES:
-        return groups
-    if len(inputs.ordered) <= _MOST_FOR_SLOW_RULES:
-        links[ordered] |= _share_a_whole(inputs)
-    tried: list[list[int]] = []
-    while untried := [group for group in _joined(links) if group not in tried]:
+    if len(fields) > _MOST_FOR_SLOW_RULES:
+        return _joined(links)
+    links |= _exclude_each_other(inputs)
+    links[ordered] |= _share_a_whole(inputs)
+    tried, untried = [], [[at] for at in range(len(fields))]
+    while untried:
         for group in untried:
             links[group[0]] |= _follow_from(inputs, group)
         tried += untried
+        untried = [group for group in _joined(links) if group not in tried]
     return _joined(links)
 
 
@@ -100,7 +101,9 @@ def _joined(links: Bools) -> list[list[int]]:
 def _rise_together(inputs: _Inputs) -> Bools:
     """Link by rank correlation, as a diamond's weight and its length."""
     ranks = inputs.scores[:, np.isin(inputs.owners, inputs.ordered)].astype(np.float32)
-    return (ranks.T @ ranks / len(ranks)) ** 2 > max(_STRONG, inputs.by_chance(len(ranks)))
+    # A handful of rows often fall in the very same order.
+    by_chance = inputs.by_chance(len(ranks)) if len(ranks) >= _FEWEST_RANKED else np.inf
+    return (ranks.T @ ranks / len(ranks)) ** 2 > max(_STRONG, by_chance)
 
 
 def _add_up(inputs: _Inputs) -> Bools:
@@ -133,6 +136,17 @@ def _share_a_whole(inputs: _Inputs) -> Bools:
             expected = (1 - fitting / len(x)).sum(axis=0)
             links[part, never] |= expected > -np.log(inputs.risk)
     return links
+
+
+def _exclude_each_other(inputs: _Inputs) -> Bools:
+    """Link categories whose common levels never meet, as a species and an island that lacks it."""
+    levels = [range(len(field.levels))[:_FEW_VALUES] for field in inputs.fields]
+    owners = np.repeat(np.arange(len(levels)), [len(each) for each in levels])
+    holds = (inputs.values[:, owners] == [at for each in levels for at in each]).astype(np.float32)
+    expected = np.outer(holds.sum(axis=0), holds.sum(axis=0)) / len(holds)
+    never = (holds.T @ holds == 0) & (expected > -np.log(inputs.risk / _FEW_VALUES**2))
+    by_input = owners[:, None] == np.arange(len(levels))
+    return by_input.T @ (never * expected) @ by_input > _IMPOSSIBLE * len(holds)
 
 
 def _follow_from(inputs: _Inputs, group: list[int]) -> Bools:

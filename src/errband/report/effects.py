@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from errband.core.random import stream
 from errband.estimators.effects import Effect
-from errband.report.images import COLOURS, GREY, literal, panels
+from errband.report.images import COLOURS, GREY, date_axis, literal, panels
 from errband.tables.column import DATE
 
 
@@ -19,7 +18,8 @@ def effects_plot(effects: Sequence[Effect], target: str) -> Figure:
     figure, axes = panels(len(effects), size=(3.9, 3.2))
     for panel, effect in zip(axes, effects, strict=True):
         (_draw_levels if effect.levels else _draw_curve)(panel, effect)
-        panel.set(xlabel=literal(effect.field.name, 40), ylabel=literal(target, 30))
+        unit = f" ({effect.field.unit})" if effect.field.unit not in ("", "%") else ""
+        panel.set(xlabel=literal(effect.field.name + unit, 40), ylabel=literal(target, 30))
         if effect.followers:
             panel.set_title(literal(f"with {', '.join(effect.followers)}"), size=8, color=GREY)
         if panel is not axes[0]:
@@ -33,10 +33,8 @@ def _draw_curve(panel: Axes, effect: Effect) -> None:
     panel.fill_between(effect.values, effect.lower, effect.upper, color=COLOURS[0], alpha=0.2, lw=0)
     panel.plot(effect.values, effect.mean, color=COLOURS[0])
     _draw_rug(panel, effect.rug)
-    if effect.field.kind == DATE:  # matplotlib also counts days since 1970
-        locator: Any = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
-        panel.xaxis.set_major_locator(locator)
-        panel.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    if effect.field.kind == DATE:
+        date_axis(panel)
     elif effect.field.unit == "%":
         panel.xaxis.set_major_formatter(PercentFormatter(1))
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from errband.estimators.effects import Effect
-from errband.explaining.report.plots import MOST_BARS, row_plot, shares_plot
+from errband.explaining.report.plots import MOST_BARS, curves_plot, row_plot, shares_plot
 from errband.explaining.report.text import SHOWN_ROWS, opening, row_grid, rows_note, shares_grid
 from errband.explaining.result import Explanation
-from errband.report.effects import effects_plot
 from errband.report.images import inline_figure
 from errband.report.page import page, paragraph
 
@@ -39,7 +38,7 @@ def _sections(found: Explanation, curves: Sequence[Effect]) -> Iterator[tuple[st
         "the bottom are the data."
     )
     if curves:
-        yield "Effects of the inputs", inline_figure(effects_plot(curves, found.target), effects)
+        yield "Effects of the inputs", inline_figure(curves_plot(found, curves), effects)
     if len(found.inputs):
         rows = (_row(found, at) for at in range(len(found.inputs))[:SHOWN_ROWS])
         yield "The rows", paragraph(rows_note(found)) + "".join(rows)

@@ -1,11 +1,15 @@
 """The pictures on an explanation's page."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from errband.estimators.effects import Effect
 from errband.explaining.report.text import leading_groups, values_of
 from errband.explaining.result import Explanation
+from errband.report.effects import effects_plot
 from errband.report.images import COLOURS, GREY, literal, panels
 from errband.tables.cells.units import PERCENT
 
@@ -25,6 +29,14 @@ def shares_plot(found: Explanation) -> Figure:
     panel.set(xlabel="share of the variance", xlim=(0, None), ylim=(len(names) - 0.4, -0.6))
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(fontsize=8, frameon=False, loc="outside upper right", ncols=2)
+    return figure
+
+
+def curves_plot(found: Explanation, curves: Sequence[Effect]) -> Figure:
+    """The effect curves, in the target's unit."""
+    figure = effects_plot(curves, found.target)
+    if found.unit == PERCENT:
+        figure.axes[0].yaxis.set_major_formatter(PercentFormatter(1))  # all the panels share it
     return figure
 
 

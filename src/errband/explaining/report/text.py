@@ -13,7 +13,7 @@ from errband.tables.column import NUMBER, Column
 from errband.tables.names import listing
 
 SHOWN_ROWS = 10
-_WIDTH, _LONGEST_LABEL, _SHOWN_GROUPS, _SHOWN_VALUES = 100, 48, 10, 5
+_WIDTH, _LONGEST_LABEL, _SHOWN_GROUPS, _SHOWN_VALUES = 100, 36, 10, 5
 
 
 def explanation_text(found: Mapping[str, Explanation]) -> str:
@@ -79,7 +79,7 @@ def row_grid(found: Explanation, at: int) -> Tabular:
     rows += [line(found.groups[g], values_of(found, at, g), both[g].tolist(), "+") for g in shown]
     rows += [line(f"{len(rest)} others", "", both[rest].sum(axis=0).tolist(), "+")] * bool(rest)
     rows += [line("this row", "", [found.prediction[at], found.upper[at] - found.lower[at]])]
-    header = ("", "value", "prediction", "width of interval")
+    header = ("", "value", "prediction", "width")
     ends = " to ".join(amount(found, end[at]) for end in (found.lower, found.upper))
     title = f"Row {found.inputs.origin.row(at)}: {amount(found, found.prediction[at])} ({ends})"
     return Tabular(title, header, tuple(rows), _width_note(found, at), labels=2)
@@ -88,9 +88,11 @@ def row_grid(found: Explanation, at: int) -> Tabular:
 def rows_note(found: Explanation) -> str:
     """Say how exact the contributions are, and where the other rows can be found."""
     count, error = len(found.inputs), found.contribution_error
-    doubt = amount(found, 2 * error)
-    precision = "exact to the digits shown" if doubt == amount(found, 0) else f"to about ±{doubt}"
-    note = f"The intervals are at 90%. The contributions are Shapley values, {precision}."
+    doubt = amount(found, max(2 * error, _step(found) / 10))
+    precision = "exact to the digits shown" if error < _step(found) / 40 else f"to about ±{doubt}"
+    note = (
+        f"The width is that of the 90% interval. The contributions are Shapley values, {precision}."
+    )
     if count > SHOWN_ROWS:
         note += f" These are the first {SHOWN_ROWS} of {count:,} rows. The JSON has them all."
     return note
