@@ -1,6 +1,5 @@
 """Per-row mixtures of Student-t components, on the latent scale: p(t) = Σ w t_df((t - m)/s)/s."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -9,8 +8,9 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats
 from errband.distributions import student
+from errband.distributions.warp import Warp
+from errband.kernels.mixtures import fill_clipped_moments, fill_quantiles
 
-_JUMP = 1e-9
 LEAST_TAIL = 1e-100  # a smaller chance has the same score
 
 
@@ -46,8 +46,10 @@ class Mixture:
         return np.minimum(self._average(student.cdf(self._standardise(t), self.df)), 1)
 
     def ppf(self, probability: Floats) -> Floats:
-        """Return the quantiles for probabilities in (0, 1), of shape (rows,) or (1,)."""
-        return self._in_tail(probability > 0.5, np.minimum(probability, 1 - probability))
+        """Return the quantiles, (levels, rows), of probabilities in (0, 1), (levels, rows or 1)."""
+        chances = np.minimum(probability, 1 - probability)
+        own = student.ppf(chances[..., None], student.tails(self.df).df)
+        return self._in_tail(probability > 0.5, chances, own)
 
     def scores(self, t: Floats, df: Floats) -> Floats:
         """Return the quantile of a standard Student-t that has the same cdf as `t`."""
@@ -59,49 +61,26 @@ class Mixture:
 
     def at_scores(self, scores: Floats, df: Floats) -> Floats:
         """Undo `scores`. The last axis has one for each row, or one for all."""
-        if np.array_equal(self.df, df):
+        shared = student.tails(self.df).df
+        if (alike := shared.tolist() == df.tolist()) and len(self.df) == 1:
             return self.location[:, 0] + self.scale[:, 0] * scores
         flat = scores.reshape(-1, scores.shape[-1])
-        tails = np.maximum(student.cdf(-np.abs(flat), df), LEAST_TAIL)
-        values = [self._in_tail(upper, tail) for upper, tail in zip(flat > 0, tails, strict=True)]
-        return np.reshape(values, (*scores.shape[:-1], len(self.location)))
+        lower = np.maximum(-np.abs(flat), student.ppf(np.array([LEAST_TAIL]), df))
+        chances = student.cdf(lower, df)
+        own = lower[..., None] if alike else student.ppf(chances[..., None], shared)
+        return self._in_tail(flat > 0, chances, own).reshape(*scores.shape[:-1], len(self.location))
 
-    def _in_tail(self, upper: Bools, tail: Floats) -> Floats:
-        """Solve each row in its own lower tail, where the cdf has all its digits."""
-        sign = np.where(upper, -1.0, 1.0)
-        folded = Mixture(self.location * sign[:, None], self.scale, self.weights, self.df)
-        return sign * folded._lower_quantile(tail)
+    def _in_tail(self, upper: Bools, chances: Floats, own: Floats) -> Floats:
+        """Return the values with these `chances` beyond them. See `fill_quantiles` for the rest."""
+        if len(self.df) == 1:
+            scores = np.where(upper, -own[..., 0], own[..., 0])
+            return self.location[:, 0] + self.scale[:, 0] * scores
+        out = np.empty((len(chances), len(self.location)))
+        fill_quantiles(*self._packed(), upper.copy(), chances.copy(), own.copy(), out)
+        return out
 
-    def _lower_quantile(self, probability: Floats) -> Floats:
-        """Newton's method, falling back on bisection between the components' own quantiles."""
-        each = self.location + self.scale * student.ppf(probability[:, None], self.df)
-        low, high, result = each.min(axis=1), each.max(axis=1), self._average(each)
-        probability = np.broadcast_to(probability, result.shape)
-        if (jumps := self.scale[:, -1] < _JUMP).any():  # Newton's method cannot cross an atom
-            place, reach = self.location[:, -1], 100 * self.scale[:, -1]
-            before, after = (self.cdf(place + side * reach) for side in (-1, 1))
-            low = np.where(jumps & (probability > after), np.maximum(low, place + reach), low)
-            high = np.where(jumps & (probability < before), np.minimum(high, place - reach), high)
-            within = jumps & (probability >= before) & (probability <= after)
-            low, high = np.where(within, place, [low, high])
-            result = np.clip(result, low, high)
-        rows = np.flatnonzero(high > low)
-        for attempt in range(200):
-            if len(rows) == 0:
-                break
-            part = Mixture(self.location[rows], self.scale[rows], self.weights[rows], self.df)
-            t, wanted = result[rows], probability[rows]
-            excess = part.cdf(t) - wanted
-            low[rows] = np.where(excess < 0, t, low[rows])
-            high[rows] = np.where(excess > 0, t, high[rows])
-            with np.errstate(over="ignore", invalid="ignore"):
-                step = t - excess * np.exp(-part.logpdf(t))
-            newton = (step >= low[rows]) & (step <= high[rows]) & (attempt < 12)
-            close = np.abs(excess) <= 1e-6 * wanted  # one more Newton step squares this error
-            fallback = np.where(close, t, (low[rows] + high[rows]) / 2)
-            result[rows] = np.where(newton, step, fallback)
-            rows = rows[~close & (result[rows] != t)]
-        return result
+    def _packed(self) -> tuple[Floats, Floats]:
+        return np.array((self.location, self.scale, self.weights)), student.tails(self.df).constants
 
     def moments(self) -> tuple[Floats, Floats, Floats]:
         """Return the mean, the components' mean variance, and the variance of their locations."""
@@ -109,21 +88,12 @@ class Mixture:
         within = self._average(self.scale**2 * student.variance(self.df))
         return mean, within, self._average((self.location - mean[:, None]) ** 2)
 
-    def clipped_moments(
-        self, function: Callable[[Floats], Floats], low: float, high: float
-    ) -> tuple[Floats, Floats]:
-        """Return the mean and variance of `function(clip(t, low, high))`, by quadrature."""
-        start, stop = (low - self.location) / self.scale, (high - self.location) / self.scale
-        reach = np.minimum(-student.ppf(np.array([1e-15]), self.df), 1e5)
-        ends = np.clip([start, stop], -reach, reach)  # a far bound's square would overflow
-        z, mass = sinh_rule(ends[0], ends[1], 64)
-        mass *= np.exp(student.logpdf(z, self.df))
-        z = np.concatenate([z, ends])
-        mass = np.concatenate([mass, [student.cdf(start, self.df), student.cdf(-stop, self.df)]])
-        mass /= mass.sum(axis=0)
-        values = function(np.clip(self.location + self.scale * z, low, high))
-        mean = self._average((mass * values).sum(axis=0))
-        return mean, self._average(((np.sqrt(mass) * (values - mean[:, None])) ** 2).sum(axis=0))
+    def clipped_moments(self, warp: Warp, low: float, high: float) -> Floats:
+        """Return the mean and variance of `warp.shape(clip(t, low, high))`, by quadrature."""
+        out = np.empty((2, len(self.location)))
+        shape = float(warp.bend), float(warp.low), float(warp.high)
+        fill_clipped_moments(*self._packed(), _legendre(64), low, high, *shape, out)
+        return out
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Return independent draws, of shape (count, rows)."""
@@ -136,7 +106,9 @@ class Mixture:
         return self.location[rows, component] + self.scale[rows, component] * noise
 
 
-_legendre = cache(np.polynomial.legendre.leggauss)
+@cache
+def _legendre(count: int) -> Floats:
+    return np.array(np.polynomial.legendre.leggauss(count))
 
 
 def sinh_rule(start: Floats, stop: Floats, count: int) -> tuple[Floats, Floats]:

@@ -30,12 +30,12 @@ def on_scale(
     atom: float | None = None,
 ) -> Predictive:
     """Return the distribution of clip(warp(t), bounds). `atom` is where `with_atom` put one."""
-    return replace(latent, warp=warp, bounds=bounds, atom=atom)
+    return latent._with_same_arrays(warp=warp, bounds=bounds, atom=atom)
 
 
 def mapped(dist: Predictive, probability_map: ProbabilityMap | None) -> Predictive:
     """Calibrate a distribution's probabilities, in place of any earlier map."""
-    return replace(dist, probability_map=probability_map)
+    return dist._with_same_arrays(probability_map=probability_map)
 
 
 def error_scores(dist: Predictive, y: Floats) -> tuple[Floats, float]:
@@ -66,15 +66,15 @@ def with_component(
     """Give each row one more component: its mean one, moved by `offset` and made less sure."""
 
     def with_last(values: Floats, added: Floats | float) -> Floats:
-        return np.c_[values, (latent.weights * values).sum(axis=1) + added]
+        return _beside(values, (latent.weights * values).sum(axis=1) + added)
 
     return replace(
         latent,
         location=with_last(latent.location, offset),
         noise_variance=with_last(latent.noise_variance, 0.0),
         model_variance=with_last(latent.model_variance, variance),
-        weights=np.c_[latent.weights * (1 - weight[:, None]), weight],
-        df=np.r_[latent.df, latent.df[0]],
+        weights=_beside(latent.weights * (1 - weight[:, None]), weight),
+        df=_beside(latent.df, latent.df[0]),
         # Which component holds is a doubt about the function, unless the noise has modes.
         modes=latent.modes and len(latent.df) > 1,
     )
@@ -82,14 +82,13 @@ def with_component(
 
 def with_atom(latent: Predictive, chance: Floats, place: float) -> Predictive:
     """Give each row the `chance` of being exactly at `place`."""
-    column = np.ones((len(latent), 1))
     return replace(
         latent,
-        location=np.c_[latent.location, place * column],
-        noise_variance=np.c_[latent.noise_variance, ATOM_VARIANCE * column],
-        model_variance=np.c_[latent.model_variance, 0 * column],
-        weights=np.c_[latent.weights * (1 - chance[:, None]), chance],
-        df=np.r_[latent.df, latent.df[0]],
+        location=_beside(latent.location, place),
+        noise_variance=_beside(latent.noise_variance, ATOM_VARIANCE),
+        model_variance=_beside(latent.model_variance, 0.0),
+        weights=_beside(latent.weights * (1 - chance[:, None]), chance),
+        df=_beside(latent.df, latent.df[0]),
         modes=True,
     )
 
@@ -102,6 +101,13 @@ def moved(latent: Predictive, origin: Floats, scale: float) -> Predictive:
         noise_variance=scale**2 * latent.noise_variance,
         model_variance=scale**2 * latent.model_variance,
     )
+
+
+def _beside(values: Floats, last: Floats | float) -> Floats:
+    """Add a component, along the last axis."""
+    result = np.empty((*values.shape[:-1], values.shape[-1] + 1))
+    result[..., :-1], result[..., -1] = values, last
+    return result
 
 
 def widened(latent: Predictive, shift: Floats, factor: Floats, added: Floats) -> Predictive:

@@ -1,7 +1,8 @@
 """The one predictive type: y = clip(warp(t), bounds), with t a per-row Student-t mixture."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self, TypeAlias
@@ -9,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from errband.core.arrays import Bools, Floats
+from errband.core.arrays import Bools, Floats, clipped
 from errband.core.errors import ErrbandError
 from errband.core.options import check_level
 from errband.core.pairing import unmasked
@@ -17,13 +18,14 @@ from errband.core.random import RandomState, resolve_seed, stream
 from errband.distributions import student
 from errband.distributions.mixture import Mixture, sinh_rule
 from errband.distributions.probability_map import MappedMixture, ProbabilityMap
-from errband.distributions.support import Support
+from errband.distributions.support import UNBOUNDED, Support
 from errband.distributions.warp import Warp
 
 Latent: TypeAlias = Mixture | MappedMixture
 ARRAYS = ("location", "noise_variance", "model_variance", "weights")
 _LARGEST = 1e100  # on the latent scale, so that squares stay finite under any warp
 _CHUNK = 2**17  # numbers in a temporary array: bounds the memory, and stays in the cache
+_STRAIGHT = Warp()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,8 +67,8 @@ class Predictive:
     df: Any = np.inf
     weights: Any = None
     modes: bool = False
-    warp: Warp = field(default_factory=Warp)
-    bounds: tuple[float, float] = (-np.inf, np.inf)
+    warp: Warp = _STRAIGHT
+    bounds: tuple[float, float] = UNBOUNDED
     probability_map: ProbabilityMap | None = None
     atom: float | None = None
 
@@ -76,12 +78,12 @@ class Predictive:
             raise ErrbandError(f"Locations must have shape (rows, components), not {shape}.")
         if self.weights is None:
             object.__setattr__(self, "weights", 1 / shape[1])
-        for name, wanted in (dict.fromkeys(ARRAYS, shape) | {"df": shape[1:]}).items():
-            value = np.asarray(getattr(self, name), np.float64)
-            object.__setattr__(self, name, np.broadcast_to(value, wanted))
+        for name in ARRAYS:
+            object.__setattr__(self, name, _read_only(getattr(self, name), shape))
+        object.__setattr__(self, "df", _read_only(self.df, shape[1:]))
         variance = self.noise_variance + self.model_variance
-        sound = (np.abs(self.location) < _LARGEST).all() and (variance < _LARGEST**2).all()
-        if not (sound and (variance > 0).all() and (self.df > 2).all()):
+        sound = (np.abs(self.location) < _LARGEST) & (variance < _LARGEST**2) & (variance > 0)
+        if np.count_nonzero(sound) < sound.size or np.count_nonzero(self.df > 2) < shape[1]:
             raise ErrbandError(
                 "The model gives no finite prediction with a positive variance. Look for inputs "
                 "of an absurd size; otherwise its training diverged."
@@ -113,7 +115,8 @@ class Predictive:
         >>> dist.mean()
         array([10., 20.])
         """
-        return np.clip(self.warp.centre + self.warp.scale * self._moments[0], *self.bounds)
+        mean = self._moments[0] if self._curved else np.vecdot(self.weights, self.location)
+        return clipped(self.warp.centre + self.warp.scale * mean, *self.bounds)
 
     def std(self) -> Floats:
         """Give the standard deviation. Its square is `noise_std`² + `model_std`².
@@ -147,7 +150,7 @@ class Predictive:
         >>> dist.noise_std()
         array([3., 3.])
         """
-        return self.std() * np.sqrt(1 - self._moments[2])
+        return self.std() * np.sqrt(1 - self._model_share)
 
     def model_std(self) -> Floats:
         """Give the uncertainty about the underlying function, which more data would reduce.
@@ -164,7 +167,7 @@ class Predictive:
         >>> dist.model_std()
         array([4., 4.])
         """
-        return self.std() * np.sqrt(self._moments[2])
+        return self.std() * np.sqrt(self._model_share)
 
     def logpdf(self, y: ArrayLike) -> Floats:
         """Give the log density of `y`, or at a bound or an atom the log of the mass there.
@@ -258,9 +261,9 @@ class Predictive:
             raise ErrbandError("A probability must be between 0 and 1.")
 
         def compute(mixture: Latent, q: Floats) -> Floats:
-            inner = np.where((q > 0) & (q < 1), q, 0.5).reshape(-1, q.shape[-1])
-            t = np.array([mixture.ppf(p[:1] if (p == p[0]).all() else p) for p in inner])
-            return self._support.to_target(t.reshape(q.shape))
+            inner = np.where((q > 0) & (q < 1), q, 0.5)
+            shared = (inner == inner[:, :1]).all()
+            return self._support.to_target(mixture.ppf(inner[:, :1] if shared else inner))
 
         y = np.where(q == 0, -np.inf, np.where(q == 1, np.inf, self._by_chunk(compute, q)))
         return np.clip(y, *self.bounds)
@@ -288,8 +291,12 @@ class Predictive:
         >>> upper.round(1)
         array([18.2, 28.2])
         """
-        low, high = self._central(level)
-        return self.ppf(low), self.ppf(high)
+        chances, ends = self._central(level), np.empty((2, len(self)))
+        if chances[0] == 0 or chances[1] == 1:  # by rounding
+            return self.ppf(chances[0]), self.ppf(chances[1])
+        for rows in self._chunks(2):
+            ends[:, rows] = self._support.to_target(self._mixture(rows).ppf(chances[:, None]))
+        return ends[0], ends[1]
 
     def covers(self, y: ArrayLike, level: float = 0.9) -> Bools:
         """Say which values lie in their central interval.
@@ -432,16 +439,22 @@ class Predictive:
 
     @property
     def _curved(self) -> bool:
-        return bool(self.warp.bend or self.probability_map or np.isfinite(self.bounds).any())
+        return bool(self.warp.bend or self.probability_map or any(map(math.isfinite, self.bounds)))
 
-    @cached_property
+    @property
     def _support(self) -> Support:
         return Support(self.warp, self.bounds, self.atom)
+
+    def _with_same_arrays(self, **changes: Any) -> Self:
+        """Return `replace(self, **changes)`, without checking the arrays again."""
+        new = object.__new__(type(self))
+        vars(new).update({name: vars(self)[name] for name in self.__dataclass_fields__}, **changes)
+        return new
 
     def _central(self, level: float) -> Floats:
         check_level(level)
         ends = self.probability_map.conformal_ends(level) if self.probability_map else None
-        return np.array([1 - level, 1 + level]) / 2 if ends is None else ends
+        return np.array([(1 - level) / 2, (1 + level) / 2]) if ends is None else ends
 
     def _mixture(self, rows: slice) -> Latent:
         scale = np.sqrt(self.noise_variance[rows] + self.model_variance[rows])
@@ -474,23 +487,34 @@ class Predictive:
 
     @cached_property
     def _moments(self) -> Floats:
-        """The mean and variance before the warp's centre and scale, and the model's share.
-
-        Under a bend or a bound, the variance is shared out as it is on the latent scale.
-        """
-        result = np.empty((3, len(self)))
+        """The mean and variance before the warp's centre and scale."""
+        result = np.empty((2, len(self)))
         for rows in self._chunks(64 if self._curved else 1):
             mixture = self._mixture(rows)
-            mean, within, between = _unmapped(mixture).moments()
-            model = (self.weights[rows] * self.model_variance[rows]) @ student.variance(self.df)
-            variance = within + between
-            share = np.clip((model + (0 if self.modes else between)) / variance, 0, 1)
             if self._curved:
-                mean, variance = mixture.clipped_moments(
-                    self.warp.shape, *self._support.latent_bounds
-                )
-            result[:, rows] = mean, variance, share
+                result[:, rows] = mixture.clipped_moments(self.warp, *self._support.latent_bounds)
+            else:
+                result[:, rows] = _latent_moments(mixture)
         return result
+
+    @cached_property
+    def _model_share(self) -> Floats:
+        """Under a bend or a bound, the variance is shared out as it is on the latent scale."""
+        result = np.empty(len(self))
+        for rows in self._chunks(1):
+            _, within, between = _unmapped(self._mixture(rows)).moments()
+            model = (self.weights[rows] * self.model_variance[rows]) @ student.variance(self.df)
+            result[rows] = (model + (0 if self.modes else between)) / (within + between)
+        return clipped(result, 0, 1)
+
+
+def _read_only(values: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    array = np.asarray(values, np.float64)
+    if array.shape != shape:
+        return np.broadcast_to(array, shape)
+    view = array.view()  # in a tenth of the time
+    view.setflags(write=False)
+    return view
 
 
 def _unmapped(latent: Latent) -> Mixture:
@@ -499,7 +523,7 @@ def _unmapped(latent: Latent) -> Mixture:
 
 def _latent_moments(latent: Latent) -> tuple[Floats, Floats]:
     if isinstance(latent, MappedMixture):
-        return latent.clipped_moments(np.asarray, -np.inf, np.inf)
+        return latent.clipped_moments(_STRAIGHT, *UNBOUNDED)
     mean, within, between = latent.moments()
     return mean, within + between
 

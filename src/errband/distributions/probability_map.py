@@ -5,15 +5,16 @@ component with the same tails, that is the standardised error. So a straight lin
 moves and stretches a distribution, however far, and leaves the weight of its tails as it was.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from errband.core.arrays import Floats, check_shapes
+from errband.core.arrays import Floats, check_shapes, clipped
 from errband.core.errors import ErrbandError
 from errband.distributions import student
 from errband.distributions.mixture import Mixture, sinh_rule
+from errband.distributions.warp import Warp
 
 _NODES, _LEAST_TAIL = 128, 1e-12  # for the moments
 
@@ -56,11 +57,7 @@ class ProbabilityMap:
 
     def quadrature(self) -> tuple[Floats, Floats]:
         """Return calibrated scores and their masses, each (nodes, 1), to take averages over."""
-        df = np.array([self.df])
-        reach = student.ppf(np.array([_LEAST_TAIL]), df)
-        scores, mass = sinh_rule(reach, -reach, _NODES)
-        mass *= np.exp(student.logpdf(scores, df))
-        return scores, mass / mass.sum()
+        return _quadrature(self.df)
 
     def conformal_ends(self, level: float) -> Floats | None:
         """Return the probabilities at which a conformal interval ends, if the map is conformal."""
@@ -88,9 +85,18 @@ def conformal_rank(rows: int, tail: float) -> int:
     return int((rows + 1) * tail + 1e-9)
 
 
+@lru_cache(256)
+def _quadrature(df: float) -> tuple[Floats, Floats]:
+    tails = np.array([df])
+    reach = student.ppf(np.array([_LEAST_TAIL]), tails)
+    scores, mass = sinh_rule(reach, -reach, _NODES)
+    mass *= np.exp(student.logpdf(scores, tails))
+    return scores, mass / mass.sum()
+
+
 def _along(x: Floats, xs: Floats, ys: Floats) -> Floats:
-    inside = np.clip(x, xs[0], xs[-1])
-    return np.interp(inside, xs, ys) + (x - inside) * (np.ptp(ys) / np.ptp(xs))
+    inside = clipped(x, xs[0], xs[-1])
+    return np.interp(inside, xs, ys) + (x - inside) * ((ys[-1] - ys[0]) / (xs[-1] - xs[0]))
 
 
 @dataclass(frozen=True)
@@ -128,12 +134,10 @@ class MappedMixture:
         """Return independent draws, of shape (count, rows)."""
         return self._at(student.draw(np.full((count, len(self.base.location)), self._df), rng))
 
-    def clipped_moments(
-        self, function: Callable[[Floats], Floats], low: float, high: float
-    ) -> tuple[Floats, Floats]:
-        """Return the mean and variance of `function(clip(t, low, high))`, from its quantiles."""
+    def clipped_moments(self, warp: Warp, low: float, high: float) -> tuple[Floats, Floats]:
+        """Return the mean and variance of `warp.shape(clip(t, low, high))`, from its quantiles."""
         scores, mass = self.knots.quadrature()
-        values = function(np.clip(self._at(scores), low, high))
+        values = warp.shape(clipped(self._at(scores), low, high))
         mean = (mass * values).sum(axis=0)
         return mean, (mass * (values - mean) ** 2).sum(axis=0)
 

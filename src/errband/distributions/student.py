@@ -3,13 +3,37 @@
 `df` has shape (components,), and broadcasts against the last axis of the other argument.
 """
 
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
 from errband.core.arrays import Floats
+from errband.kernels.mixtures import LARGE_DF
 
-_LARGE_DF = 60.0  # from here `cdf`'s series is good to 1e-10, and ten times quicker than SciPy
 _NORMAL_DF = 1e15  # stands for infinity, in a mixture that holds both kinds
+
+
+class Tails(NamedTuple):
+    """`constants` are as `kernels/mixtures.py` takes them. `df` has one entry if all are equal."""
+
+    df: Floats
+    constants: Floats
+
+
+def tails(df: Floats) -> Tails:
+    """Return what follows from the degrees of freedom alone, which a model's rows all share."""
+    return _tails(df.tobytes())
+
+
+@lru_cache(256)
+def _tails(key: bytes) -> Tails:
+    df = np.frombuffer(key)
+    shared = df[:1] if (df == df[0]).all() else df
+    reach = np.minimum(-ppf(np.array([1e-15]), shared), 1e5)  # a far bound's square would overflow
+    parts = np.minimum(df, _NORMAL_DF), logpdf(np.zeros(len(df)), df), reach * np.ones(len(df))
+    return Tails(shared, np.array(parts))
 
 
 def logpdf(t: Floats, df: Floats) -> Floats:
@@ -22,11 +46,11 @@ def logpdf(t: Floats, df: Floats) -> Floats:
 
 
 def cdf(t: Floats, df: Floats) -> Floats:
-    """Return P(T <= t). Large `df` uses Hill's (1970) asymptotic map to a Normal deviate."""
+    """Return P(T <= t). Large `df` uses Hill's (1970) series, ten times quicker than SciPy."""
     if np.isinf(df).all():
         return special.ndtr(t)
     df = np.minimum(df, _NORMAL_DF)
-    if df.min() < _LARGE_DF:
+    if df.min() < LARGE_DF:
         return special.stdtr(df, t)
     a = df - 0.5
     b = 48 * a * a

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from errband.core.arrays import Bools, Floats
+from errband.core.arrays import Bools, Floats, clipped
 from errband.distributions.warp import Warp
 
 # An atom is a component of this variance, and latent values within the radius of it become it.
 ATOM_VARIANCE, ATOM_RADIUS = 1e-20, 1e-7
+UNBOUNDED = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,14 @@ class Support:
     @property
     def latent_bounds(self) -> tuple[float, float]:
         """The bounds on the latent scale."""
+        if self.bounds == UNBOUNDED:
+            return UNBOUNDED
         low, high = self.warp.to_latent(np.array(self.bounds))
         return float(low), float(high)
 
     def to_target(self, t: Floats) -> Floats:
         """Map latent values to the target's."""
-        y = np.clip(self.warp.to_target(t), *self.bounds)
+        y = clipped(self.warp.to_target(t), *self.bounds)
         if self.atom is None:
             return y
         return np.where(

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Floats
+from errband.core.arrays import Floats, clipped
 from errband.core.errors import ErrbandError
 
 
@@ -39,7 +39,7 @@ class Warp:
         """Return h(t)."""
         if self.bend == 0:
             return t
-        inside = np.clip(t, self.low, self.high)
+        inside = clipped(t, self.low, self.high)
         growth = np.expm1(self.bend * inside)
         return growth / self.bend + (growth + 1) * (t - inside)
 

@@ -94,11 +94,12 @@ def krige(
     near: Ints,
     weights: Floats,
     out: Floats,
-) -> None:
+) -> bool:
     """Predict each row of `asked` (rows, 2, coordinates) from its `near` (rows, k) rows of `known`.
 
-    Write those rows' `weights` (rows, k) and, in `out` (2, rows), the variance and yᵀK⁻¹y. Both
-    come from one Cholesky factor, of the neighbours and then the row, with y beside them.
+    Write to `out` (3, rows) the location, the variance and yᵀK⁻¹y. All come from one Cholesky
+    factor, of the neighbours and then the row, with y beside them. `weights` (rows, k) gets the
+    neighbours' weights, unless it is empty. Return False if `near` points past the known rows.
     """
     prefer_wide_vectors()
     k, rough, smooth = near.shape[1], f32(amplitudes[0]), f32(amplitudes[1])
@@ -107,6 +108,8 @@ def krige(
     negated = np.empty(upper.shape)
     for row in range(len(asked)):
         for i in range(k + 1):
+            if i < k and near[row, i] >= len(known):
+                return False
             point = asked[row] if i == k else known[near[row, i]]
             for term in range(2):
                 for axis in range(points.shape[1]):
@@ -122,13 +125,33 @@ def krige(
             upper[i, k + 1] = y[near[row, i]]
 
         _factorise(upper, k, negated)
-        variance, misfit = upper[k, k], 0.0
+        location, variance, misfit = 0.0, upper[k, k], 0.0
         for j in range(k):
+            location += upper[j, k] * upper[j, k + 1]
             variance -= upper[j, k] * upper[j, k]
             misfit += upper[j, k + 1] * upper[j, k + 1]
-        out[0, row], out[1, row] = np.maximum(variance, 0.0), misfit
-        for j in range(k - 1, -1, -1):
+        out[0, row], out[1, row], out[2, row] = location, np.maximum(variance, 0.0), misfit
+        for j in range(weights.shape[1] - 1, -1, -1):
             rest = upper[j, k]
             for p in range(j + 1, k):
                 rest -= upper[j, p] * weights[row, p]
             weights[row, j] = rest / upper[j, j]
+    return True
+
+
+@kernel
+def average_metrics(each: Floats, floors: Floats, prior_rows: float, k: int, out: Floats) -> None:
+    """Size and average `krige`'s answers, (metrics, 3, rows), as in `predictors/neighbours.py`.
+
+    `floors` holds each metric's closest variance and its noise variance. `out` gets the location,
+    the variance and the log of the noise's scale.
+    """
+    for row in range(each.shape[2]):
+        location = variance = noise = 0.0
+        for at in range(len(each)):
+            size = (prior_rows + each[at, 2, row]) / (prior_rows + k)
+            location += each[at, 0, row]
+            variance += size * each[at, 1, row]
+            noise += size * (max(each[at, 1, row], floors[at, 0]) + floors[at, 1])
+        out[0, row], out[1, row] = location / len(each), variance / len(each)
+        out[2, row] = np.log(noise / len(each)) / 2

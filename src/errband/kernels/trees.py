@@ -2,22 +2,38 @@
 
 import numpy as np
 
-from errband.core.arrays import Ints, Singles, SmallInts
+from errband.core.arrays import Floats, Ints, Singles, SmallInts
 from errband.kernels.compile import kernel
 
 
 @kernel
 def find_leaves(
-    x: Singles, roots: Ints, columns: SmallInts, values: Singles, right: SmallInts, out: Ints
+    x: Floats, out: Ints, roots: Ints, columns: SmallInts, values: Singles, right: SmallInts
 ) -> None:
     """Write to `out` (trees, rows) the node at which each row ends.
 
-    A row goes left where x[column] <= value. A leaf has 0 for its right child.
+    A row goes left where x[column] <= value, in single precision. A leaf's right child is 0.
     """
     for tree in range(len(roots)):
         for row in range(len(x)):
             node = np.uint64(roots[tree])  # unsigned, to skip Python's negative indexing
             while right[node] != 0:
-                left = x[row, np.uint64(columns[node])] <= values[node]
+                left = np.float32(x[row, np.uint64(columns[node])]) <= values[node]
                 node = node + np.uint64(1) if left else np.uint64(right[node])
             out[tree, row] = node
+
+
+@kernel
+def predict_trees(
+    x: Floats, out: Floats, roots: Ints, columns: SmallInts, values: Singles, right: SmallInts
+) -> None:
+    """Write to `out` (3, rows) the mean and the variance of each row's leaves, and 0."""
+    leaves = np.empty((len(roots), len(x)), np.int64)
+    find_leaves(x, leaves, roots, columns, values, right)
+    for row in range(len(x)):
+        total = squares = 0.0
+        for tree in range(len(roots)):
+            total += values[leaves[tree, row]]
+        for tree in range(len(roots)):
+            squares += (values[leaves[tree, row]] - total / len(roots)) ** 2
+        out[0, row], out[1, row], out[2, row] = total / len(roots), squares / len(roots), 0

@@ -126,7 +126,7 @@ def test_the_gradient_is_that_of_the_stated_loss(rng):
 
     # The stored metric is the one that was learnt.
     metric = loss.metric(vector, 1.0)
-    points = metric.embed(loss.ramps[rows[0]])
+    points = np.tensordot(loss.ramps[rows[0]], metric.maps, 1)
     r, s = np.linalg.norm(points[:, None] - points, axis=3).transpose(2, 0, 1)
     terms = [np.exp(-r), (1 + s + s**2 / 3) * np.exp(-s), np.ones_like(r)]
     stored = np.tensordot(metric.amplitudes, terms, 1) + np.diag(

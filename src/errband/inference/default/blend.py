@@ -13,18 +13,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
 
 from errband.core.arrays import Floats, check_shapes
+from errband.core.errors import ErrbandError
 from errband.core.numerics import minimise
 from errband.inference.default.ensemble import Role
 from errband.inference.default.prediction import Prediction, tied_share
 from errband.inference.default.settings import Settings
 from errband.inference.likelihood import likelihood_slopes, log_likelihood, misses
 from errband.inference.observations import Observations
+from errband.kernels.blending import blend_experts
 
 _MERIT = 3.0  # an expert's prior weight falls as this power of its mean error
 _LEAST_SAY = 0.05
@@ -81,24 +83,14 @@ class Blend:
         count = (len(self.experts),)
         check_shapes(weights=(self.weights, count), trust=(self.trust, count))
 
-    def apply(self, predictions: Prediction) -> Blended:
-        """Blend the experts' predictions of some rows."""
-        location = self.weights @ predictions.location
-        noise = self.level * np.exp(2 * self.exponent * self.log_scale(predictions))
-        counted, apart = self.weights * self.trust, predictions.location - location
-        model = counted @ predictions.variance + self.disagreement * self.weights @ apart**2
-        shares = np.outer(counted, np.ones(len(location)))
-        for name, usual in self.usual_variance.items():
-            at = self.experts.index(name)
-            unusual = np.maximum(predictions.variance[at] - usual, 0)
-            novelty = max(self.novelty - counted[at], 0) * unusual
-            model += novelty
-            shares[at] += novelty / np.maximum(predictions.variance[at], 1e-300)
-        loadings = np.sqrt(self.disagreement * self.weights)[:, None] * apart
-        local = [self.experts.index(name) for name in self.local]
-        unresolved = predictions.variance[local] / np.exp(2 * predictions.log_noise[local])
-        detail = self.weights[local] @ np.minimum(unresolved, 1)
-        return Blended(location, noise + self.least_noise, model, shares, loadings, detail)
+    def apply(self, predictions: Prediction | Floats) -> Blended:
+        """Blend the experts' predictions of some rows, which may be one array of three parts."""
+        experts = np.ascontiguousarray(predictions, np.float64)
+        if experts.ndim != 3 or experts.shape[:2] != (3, len(self.experts)):
+            raise ErrbandError("The blend is of other experts than have predicted.")
+        terms, own = np.empty((4, experts.shape[2])), np.empty((2, *experts.shape[1:]))
+        blend_experts(experts, terms, own, *self._constants)
+        return Blended(terms[0], terms[1], terms[2], own[0], own[1], terms[3])
 
     def trusting(self, factor: float, novelty: float) -> Self:
         """Multiply the model term by `factor`, but any novelty by `novelty`."""
@@ -109,6 +101,19 @@ class Blend:
         """Return s - centre."""
         lowest, centre, highest = self.log_noise
         return np.clip(self._shaping @ predictions.log_noise, lowest, highest) - centre
+
+    @cached_property
+    def _constants(self) -> tuple[Any, ...]:
+        """The arguments of `blend_experts`."""
+        counted, (usual, novelty, local) = self.weights * self.trust, np.zeros((3, len(self.trust)))
+        for name, variance in self.usual_variance.items():
+            at = self.experts.index(name)
+            usual[at], novelty[at] = variance, max(self.novelty - counted[at], 0)
+        for name in self.local:
+            local[self.experts.index(name)] = 1
+        table = np.array([self.weights, counted, self._shaping, usual, novelty, local])
+        sizes = self.disagreement, self.level, self.exponent, self.least_noise, *self.log_noise
+        return table, *map(float, sizes)
 
     @cached_property
     def _shaping(self) -> Floats:

@@ -1,11 +1,13 @@
 """The blended experts as one fitted model: its predictions, joint draws and quick update."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from errband.core.arrays import Floats
+from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
 from errband.distributions.predictive import Predictive
 from errband.inference.default.blend import Blend, Blended
@@ -13,11 +15,26 @@ from errband.inference.default.calibration import Calibration
 from errband.inference.default.ensemble import Expert
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.input_range import InputRange
-from errband.inference.default.prediction import stack
 from errband.inference.default.stretch import Stretch
 from errband.inference.default.tilt import Tilt
 from errband.inference.likelihood import misses
 from errband.inference.observations import Observations
+from errband.kernels.blending import pool_members
+
+
+class _Answers(NamedTuple):
+    """What went into the `terms`, which joint draws need as well.
+
+    The rows are `shown` to the experts and `placed` among the gaps. `members` is (members, 3,
+    rows), and `doubts` is as `Gaps` takes it. `excess` is the variance that the spread has added.
+    """
+
+    terms: Blended
+    shown: Floats
+    placed: Floats
+    members: Floats
+    doubts: Floats
+    excess: Floats
 
 
 @dataclass(frozen=True)
@@ -51,15 +68,20 @@ class BlendedModel:
 
     def draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint draws of the function: a sum, as its variance is."""
-        (terms, doubts), shown = self._terms_and_doubts(x), self._shown(x)
-        draws = self.gaps.draw(self._placed(x), doubts, self.input_range, count, rng)
-        detail = terms.detail * terms.noise
-        for (name, expert), share in zip(self.experts.items(), terms.shares, strict=True):
+        terms, shown, placed, members, doubts, excess = self._answers(x)
+        draws = self.gaps.draw(placed, doubts, self.input_range, count, rng)
+        detail, loadings = terms.detail * terms.noise, [terms.loadings]
+        counted = excess / np.maximum(doubts[0], 1e-300)
+        for at, (name, expert) in enumerate(self.experts.items()):
+            locations, variances, _ = members[self._spans[at]].swapaxes(0, 1)
+            share = terms.shares[at]
             if name in self.blend.local:
-                variance = len(self.blend.local) * expert.predict(shown)[0].variance
+                variance = len(self.blend.local) * variances.mean(axis=0)
                 share = share + detail / np.maximum(variance, 1e-300)
-            draws += np.sqrt(share) * expert.draw(shown, count, rng)
-        draws += rng.standard_normal((count, len(terms.loadings))) @ terms.loadings
+            draws += np.sqrt(share) * expert.draw(shown, variances, count, rng)
+            weight = counted * self.blend.weights[at] / len(locations)
+            loadings.append(np.sqrt(weight) * (locations - locations.mean(axis=0)))
+        draws += rng.standard_normal((count, sum(map(len, loadings)))) @ np.vstack(loadings)
         dist, variance = self.calibration.predictive(terms), terms.model + detail
         return dist.mean() + draws * dist.model_std() / np.sqrt(np.maximum(variance, 1e-300))
 
@@ -71,38 +93,38 @@ class BlendedModel:
 
     def updated(self, x: Floats, observed: Observations) -> Self:
         """Condition the last layers on more rows. The features and the calibration stay."""
-        terms, shown = self._terms(x), self._shown(x)
+        terms, shown, *_ = self._answers(x)
         t = terms.location + misses(observed.values, terms.location, observed.side)
         experts = {name: e.updated(shown, t, terms.noise) for name, e in self.experts.items()}
         return replace(self, experts=experts)
 
-    def _shown(self, x: Floats) -> Floats:
-        return self.input_range.apply(self.stretch.apply(x))
-
-    def _placed(self, x: Floats) -> Floats:
-        return self.stretch.for_gaps(x, self.input_range.high)
-
     def _terms(self, x: Floats) -> Blended:
-        return self._terms_and_doubts(x)[0]
+        return self._answers(x).terms
 
-    def _terms_and_doubts(self, x: Floats) -> tuple[Blended, Floats]:
+    def _answers(self, x: Floats) -> _Answers:
         """Blend the experts, and add the members' spread and the gap term to the model variance."""
-        shown = self._shown(x)
-        means, members = zip(*(e.predict(shown) for e in self.experts.values()), strict=True)
-        predictions = stack(means)
-        if self.by_median:
-            predictions = predictions._replace(
-                location=np.array([np.median(m, 0) for m in members])
-            )
-        blended = self.blend.apply(predictions)
+        stretched = self.stretch.apply(x)
+        shown, members = self.input_range.apply(stretched), np.empty((self._starts[-1], 3, len(x)))
+        for expert, span in zip(self.experts.values(), self._spans, strict=True):
+            expert.predict_into(shown, members[span])
+        pooled = np.empty((4, len(self.experts), len(x)))
+        pool_members(members, self._starts, bool(self.by_median), pooled)
+        blended = self.blend.apply(pooled[:3])
         blended = self.tilt.apply(blended, shown) if self.tilt else blended
-        pairs = zip(self.blend.weights, members, strict=True)
-        loadings = np.vstack([np.sqrt(w / len(m)) * (m - m.mean(axis=0)) for w, m in pairs])
-        spread = (loadings**2).sum(axis=0)
+        spread = self.blend.weights @ pooled[3]
         usual = self.usual_spread * (blended.noise + blended.model)
         excess = self.spread * np.maximum(spread - usual, 0)
-        loadings *= np.sqrt(excess / np.maximum(spread, 1e-300))
         doubts = np.array([spread, blended.model + blended.detail * blended.noise])
-        gap = self.gaps.variance(self._placed(x), doubts, self.input_range)
-        loadings = np.vstack([blended.loadings, loadings])
-        return blended._replace(model=blended.model + excess + gap, loadings=loadings), doubts
+        placed = self.stretch.for_gaps(x, stretched, self.input_range.high)
+        gap = self.gaps.variance(placed, doubts, self.input_range)
+        terms = blended._replace(model=blended.model + excess + gap)
+        return _Answers(terms, shown, placed, members, doubts, excess)
+
+    @cached_property
+    def _starts(self) -> Ints:
+        """Where each expert's members start among all, and where the last one's end."""
+        return np.array([0, *accumulate(len(e.members) for e in self.experts.values())], np.int64)
+
+    @cached_property
+    def _spans(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(self._starts.tolist())]

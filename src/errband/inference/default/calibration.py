@@ -1,6 +1,7 @@
 """From blended predictions to a distribution whose intervals and mean are true of held-out rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from errband.inference.default.prediction import mostly_tied
 from errband.inference.default.settings import Settings
 from errband.inference.likelihood import for_few_rows
 from errband.inference.observations import Observations
+from errband.kernels.components import fill_components, shift_modes
 
 _FEWEST_PAIRS, _MOST_SHARE = 20, 0.75
 _CLEAR_BIAS = 1.0  # standard errors
@@ -121,24 +123,17 @@ class Calibration:
 
     def predictive(self, blended: Blended) -> Predictive:
         """Build the distribution, on the latent scale."""
-        centres, noises, weights = self._components(blended)
-        centres -= self.bend * (np.clip(blended.model, *self.steadied) - self.steadied[0]) / 2
-        centres += np.maximum(self.floor - (weights * centres).sum(axis=0), 0)
-        model = self._tamed(blended)
-        variances = noises + model
-        typical = 1 / (weights / variances).sum(axis=0)
-        factors = self.widening * (1 - self.narrowing * np.minimum(typical / variances, 1))
-        detail = blended.detail * noises
-        noise, model = (factors * (noises - detail)).T, (factors * (model + detail)).T
-        return Predictive(centres.T, noise, model, self.df, weights.T, modes=True)
+        terms, components = np.empty((4, len(blended.noise))), self._components(blended)
+        terms[0], terms[1], terms[2], terms[3] = *blended[:3], blended.detail
+        out = np.empty((4, len(blended.noise), components.shape[1]))
+        fill_components(terms, components, out, *self._constants)
+        return Predictive(out[0], out[1], out[2], np.full(out.shape[2], self.df), out[3], True)
 
-    def _tamed(self, blended: Blended) -> Floats:
-        """Let the model variance grow only as its log, once an interval takes in every target."""
-        if self.span is None:
-            return blended.model
-        beyond = np.abs(blended.location - np.clip(blended.location, *self.span))
-        ample = (np.ptp(self.span) / 2 + beyond) ** 2
-        return np.minimum(blended.model, ample * (1 + np.log(np.maximum(blended.model / ample, 1))))
+    @cached_property
+    def _constants(self) -> tuple[float, ...]:
+        """The arguments of `fill_components`."""
+        sizes = self.widening, self.narrowing, self.floor, self.bend, *self.steadied
+        return tuple(map(float, (*sizes, *(self.span or (-np.inf, np.inf)))))
 
     def _best_log(self, blended: Blended, t: Floats) -> float:
         """Return the log of the factor on a typical mode's squared scale that these rows favour."""
@@ -150,16 +145,13 @@ class Calibration:
         peak = (after - before) / max(2 * (2 * at - before - after), 1e-12)  # of a parabola
         return float(logs[best] + np.clip(peak, -1, 1) * (logs[1] - logs[0]))
 
-    def _components(self, blended: Blended) -> tuple[Floats, Floats, Floats]:
-        """Return the centres, noise terms and weights, each (components, rows)."""
-        scale = np.sqrt(blended.noise)
-        if not self.modes:
-            centres = (blended.location + self.shift * scale)[None]
-            return centres, blended.noise[None], np.ones(centres.shape)
-        # Moving a narrow mode would take it off its rows, so the weights lean instead.
-        centres, noises, weights = self.modes.apply(blended.location, blended.noise)
-        apart = (centres - (weights * centres).sum(axis=0)) / scale
-        spread = (weights * apart**2).sum(axis=0) + self.stiffness
-        weights = weights * np.exp(np.clip(self.shift * apart / spread, -3, 3))
-        centres = centres + self.shift * scale * self.stiffness / spread
-        return centres, noises, weights / weights.sum(axis=0)
+    def _components(self, blended: Blended) -> Floats:
+        """Return the centres, noise terms and weights: (3, components, rows)."""
+        if self.modes:
+            components = self.modes.apply(blended.location, blended.noise)
+        else:
+            components = np.empty((3, 1, len(blended.noise)))
+            components[0], components[1], components[2] = blended.location, blended.noise, 1
+        noise = np.ascontiguousarray(blended.noise)
+        shift_modes(noise, float(self.shift), float(self.stiffness), components)
+        return components

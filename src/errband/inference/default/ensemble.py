@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from errband.core.arrays import Array, Floats
+from errband.core.errors import ErrbandError
 from errband.inference.default.input_range import Ramps
 from errband.inference.default.prediction import Prediction
 from errband.inference.default.predictors import Predictor
@@ -33,16 +34,25 @@ class Expert:
     members: tuple[Predictor, ...]
     ramps: Ramps | None = None
 
+    def __post_init__(self) -> None:
+        if not self.members:
+            raise ErrbandError("An expert has no members.")
+
     def predict(self, x: Array) -> tuple[Prediction, Floats]:
         """Return the members' mean prediction, and each one's location, (members, rows)."""
-        inputs = self._inputs(x)
-        each = np.array([member.predict(inputs) for member in self.members])
+        self.predict_into(x, each := np.empty((len(self.members), 3, len(x))))
         return Prediction._make(each.mean(axis=0)), each[:, 0]
 
-    def draw(self, x: Array, count: int, rng: np.random.Generator) -> Floats:
-        """Return (count, rows) joint departures of the function, with the predicted variance."""
+    def predict_into(self, x: Array, out: Floats) -> None:
+        """Write each member's prediction to `out`, (members, 3, rows)."""
         inputs = self._inputs(x)
-        draws = (member.draw(inputs, count, rng) for member in self.members)
+        for at, member in enumerate(self.members):
+            member.predict_into(inputs, out[at])
+
+    def draw(self, x: Array, variances: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Return (count, rows) joint departures of the function, given the members' variances."""
+        inputs, pairs = self._inputs(x), zip(self.members, variances, strict=True)
+        draws = (member.draw(inputs, count, rng, variance) for member, variance in pairs)
         return sum(draws, np.zeros(())) / np.sqrt(len(self.members))
 
     def updated(self, x: Array, y: Floats, noise_variance: Floats) -> Self:

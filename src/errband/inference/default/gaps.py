@@ -16,15 +16,18 @@ numbers are those of the default `Settings`.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from errband.core.arrays import Bools, Floats, Ints, check_shapes
+from errband.core.arrays import Bools, Floats, Ints, as_rows, check_shapes, for_kernel
+from errband.core.errors import ErrbandError
 from errband.inference.default.input_range import InputRange
 from errband.inference.default.pooling import POOL
 from errband.inference.default.settings import GapGrowth, Settings
 from errband.inference.default.task import thinned
+from errband.kernels.gaps import fill_gap_terms
 
 LEAST_SLOPE, MOST_SLOPE = 0.01, 2.0
 _GAPS = 24  # the widest are kept, for each input
@@ -57,6 +60,8 @@ class Gaps:
             usual=(self.usual, ("d",)),
             slopes=(self.slopes, ("d",)),
         )
+        if not self.edges.shape[1]:
+            raise ErrbandError("The gaps have no edges.")
 
     @classmethod
     def fit(
@@ -125,32 +130,25 @@ class Gaps:
             draws[:, rows] += steps.cumsum(axis=1)[:, position] * sds
         return draws
 
-    def _terms(
-        self, x: Floats, doubts: Floats, input_range: InputRange
-    ) -> tuple[Floats, Floats, Floats]:
+    def _terms(self, x: Floats, doubts: Floats, input_range: InputRange) -> Floats:
         """Return each cell's variance, and the two ends of the empty stretch that it lies in."""
-        place = np.zeros(x.shape, np.intp)
-        for starts in self.edges[:, 1:, 0].T:
-            place += x > starts
-        start, stop = np.moveaxis(self.edges[np.arange(x.shape[1]), place], -1, 0)
-        with np.errstate(invalid="ignore"):
-            bridge = (x - start) * (stop - x) / (stop - start)
-        bridge = np.where(bridge > self.usual, bridge - self.usual, 0)
-        terms = self.bridge * bridge
-        bridge *= (self.doubt_factors @ doubts / (bridge.sum(axis=1) + self.half_gap))[:, None]
-        below, above = x < input_range.low - 1e-9, x > input_range.high + 1e-9
-        distance = np.where(below, input_range.low - x, np.where(above, x - input_range.high, 0))
-        # A constant input has no scale of its own, so any change to it counts as one unit.
-        distance = np.where(input_range.gain == 0, distance > 0, distance)
-        tailed = list(self.long_tailed)
-        distance[:, tailed] = np.arcsinh(distance[:, tailed])
-        growth, smooth = self.growth, self.slopes > 0
-        terms += distance * (growth.linear + growth.quadratic * distance)
-        far = growth.far * np.clip(distance - growth.far_from, 0, growth.far_span) ** 2
-        far *= smooth / max(smooth.sum(), 1)
-        start = np.where(below, -np.inf, np.where(above, input_range.high, start))
-        stop = np.where(below, input_range.low, np.where(above, np.inf, stop))
-        return terms * self.slopes + bridge + far, start, stop
+        x, limits = as_rows(x, len(self.usual)), as_rows(input_range.limits, len(self.usual))
+        out = np.empty((3, *x.shape))
+        fill_gap_terms(x, as_rows(doubts, len(x)), limits, out, *self._constants)
+        return out
+
+    @cached_property
+    def _constants(self) -> tuple[Any, ...]:
+        """The arguments of `fill_gap_terms`."""
+        growth, smooth, tailed = self.growth, self.slopes > 0, np.zeros(len(self.slopes))
+        tailed[list(self.long_tailed)] = 1
+        far = growth.far * smooth / max(smooth.sum(), 1)
+        return (
+            for_kernel(self.edges),
+            np.array([self.usual, self.slopes, far, tailed]),
+            *map(float, (self.bridge, *self.doubt_factors, self.half_gap)),
+            *map(float, (growth.linear, growth.quadratic, growth.far_from, growth.far_span)),
+        )
 
 
 def _stretches(terms: Floats, starts: Floats) -> Iterator[tuple[int, Ints]]:

@@ -1,12 +1,23 @@
 """How the standardised inputs are shown to the experts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Array, Bools, Floats, Ints, Singles, check_shapes
+from errband.core.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    Singles,
+    as_rows,
+    check_shapes,
+    clipped,
+    for_kernel,
+)
 from errband.core.errors import ErrbandError
 from errband.kernels.ramps import fill_ramps
 
@@ -38,11 +49,16 @@ class InputRange:
         gain = np.where(continuous, np.isfinite(span), _INDICATOR_STEP / span)
         return cls(low, high, gain, np.maximum(high - low, 1) / 2)
 
+    @cached_property
+    def limits(self) -> Floats:
+        """`low`, `high` and `gain`, as one array for a kernel."""
+        return np.array([self.low, self.high, self.gain])
+
     def apply(self, x: Floats) -> Floats:
         """Show rows to the experts. The gap term covers what this takes from a far value."""
-        inside = np.clip(x, self.low, self.high)
+        inside = clipped(x, self.low, self.high)
         beyond = x - inside
-        if beyond.any():
+        if np.count_nonzero(beyond):
             inside += self.reach * np.arcsinh(beyond / self.reach)
         return inside * self.gain
 
@@ -95,8 +111,10 @@ class Ramps:
 
     def apply(self, x: Array) -> Singles:
         """Return the ramps' values, (rows, ramps)."""
-        check_shapes(inputs=(x, ("rows", self.inputs)))
         out = np.empty((len(x), len(self.columns)), np.float32)
-        x = np.require(x, np.float32, ["C", "W"])
-        fill_ramps(x, np.arange(len(x)), self.columns, self.shapes, out)
+        fill_ramps(as_rows(x, self.inputs, np.float32), np.arange(len(x)), *self._constants, out)
         return out
+
+    @cached_property
+    def _constants(self) -> tuple[Ints, Singles]:
+        return for_kernel(self.columns, np.int64), for_kernel(self.shapes, np.float32)

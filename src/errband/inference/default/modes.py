@@ -16,9 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from errband.core.arrays import Floats, check_shapes
+from errband.core.errors import ErrbandError
 from errband.core.numerics import minimise
 from errband.core.parallel import stop_if_abandoned
 from errband.inference.likelihood import likelihood_slopes, log_likelihood
+from errband.kernels.components import polynomials, split_modes
 
 MODES, DF = 3, 8.0
 _TERMS = 8
@@ -48,17 +50,19 @@ class Modes:
         check_shapes(
             coefficients=(self.coefficients, (3, "modes", "terms")), ranges=(self.ranges, (2, 2))
         )
+        if not self.coefficients.size:
+            raise ErrbandError("The noise has no modes.")
 
-    def apply(self, location: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the components' locations, noise terms and weights, each (modes, rows)."""
-        shift, width, logit = self.coefficients @ self._terms(location, noise)
-        weights = np.exp(logit - logit.max(axis=0))
-        scale = self.narrowest + np.exp(np.minimum(width, 20))
-        return location + np.sqrt(noise) * shift, noise * scale**2, weights / weights.sum(axis=0)
+    def apply(self, location: Floats, noise: Floats) -> Floats:
+        """Return the components' locations, noise terms and weights: (3, modes, rows)."""
+        location, noise = np.ascontiguousarray(location), np.ascontiguousarray(noise)
+        modes = self.coefficients @ self._terms(location, noise)
+        split_modes(location, noise, float(self.narrowest), modes)
+        return modes
 
     def score(self, parts: Floats, y: Floats, side: Floats) -> tuple[float, Floats]:
         """Return the total log likelihood, and its gradient by the coefficients and log(model)."""
-        location, noise, model = parts
+        location, noise, model = np.ascontiguousarray(parts)
         centres, noises, weights = self.apply(location, noise)
         scale, df = np.sqrt(noises + model), np.array([DF])
         each = log_likelihood(y - centres, scale, df, side)
@@ -73,11 +77,7 @@ class Modes:
         return float(total), np.r_[gradient.ravel(), np.vdot(share, by_model)]
 
     def _terms(self, location: Floats, noise: Floats) -> Floats:
-        low, high = self.ranges.T[..., None]
-        a, b = 2 * np.clip(([location, np.log(noise) / 2] - low) / (high - low + 1e-9), 0, 1) - 1
-        square = 2 * a * a - 1  # Chebyshev's polynomials, which the optimiser finds easy
-        cubic, cross = 2 * a * square - a, a * b
-        return np.array([np.ones_like(a), a, b, square, cross, 2 * b * b - 1, cubic, square * b])
+        return polynomials(location, noise, self.ranges.copy())
 
 
 def fit_shape(parts: Floats, df: float, y: Floats, side: Floats, narrowest: float) -> Shape | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Array, Floats, Ints
 
 
 class Prediction(NamedTuple):
@@ -21,6 +21,19 @@ class Prediction(NamedTuple):
     def take(self, rows: Ints) -> "Prediction":
         """Select rows by position."""
         return Prediction._make(part[..., rows] for part in self)
+
+
+class Member:
+    """What the kinds of predictor share. Each gives `predict_into`."""
+
+    def predict_into(self, x: Array, out: Floats) -> None:
+        """Write the parts of a `Prediction` of the rows `x` to `out`, (3, rows)."""
+        raise NotImplementedError
+
+    def predict(self, x: Array) -> Prediction:
+        """Predict rows."""
+        self.predict_into(x, out := np.empty((3, len(x))))
+        return Prediction._make(out)
 
 
 def join(predictions: Sequence[Prediction]) -> Prediction:

@@ -7,12 +7,13 @@ The width is well below the usual positive values, so this is their logarithm, b
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.stats import skew
 
-from errband.core.arrays import Floats
+from errband.core.arrays import Floats, Ints
 from errband.inference.default.pooling import pool_values
 from errband.inference.default.task import thinned
 from errband.inference.training_data import TrainingData
@@ -59,17 +60,20 @@ class Stretch:
 
     def apply(self, x: Floats) -> Floats:
         """Stretch standardised rows."""
-        x = x.copy() if self.columns else x
-        for column, (zero, width, centre, scale) in zip(self.columns, self.shapes, strict=True):
-            x[:, column] = (np.arcsinh((x[:, column] - zero) / width) - centre) / scale
+        if not self.columns:
+            return x
+        x, (columns, zero, width, centre, scale) = x.copy(), self._arrays
+        x[:, columns] = (np.arcsinh((x.take(columns, axis=1) - zero) / width) - centre) / scale
         return x
 
-    def for_gaps(self, x: Floats, highest: Floats) -> Floats:
-        """Stretch rows, but keep their plain distance above the `highest` stretched values.
+    def for_gaps(self, x: Floats, stretched: Floats, highest: Floats) -> Floats:
+        """Return the `stretched` rows `x`, with their plain distance above the `highest` values.
 
         The effect may be linear after all, and then ten times the top is far more than a step.
         """
-        placed = self.apply(x)
+        if not (self.columns and np.count_nonzero(stretched > highest)):
+            return stretched
+        placed = stretched.copy()
         for column, (zero, width, centre, scale) in zip(self.columns, self.shapes, strict=True):
             above = x[:, column] - zero - width * np.sinh(centre + scale * highest[column])
             plain = np.where(above > 0, highest[column] + above, -np.inf)
@@ -79,3 +83,8 @@ class Stretch:
     def applied(self, data: TrainingData) -> TrainingData:
         """Stretch the training rows, and their familiar range."""
         return replace(data, x=self.apply(data.x), familiar=self.apply(data.familiar))
+
+    @cached_property
+    def _arrays(self) -> tuple[Ints, Floats, Floats, Floats, Floats]:
+        zero, width, centre, scale = np.array(self.shapes).T
+        return np.array(self.columns), zero, width, centre, scale

@@ -8,16 +8,19 @@ out-of-fold errors vary with it by more than the best of so many would by chance
 """
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
 
-from errband.core.arrays import Array, Floats, Ints, check_shapes
+from errband.core.arrays import Array, Floats, Ints, check_shapes, for_kernel
+from errband.core.errors import ErrbandError
 from errband.core.numerics import minimise
 from errband.inference.default.blend import Blended
 from errband.inference.likelihood import likelihood_slopes, log_likelihood
 from errband.inference.observations import Observations
+from errband.kernels.blending import tilt_noise
 
 _CHANCE, _MOST_SLOPES = 0.1, 4
 _FEWEST_ROWS = 60
@@ -37,6 +40,8 @@ class Tilt:
         check_shapes(
             columns=(self.columns, ("k",)), ends=(self.ends, (2, "k")), slopes=(self.slopes, ("k",))
         )
+        if (self.columns < 0).any():
+            raise ErrbandError("The noise varies with an input that does not exist.")
 
     @classmethod
     def fit(cls, blended: Blended, x: Array, observed: Observations, df: float) -> Self | None:
@@ -78,8 +83,15 @@ class Tilt:
 
     def apply(self, blended: Blended, x: Array) -> Blended:
         """Correct the blend's terms for the rows `x`."""
-        u = _scaled(_candidates(blended, x)[:, self.columns], self.ends)
-        return blended._replace(noise=blended.noise * np.exp(self.offset + u @ self.slopes))
+        terms = np.array(blended[:3])
+        tilt_noise(np.ascontiguousarray(x, np.float64), terms, *self._constants)
+        return blended._replace(noise=terms[1])
+
+    @cached_property
+    def _constants(self) -> tuple[Any, ...]:
+        """The arguments of `tilt_noise`."""
+        columns = for_kernel(self.columns, np.int64)
+        return columns, for_kernel(self.ends), for_kernel(self.slopes), float(self.offset)
 
 
 def _candidates(blended: Blended, x: Array) -> Floats:

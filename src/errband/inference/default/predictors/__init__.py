@@ -10,6 +10,7 @@ from errband.inference.default.predictors.neighbours import Neighbours
 from errband.inference.default.predictors.network import NetworkFeatures
 from errband.inference.default.predictors.trees import Trees
 
-# Each has `predict(x)`, `draw(x, count, rng)` and `updated(x, y, noise_variance)`. A draw is a
-# joint departure of the function from its location, (count, rows), with the predicted variance.
+# Each is a `Member`, with `draw(x, count, rng)` and `updated(x, y, noise_variance)`. A draw is a
+# joint departure of the function from its location, (count, rows), with the predicted variance,
+# which a caller who has it may pass.
 Predictor: TypeAlias = NetworkFeatures | Trees | KernelFeatures | Neighbours

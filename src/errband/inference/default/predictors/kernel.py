@@ -9,15 +9,16 @@ added back. With every row as a centre this is the exact process.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.linalg import blas
 
-from errband.core.arrays import Array, Floats, check_shapes
+from errband.core.arrays import Array, Floats, as_rows, check_shapes, for_kernel
 from errband.inference import matern
-from errband.inference.default.prediction import Prediction
+from errband.inference.default.prediction import Member
 from errband.inference.last_layer import Posterior, conditioned
+from errband.kernels.features import cut_strips, predict_process
 
 _WAVES = 512
 
@@ -53,7 +54,7 @@ class Covariance:
 
 
 @dataclass(frozen=True)
-class KernelFeatures:
+class KernelFeatures(Member):
     """`centres` are embedded rows, (2, m, inputs), and `whitening` is L⁻¹."""
 
     TAG: ClassVar[str] = "kernel"
@@ -70,26 +71,30 @@ class KernelFeatures:
             whitening=(self.whitening, (count, count)),
         )
 
-    @cached_property
-    def _corner(self) -> Floats:
-        return np.ascontiguousarray(self.posterior.root[:-1, :-1])
-
     def features(self, x: Array) -> tuple[Floats, Floats]:
         """Return φ, and the variance that it misses."""
         return kernel_features(self.covariance, self.centres, self.whitening, x)
 
-    def predict(self, x: Array) -> Prediction:
+    def predict_into(self, x: Array, out: Floats) -> None:
         """Predict rows."""
-        features, missed = self.features(x)
-        # The posterior's root is upper triangular, which halves the work of its `model_variance`.
-        root, location = self.posterior.root, self.posterior.location(features)
-        bias = features @ root[:-1, -1] + root[-1, -1]
-        loadings = blas.dtrmm(1.0, self._corner.T, features.T, lower=1, overwrite_b=1).T
-        variance = np.einsum("ij,ij->i", loadings, loadings) + bias**2 + missed
-        log_noise = np.full(len(x), np.log(self.covariance.noise_variance) / 2)
-        return Prediction(location, variance, log_noise)
+        predict_process(as_rows(x, self.centres.shape[2]), out, *self._constants)
 
-    def draw(self, x: Array, count: int, rng: np.random.Generator) -> Floats:
+    @cached_property
+    def _constants(self) -> tuple[Any, ...]:
+        """The arguments of `predict_process`."""
+        k, posterior = self.covariance, self.posterior
+        return (
+            for_kernel(np.vstack([k.squash, k.relevance])),
+            for_kernel(self.centres),
+            np.vecdot(self.centres[0], self.centres[0]),
+            *map(float, (k.curved, k.linear, np.log(k.noise_variance) / 2)),
+            *cut_strips(np.c_[np.zeros(len(self.whitening)), np.tril(self.whitening).T]),
+            *cut_strips(np.roll(np.c_[posterior.root, posterior.mean], 1, axis=0)),
+        )
+
+    def draw(
+        self, x: Array, count: int, rng: np.random.Generator, variance: Floats | None = None
+    ) -> Floats:
         """Return (count, rows) joint departures of the function from its location.
 
         What the features miss gets its correlation from random waves of the Matérn spectrum.

@@ -12,14 +12,15 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from errband.core.arrays import Array, Floats, Ints, Singles, check_shapes
+from errband.core.arrays import Array, Floats, Ints, Singles, check_shapes, for_kernel
 from errband.core.errors import ErrbandError
 from errband.inference.default.input_range import Ramps
-from errband.inference.default.prediction import Prediction
-from errband.kernels.kriging import krige
+from errband.inference.default.prediction import Member, Prediction
+from errband.kernels.kriging import average_metrics, krige
 
 _WAVES = 256  # for each term
 _BLOCK = 4096
+_NO_WEIGHTS = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -41,24 +42,19 @@ class Metric:
         sizes = check_shapes(maps=(self.maps, ("r", 2, "e")), amplitudes=(self.amplitudes, (3,)))
         check_shapes(search=(self.search, (2 * sizes["e"], "s")))
 
-    def embed(self, ramps: Singles) -> Singles:
-        """Return the coordinates, (rows, 2, coordinates)."""
-        return np.tensordot(ramps, self.maps, 1).astype(np.float32)
 
-    def searched(self, points: Singles) -> Singles:
-        """Project coordinates. Rounded, so that no row's neighbours turn on the rows beside it."""
-        return (points.reshape(-1, len(self.search)) @ self.search).astype(np.float32)
+class _Index(NamedTuple):
+    """The stored rows in one metric: a tree to search, and the first arguments of `krige`."""
 
-
-class _Kriged(NamedTuple):
-    near: Ints
-    weights: Floats
-    unsized: Floats
-    prediction: Prediction
+    tree: KDTree
+    points: Singles
+    y: Floats
+    noise: Floats
+    amplitudes: Floats
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class Neighbours(Member):
     """`y` is the mean of the `counts` targets at each row of `x`. `prior_rows` is ν.
 
     A neighbour may be 1 + `slack` times as far as the true one, which makes the search quick.
@@ -80,46 +76,53 @@ class Neighbours:
             x=(self.x, ("n", self.ramps.inputs)), y=(self.y, ("n",)), counts=(self.counts, ("n",))
         )
         fits = all(len(metric.maps) == len(self.ramps.columns) for metric in self.metrics)
+        fits &= len({metric.search.shape for metric in self.metrics}) == 1
         positive = np.r_[self.counts, self.prior_rows, [m.noise_variance for m in self.metrics]] > 0
-        if not (fits and self.metrics and positive.all() and 0 < self.neighbours <= len(self.y)):
+        if not (fits and positive.all() and 0 < self.neighbours <= len(self.y)):
             raise ErrbandError("The neighbours' metrics or their number do not fit the rows.")
 
-    def predict(self, x: Array) -> Prediction:
+    def predict_into(self, x: Array, out: Floats) -> None:
         """Predict rows."""
-        ramps = self.ramps.apply(x)
-        each = [self._kriged(at, ramps).prediction for at in range(len(self.metrics))]
-        location, variance, log_noise = np.swapaxes(each, 0, 1)
-        noise = np.exp(2 * log_noise).mean(axis=0)
-        return Prediction(location.mean(axis=0), variance.mean(axis=0), np.log(noise) / 2)
+        (points, searched), each = self._placed(x), np.empty((len(self.metrics), 3, len(x)))
+        for at, index in enumerate(self._indexes):
+            self._krige(index, points[at], self._nearest(index, searched[at]), each[at])
+        average_metrics(each, self._floors, float(self.prior_rows), self.neighbours, out)
 
     def predict_left_out(self, x: Array, own: Array) -> Prediction:
         """Predict by the first metric, each row without the stored row `own`, which may be -1."""
-        return self._kriged(0, self.ramps.apply(x), own).prediction
+        each, out = self._left_out(x, own)[None], np.empty((3, len(x)))
+        average_metrics(each, self._floors, float(self.prior_rows), self.neighbours, out)
+        return Prediction._make(out)
 
     def with_closest(self, rows: Ints, share: float) -> Self:
         """Set the only metric's `closest`, from that `share` of these stored rows."""
-        unsized = self._kriged(0, self.ramps.apply(self.x[rows]), rows).unsized
+        unsized = self._left_out(self.x[rows], rows)[1]
         metric = replace(self.metrics[0], closest=float(np.quantile(unsized, share)))
         return replace(self, metrics=(metric,))
 
-    def draw(self, x: Array, count: int, rng: np.random.Generator) -> Floats:
+    def draw(
+        self, x: Array, count: int, rng: np.random.Generator, variance: Floats | None = None
+    ) -> Floats:
         """Return (count, rows) joint departures of the function from its location.
 
         They are the errors of kriging random waves from the covariance's spectrum, in one metric.
+        A caller who has the predicted `variance` saves most of the time.
         """
-        ramps, metric = self.ramps.apply(x), self.metrics[0]
-        near, weights, *_ = self._kriged(0, ramps)
+        (asked, searched), metric, index = self._placed(x), self.metrics[0], self._indexes[0]
+        near = self._nearest(index, searched[0])
+        self._krige(index, asked[0], near, np.empty((3, len(x))), weights := np.empty(near.shape))
         used, places = np.unique(near.ravel(), return_inverse=True)
         starts = np.arange(len(x) + 1) * self.neighbours
         kriging = csr_array((weights.ravel(), places, starts), shape=(len(x), len(used)))
-        points = np.concatenate([metric.embed(ramps), self._indexes[0][0][used]])
+        points = np.concatenate([asked[0], index.points[used]])
         waves = _waves(points, metric.amplitudes, rng)
         misses = waves[: len(x)] - kriging @ waves[len(x) :]
-        noise = metric.noise_variance / self.counts[used]
+        noise = index.noise[used]
         draws = rng.standard_normal((count, misses.shape[1])) @ misses.T
         draws += (kriging @ (np.sqrt(noise)[:, None] * rng.standard_normal((len(used), count)))).T
-        variance = (misses**2).sum(axis=1) + (weights**2 * noise[places.reshape(near.shape)]).sum(1)
-        return draws * np.sqrt(self.predict(x).variance / np.maximum(variance, 1e-300))
+        drawn = (misses**2).sum(axis=1) + (weights**2 * noise[places.reshape(near.shape)]).sum(1)
+        variance = self.predict(x).variance if variance is None else variance
+        return draws * np.sqrt(variance / np.maximum(drawn, 1e-300))
 
     def updated(self, x: Array, y: Floats, noise_variance: Floats) -> Self:
         """Keep more rows. A replicate joins its setting, or it would crowd out the neighbours."""
@@ -131,32 +134,55 @@ class Neighbours:
         return replace(self, x=x, y=totals / counts, counts=counts.astype(np.float64))
 
     @cached_property
-    def _indexes(self) -> list[tuple[Singles, KDTree, Floats]]:
-        """Each metric's coordinates of the stored rows, a tree of them, and their noise."""
-        blocks = np.array_split(self.x, 1 + len(self.x) // _BLOCK)
-        indexes = []
-        for metric in self.metrics:
-            points = np.concatenate([metric.embed(self.ramps.apply(block)) for block in blocks])
-            tree = KDTree(metric.searched(points), leafsize=32, balanced_tree=False)
-            indexes.append((points, tree, metric.noise_variance / self.counts))
-        return indexes
+    def _indexes(self) -> list[_Index]:
+        blocks = map(self._placed, np.array_split(self.x, 1 + len(self.x) // _BLOCK))
+        points, searched = (np.concatenate(part, axis=1) for part in zip(*blocks, strict=True))
+        return [
+            _Index(
+                KDTree(searched[at], leafsize=32, balanced_tree=False),
+                points[at],
+                for_kernel(self.y),
+                metric.noise_variance / self.counts,
+                for_kernel(metric.amplitudes),
+            )
+            for at, metric in enumerate(self.metrics)
+        ]
 
-    def _kriged(self, at: int, ramps: Singles, own: Array | None = None) -> _Kriged:
-        metric, (known, tree, noise), k = self.metrics[at], self._indexes[at], self.neighbours
-        asked = metric.embed(ramps)
-        near = tree.query(metric.searched(asked), k + (own is not None), self.slack)[1]
-        if (near == len(known)).any():  # the tree's mark for none, which the kernel would follow
+    @cached_property
+    def _projections(self) -> tuple[Floats, Floats]:
+        maps = [metric.maps.reshape(len(metric.maps), -1) for metric in self.metrics]
+        return np.array(maps), np.array([metric.search for metric in self.metrics])
+
+    @cached_property
+    def _floors(self) -> Floats:
+        return np.array([(metric.closest, metric.noise_variance) for metric in self.metrics], float)
+
+    def _placed(self, x: Array) -> tuple[Singles, Singles]:
+        """Return the coordinates, (metrics, rows, 2, coordinates), and the places to search from.
+
+        They are rounded, so that no row's neighbours turn on the rows beside it.
+        """
+        maps, search = self._projections
+        points = (self.ramps.apply(x) @ maps).astype(np.float32)
+        shape = len(maps), len(x), 2, maps.shape[2] // 2
+        return points.reshape(shape), (points @ search).astype(np.float32)
+
+    def _nearest(self, index: _Index, searched: Singles, spare: int = 0) -> Ints:
+        count = self.neighbours + spare
+        return index.tree.query(searched, count, self.slack)[1].reshape(len(searched), count)
+
+    def _left_out(self, x: Array, own: Array) -> Floats:
+        (points, searched), index, out = self._placed(x), self._indexes[0], np.empty((3, len(x)))
+        near = self._nearest(index, searched[0], spare=1)
+        others = np.argsort(near == own[:, None], axis=1, kind="stable")[:, : self.neighbours]
+        self._krige(index, points[0], np.take_along_axis(near, others, axis=1), out)
+        return out
+
+    def _krige(
+        self, index: _Index, asked: Singles, near: Ints, out: Floats, weights: Floats = _NO_WEIGHTS
+    ) -> None:
+        if not krige(*index[1:], asked, near, weights, out):
             raise ErrbandError("A row's neighbours cannot be found. The model may be damaged.")
-        if own is not None:
-            others = np.argsort(near == own[:, None], axis=1, kind="stable")[:, :k]
-            near = np.take_along_axis(near, others, axis=1)
-        near = np.ascontiguousarray(near.reshape(len(asked), k))
-        weights, out = np.empty(near.shape), np.empty((2, len(asked)))
-        krige(known, np.array(self.y), noise, metric.amplitudes.copy(), asked, near, weights, out)
-        size = (self.prior_rows + out[1]) / (self.prior_rows + k)
-        location = np.einsum("ij,ij->i", weights, self.y[near])
-        log_noise = np.log(size * (np.maximum(out[0], metric.closest) + metric.noise_variance)) / 2
-        return _Kriged(near, weights, out[0], Prediction(location, size * out[0], log_noise))
 
 
 def _waves(points: Singles, amplitudes: Floats, rng: np.random.Generator) -> Floats:

@@ -1,19 +1,29 @@
 """Decision trees as arrays. The location is their mean, and the variance is theirs."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
-from errband.core.arrays import Array, Floats, Ints, Singles, SmallInts, check_shapes
+from errband.core.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Singles,
+    SmallInts,
+    as_rows,
+    check_shapes,
+    for_kernel,
+)
 from errband.core.errors import ErrbandError
 from errband.core.parallel import stop_if_abandoned
-from errband.inference.default.prediction import Prediction
-from errband.kernels.trees import find_leaves
+from errband.inference.default.prediction import Member
+from errband.kernels.trees import find_leaves, predict_trees
 
 
 @dataclass(frozen=True)
-class Trees:
+class Trees(Member):
     """The nodes of all the trees, as `find_leaves` takes them.
 
     At a leaf, `values` is the mean target of the `counts` rows that ended there.
@@ -38,15 +48,15 @@ class Trees:
         if not (onward.all() and all(((a >= 0) & (a < end)).all() for a, end in limits)):
             raise ErrbandError("A tree points to a node or an input that does not exist.")
 
-    def predict(self, x: Array) -> Prediction:
+    def predict_into(self, x: Array, out: Floats) -> None:
         """Predict rows. Trees have no view of the noise."""
-        each = self._each(x)
-        mean = each.sum(axis=0) / len(each)  # for one row, `mean` costs more than the trees
-        return Prediction(mean, ((each - mean) ** 2).sum(axis=0) / len(each), np.zeros(len(x)))
+        predict_trees(as_rows(x, self.inputs), out, *self._nodes)
 
-    def draw(self, x: Array, count: int, rng: np.random.Generator) -> Floats:
+    def draw(
+        self, x: Array, count: int, rng: np.random.Generator, variance: Floats | None = None
+    ) -> Floats:
         """Return (count, rows) joint departures, with the covariance of the trees."""
-        each = self._each(x)
+        each = self.values[self.find_leaves(x)].astype(np.float64)
         loadings = (each - each.mean(axis=0)) / np.sqrt(len(each))
         return rng.standard_normal((count, len(each))) @ loadings
 
@@ -58,15 +68,15 @@ class Trees:
         values = (self.values + shifts / counts).astype(np.float32)
         return replace(self, values=values, counts=counts.astype(np.int32))
 
-    def _each(self, x: Array) -> Floats:
-        return self.values[self.find_leaves(x)].astype(np.float64)
+    @cached_property
+    def _nodes(self) -> tuple[Array, ...]:
+        parts = (self.roots, self.columns, self.values, self.right)
+        return tuple(for_kernel(part, part.dtype.type) for part in parts)
 
     def find_leaves(self, x: Array) -> Ints:
         """Return the node at which each row ends, (trees, rows)."""
-        check_shapes(inputs=(x, ("rows", self.inputs)))
-        x = np.array(x, np.float32, order="C")
         leaves = np.empty((len(self.roots), len(x)), np.int64)
-        find_leaves(x, self.roots, self.columns, self.values, self.right, leaves)
+        find_leaves(as_rows(x, self.inputs), leaves, *self._nodes)
         return leaves
 
 
