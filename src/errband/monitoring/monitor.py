@@ -100,7 +100,7 @@ def _watch(model: BaseRegressor, X: Any, y: Any, time: Any, by: Any, against: An
     fullest = max(members.values(), key=lambda member: member.setup_.rows)
     arrivals = Arrivals.read(X, own_time(fullest, X) if time is None else time, by)
     named = [y] if isinstance(y, str) else y if lists_names(X, y) else []
-    table = input_table(model, arrivals.table.drop(named) if has_names(X) else X)
+    table = input_table(fullest, arrivals.table.drop(named) if has_names(X) else X)
     inputs = compare_inputs(fullest.setup_, table.take(arrivals.order), arrivals.times.name)
     blank = MonitorResult(
         UNKNOWN, NO_OUTCOMES, len(arrivals.order), inputs.flagged, inputs.movements

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from errband.core.arrays import Bools, Floats
+from errband.core.errors import ErrbandError
 from errband.estimators.matching import aligned
 from errband.estimators.setup import Setup
 from errband.report.numbers import rounded
 from errband.tables.column import DATE, TEXT, Column, spell
 from errband.tables.columns.fields import Field
+from errband.tables.columns.roles import DERIVED
 from errband.tables.table import Table
 
 _LEAST_SHIFT = 0.1
@@ -56,9 +58,12 @@ def compare_inputs(setup: Setup, table: Table, time: str | None) -> Inputs:
     """Compare rows, in order of time, with training. The time itself is bound to move."""
     flags = _flags(setup, table)
     columns, movements, recent = aligned(setup.schema, table).columns, {}, {}
+    if all(c.blank.all() for f, c in zip(setup.schema.fields, columns, strict=True) if f.watched):
+        raise ErrbandError(f"The model's inputs are blank in every row of {table.origin.source}.")
     present = setup.schema.locate(table.names, table.named, table.origin.source)
     for at, (field, column) in enumerate(zip(setup.schema.fields, columns, strict=True)):
-        if field.watched and present[at] is not None and not field.clock and field.name != time:
+        given = field.watched and present[at] is not None and field.reason != DERIVED
+        if given and not field.clock and field.name != time:
             movements[field.name] = found = _movement(setup, field, column, flags[:, at])
             recent[field.name] = field, column.take(slice(-found.rows, None))
     ranked = sorted(movements.items(), key=lambda pair: (not pair[1].moved, -pair[1].shift))
