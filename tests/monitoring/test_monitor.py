@@ -138,3 +138,9 @@ def test_each_of_several_targets_is_judged_with_its_limits_and_weights(tmp_path)
     assert monitor(model, new[["temp", "line"]], new[["y", "<z>"]].to_numpy()).scored == 600
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "<z>" not in page and page.count("<img") == 3
+
+
+def test_a_weak_segment_is_named_although_the_average_holds(model):
+    shift = np.where(np.arange(1000) % 25 > 0, "day", "night")
+    result = monitor(model, runs(1000, 1, np.where(shift == "day", 1, 3)), by=shift)
+    assert result.verdict == "holds" and "too narrow for 'night'" in result.advice

@@ -8,6 +8,7 @@ import click
 from errband.cli.completion import FILE
 from errband.cli.overwrites import force_option, protect_from_output
 from errband.cli.table_options import reading_options
+from errband.core.errors import ErrbandError
 
 _STATUS = {"holds": 0, "drifted": 1, "unknown": 3}  # 2 is a mistake in the input
 
@@ -76,7 +77,7 @@ def command(
         target,
         time=time,
         by=by,
-        against=against[0] if against else None,
+        against=_incumbents(against, model.target_names_),
         report=report,
     )
     if report is not None:
@@ -84,3 +85,13 @@ def command(
     click.echo(json.dumps(result.to_dict(), indent=2) if as_json else monitor_text(result))
     if strict:
         raise click.exceptions.Exit(_STATUS[result.verdict])
+
+
+def _incumbents(entries: tuple[str, ...], targets: tuple[str, ...]) -> str | dict[str, str] | None:
+    """With one target, an entry is a column's name, unless it starts with that target's."""
+    if len(entries) == len(targets) == 1:
+        return entries[0].removeprefix(f"{targets[0]}=")
+    named = dict(entry.split("=", 1) for entry in entries if "=" in entry)
+    if len(named) < len(entries):
+        raise ErrbandError("Give --against at most once for each target, as TARGET=COLUMN.")
+    return named or None

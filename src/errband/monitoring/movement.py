@@ -134,7 +134,7 @@ def _describe(setup: Setup, field: Field, column: Column) -> tuple[str, str]:
 
 def _middle(field: Field, values: Floats) -> str:
     """Spell the median and the quartiles, since a change may be one of spread."""
-    found = np.quantile(values, [0.5, 0.25, 0.75], method="hazen").tolist()
+    found = np.quantile(values, [0.5, 0.25, 0.75], method="inverted_cdf").tolist()
     if field.kind == DATE:
         return spell(found[0], DATE)[:10]
     size = max(abs(field.low), abs(field.high)) / (field.high - field.low or 1)

@@ -16,7 +16,7 @@ from errband.monitoring.arrivals import Arrivals, Outcomes
 from errband.monitoring.conversions import refuse_other_unit
 from errband.monitoring.result import Alarm, Comparison, MonitorResult, Record
 from errband.monitoring.sequential import Evidence, weigh_evidence
-from errband.monitoring.verdict import NARROW, WIDE, decide
+from errband.monitoring.verdict import HOLDS, NARROW, WIDE, decide, on_segments
 from errband.scoring.predictions import Predictions
 from errband.scoring.segments import Segment, find_segments, score_segments
 from errband.scoring.statistics import clearly_smaller
@@ -45,11 +45,12 @@ def score_outcomes(
     verdict, advice = decide(overall, evidence, alarm)
     periods = _periods(times := arrivals.times.take(positions))
     segments = {} if arrivals.segments is None else find_segments(arrivals.segments.take(positions))
+    by_segment = score_segments(segments, found, clusters)
     other = None if incumbent is None else incumbent[positions]
     result = replace(
         unscored,
         verdict=verdict,
-        advice=advice,
+        advice=advice + on_segments(by_segment) * (verdict == HOLDS),
         scored=len(positions),
         alarm=alarm,
         coverage=overall.coverage.share,
@@ -60,7 +61,7 @@ def score_outcomes(
         expected=overall.expected,
         total_sd=overall.sd,
         periods=score_segments(periods, found, clusters),
-        segments=score_segments(segments, found, clusters),
+        segments=by_segment,
         against=None if other is None else _compare(found, other, clusters, periods, segments),
     )
     return Record(result, found, evidence, times, other)

@@ -15,6 +15,7 @@ from errband.tables.names import listing
 HOLDS, DRIFTED, UNKNOWN = "holds", "drifted", "unknown"
 NARROW, WIDE = "too narrow", "too wide"
 _FEWEST_ROWS, _LEAST_VOUCHED = 50, 0.75
+_WEAK = 0.85
 _NEAR_ALARM = np.log(10.0)  # evidence within this factor of the limit
 _TOTAL_SDS, _TOTAL_SHARE = 4.0, 0.2  # sds of the total, and of one row's error
 
@@ -43,6 +44,12 @@ def worst_of(targets: Mapping[str, MonitorResult]) -> tuple[str, str]:
     )
     deciding = {name: each for name, each in targets.items() if each.verdict == verdict}
     return verdict, " ".join(f"For {name!r}: {each.advice}" for name, each in deciding.items())
+
+
+def on_segments(segments: Mapping[str, Segment]) -> str:
+    """Name the segments that a good average hides."""
+    weak = [name for name, part in segments.items() if part.coverage.high < _WEAK]
+    return f" Take care: they are too narrow for {listing(weak)}." if weak else ""
 
 
 def on_inputs(movements: Mapping[str, Movement]) -> str:

@@ -26,6 +26,7 @@ def _outcomes(target: str, record: Record) -> str:
     if record.result.scored > plots.MOST_POINTS:
         caption += f" Of the errors, {plots.MOST_POINTS:,} are shown."
     caption += " A very large one lies off the plot. A moving share may leave its band by chance."
+    caption += " The evidence is cut off at 100 times the alarm's level."
     if record.result.alarm:
         caption += " The orange stretch runs from the likeliest start of the change to the alarm."
     grids = "".join(grid.as_html() for grid in outcome_grids(record.result))

@@ -117,6 +117,8 @@ def _draw_numbers(panel: Axes, field: Field, column: Column) -> None:
         now = np.quantile(values, shares, method="inverted_cdf")
         panel.plot(now, shares, color=COLOURS[0], label="now")
     panel.set_ylabel("share below")
+    if column.blank.any():
+        panel.set_xlabel(f"and {column.blank.mean():.0%} are blank now", fontsize=8)
     panel.yaxis.set_major_formatter(PercentFormatter(1))
     if field.kind == DATE:
         date_axis(panel)

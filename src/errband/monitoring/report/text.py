@@ -13,7 +13,7 @@ from errband.scoring.segments import Segment
 from errband.scoring.statistics import Coverage
 from errband.scoring.text import segments_grid
 
-_WIDTH, _MOST_INPUTS = 100, 15
+_WIDTH, _TABLE_WIDTH, _MOST_INPUTS = 100, 120, 15
 _WINNERS = {
     "model": "This model's squared errors are clearly smaller.",
     "incumbent": "The incumbent's squared errors are clearly smaller.",
@@ -26,7 +26,7 @@ def monitor_text(result: MonitorResult) -> str:
     grids = [] if result.targets else outcome_grids(result)
     for name, each in result.targets.items():
         grids += [replace(g, title=f"{_printable(name)}: {g.title}") for g in outcome_grids(each)]
-    parts = [grid.as_text(_WIDTH) for grid in (*grids, inputs_grid(result.inputs))]
+    parts = [grid.as_text(_TABLE_WIDTH) for grid in (*grids, inputs_grid(result.inputs))]
     start, advice = (textwrap.fill(_printable(t), _WIDTH) for t in (opening(result), result.advice))
     return "\n".join([start + "\n", *parts, f"Verdict: {result.verdict}.", advice])
 
