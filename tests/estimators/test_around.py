@@ -9,7 +9,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
 from errband import Around, ErrbandError, ErrbandRegressor, ErrbandWarning, load, monitor
+from errband.estimators.cross_fitting import Form
 from errband.estimators.incumbent import refuse_leak
+from errband.estimators.inputs import to_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
 QUICK = {"effort": "quick", "n_jobs": 1, "random_state": 0}
@@ -213,3 +215,12 @@ def test_cross_fitting_keeps_groups_and_replicates_whole_and_goes_forwards(way, 
     assert not any(set(train) & set(test) for train, test in Spy.splits)
     if way == "time":
         assert all(train.max() < test.min() for train, test in Spy.splits[1:])
+
+
+def test_a_regressor_gets_the_codes_of_its_training_categories():
+    trained = pd.DataFrame({"k": pd.Categorical(["b", "a"]), "n": pd.Categorical([3, 7])})
+    form = Form.of(trained, to_table(trained))
+    new = pd.DataFrame({"n": [7, 4], "k": ["b", "new"]})
+    for rows in (new, new.astype("category"), to_table(new.astype("category"))):
+        given = form.given(rows, to_table(rows))
+        assert [given[name].cat.codes.tolist() for name in "kn"] == [[1, -1], [1, -1]]

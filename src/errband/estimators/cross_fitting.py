@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
@@ -56,17 +57,20 @@ class Form:
             cells = [column.to_numpy() for column in table.columns]
             return np.array(cells, None if _only_numbers(table) else object).T
         if type(X) is type(self.like) and has_names(X) and {*self.names} <= {*map(str, X.columns)}:
-            return _selected(X, self.names).to_native()
-        return self._rebuilt(table.renamed(self.names))
+            frame = _selected(X, self.names).to_native()
+        else:
+            frame = table.to_polars() if is_polars_dataframe(self.like) else table.to_pandas()
+        return self._with_categories(frame) if is_pandas_dataframe(self.like) else frame
 
-    def _rebuilt(self, table: Table) -> Any:
-        """Whole numbers stay floats, which can hold a blank or a value between two."""
-        like = nw.from_native(self.like, eager_only=True)
-        frame = table.to_polars() if like.implementation.is_polars() else table.to_pandas()
-        if not like.implementation.is_pandas():
-            return frame
-        frame.columns = self.like.columns
-        return frame.astype({name: t for name, t in self.like.dtypes.items() if t == "category"})
+    def _with_categories(self, frame: Any) -> Any:
+        """Give a pandas frame training's categories, which some regressors know only by code."""
+        frame = frame.set_axis(self.like.columns, axis=1)
+        for name, dtype in self.like.dtypes.items():
+            if dtype == "category":
+                # A table holds a level such as 3 as text.
+                levels = {key: level for level in dtype.categories for key in (str(level), level)}
+                frame[name] = frame[name].astype(object).map(levels).astype(dtype)
+        return frame
 
 
 def fit_whole(estimator: Any, X: Any, rows: Rows, usable: Ints, seed: int) -> tuple[Any, Form]:
