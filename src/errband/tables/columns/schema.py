@@ -22,6 +22,10 @@ from errband.tables.options import CATEGORY, IGNORED, Expected, declared_missing
 from errband.tables.table import Table, refuse_infinite
 
 
+class LackingColumnError(ErrbandError):
+    """New rows lack one of the model's inputs."""
+
+
 @dataclass(frozen=True)
 class TargetRange:
     """A target's name and its usual values, which tell how a later file spells it."""
@@ -117,7 +121,7 @@ class Schema:
         if lost:
             taken = set(found)
             spare = [name for index, name in enumerate(names) if index not in taken]
-            raise ErrbandError(
+            raise LackingColumnError(
                 f"The model needs the column{'s' * (len(lost) > 1)} {listing(lost)}, which "
                 f"{source} does not have.{nearest_hint(lost[0], spare)}"
                 f"{encoding_hint(lost[0], spare)}"
