@@ -38,7 +38,7 @@ def members(kind):
         member = getattr(kind, name, None) if owner.__module__.startswith("errband") else None
         if isinstance(member, property) and not name.startswith("_"):
             yield name
-        elif getattr(member, "__module__", "").startswith("errband") and not name.startswith("_"):
+        elif callable(member) and member.__module__.startswith("errband") and name[0] != "_":
             yield name + signature(member)
 
 

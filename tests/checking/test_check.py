@@ -10,9 +10,12 @@ from sklearn.linear_model import BayesianRidge, LinearRegression
 from sklearn.pipeline import make_pipeline
 
 from errband import ErrbandError, ErrbandWarning, check
-from errband.checking.examine import examine
+from errband.checking.examine import Request, examine
+from errband.checking.subjects import Subject
 from errband.estimators.baselines import BaselineRegressor
+from errband.estimators.inputs import gather_rows
 from errband.evaluation.splits import gap_test_rows
+from errband.tables.table import as_table
 
 
 def table(rows=500, seed=0):
@@ -40,7 +43,8 @@ def watch(frame, **options):
             return super().fit(X, y)
 
         def predict_dist(self, X):
-            seen.append((self.learnt_, set(X["a"])))
+            if not any(learnt is self.learnt_ for learnt, _ in seen):  # later calls are shuffled
+                seen.append((self.learnt_, set(X["a"])))
             return super().predict_dist(X)
 
     return check(frame, "y", model=Spy(calibrate=False), **options), seen
@@ -163,7 +167,9 @@ def test_the_seed_reaches_the_steps_of_a_pipeline():
 
 
 def test_importance_and_effects_recover_a_known_function():
-    found = examine(BaselineRegressor(), table(), "y", None, None, False, None, 0, explain=True)
+    subject = Subject(BaselineRegressor(), gather_rows(table(), "y"))
+    found = examine(subject, as_table(table()), Request(explain=True))
+    assert list(found.result.leans_on) == ["a", "b"]
     # Shuffling an input of slope s adds 2s² to the mean squared error.
     expected = {"a": np.sqrt(19) - 1, "b": np.sqrt(3) - 1, "c": 0}
     assert found.importance == pytest.approx(expected, rel=0.15, abs=0.02)

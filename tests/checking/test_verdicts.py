@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 
 from errband import check
-from errband.checking.examine import examine
+from errband.checking.examine import Request, examine
 from errband.checking.report.plots import agreement_plot
+from errband.checking.subjects import Subject
+from errband.estimators.inputs import gather_rows
 from errband.estimators.names import make_model
+from errband.tables.table import as_table
 
 PUBLISHED = "ridge:calibrate=false"
 
@@ -74,9 +77,8 @@ def test_many_numbers_are_cut_into_fifths():
 def test_one_wide_interval_does_not_flatten_the_plot():
     frame = table(100)
     frame.loc[0, "a"] = 1e4
-    found = examine(
-        make_model(PUBLISHED), frame, "y", None, None, False, None, 0, False
-    ).predictions
+    subject = Subject(make_model(PUBLISHED), gather_rows(frame, "y"))
+    found = examine(subject, as_table(frame), Request()).predictions
     assert found.upper.max() > 100 * frame.y.max()
     assert np.ptp(agreement_plot(found, "y").axes[0].get_ylim()) < 2.5 * np.ptp(frame.y)
 

@@ -20,15 +20,16 @@ _CLAIMS = {
 }
 
 
-def judge_claims(pit: Floats, clusters: Ints) -> dict[str, Claim]:
+def judge_claims(pit: Floats, clusters: Ints, weight: Floats) -> dict[str, Claim]:
     """A claim fails if its share lies outside its allowance, by more than chance explains."""
-    claims = {}
+    claims, rows = {}, round(weight.sum() ** 2 / (weight @ weight))
     for name, (start, stop, less, more) in _CLAIMS.items():
         within, claimed = (pit >= start) & (pit <= stop), round(stop - start, 3)
-        found, count = estimate_coverage(within, clusters), within.sum()
+        found = estimate_coverage(within, clusters, weight)
+        count = round(found.share * rows)
         # Wilson's interval allows for clusters, and the exact test for a count of one or two.
         least, most = claimed - less, claimed + more
-        few = found.high < least and bdtr(count, len(pit), least) < _CHANCE
-        many = found.low > most and bdtrc(count - 1, len(pit), most) < _CHANCE
+        few = found.high < least and bdtr(count, rows, least) < _CHANCE
+        many = found.low > most and bdtrc(count - 1, rows, most) < _CHANCE
         claims[name] = Claim(claimed, found, not (few or many))
     return claims

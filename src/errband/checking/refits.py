@@ -10,24 +10,30 @@ from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
+from errband.estimators.borrowing import Lenders, Member
 from errband.estimators.default import ErrbandRegressor
+from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.rows import Rows
 from errband.inference.default.forward_fitting import FEWEST_EARLIER
 from errband.tables.columns.schema import infer_schema
-from errband.tables.table import Table
 
 FEWEST_GROUPS = 3  # that the default model can calibrate on
-Predictor: TypeAlias = Callable[[Table], Predictive]
+Predictor: TypeAlias = Callable[..., Predictive]  # of a table, and for the default model `y_sd`
 
 
-def refit(model: Any, rows: Rows, seed: int) -> Predictor:
+def refit(model: Any, rows: Rows, seed: int, lenders: Lenders | None = None) -> Predictor:
     """Fit a copy of `model`, which decides even how to read the columns from these rows alone."""
     copy = clone(model, safe=False)
     _fill_seeds(copy, seed)
     if isinstance(copy, ErrbandRegressor):
         groups = rows.group_codes()
         groups = groups if groups is not None and groups.max() + 1 >= FEWEST_GROUPS else None
-        return copy.fit(rows.table, rows.y, groups, time=_usable_time(rows)).predict_dist
+        given = Qualifiers(rows.observed.weights, rows.observed.known_sd, rows.observed.censoring)
+        if lenders and not rows.timed:
+            alone = Member.fit_table(copy, rows.table, rows.y, groups, given)
+            return lenders.help(alone).model.predict_dist
+        time = _usable_time(rows)
+        return copy.fit(rows.table, rows.y, groups, time=time, **given._asdict()).predict_dist
     if isinstance(copy, BaseRegressor):
         return copy.fit(rows.table, rows.y).predict_dist
     schema = infer_schema(rows.table)

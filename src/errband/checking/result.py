@@ -9,7 +9,6 @@ from errband.report.numbers import plain_values
 from errband.scoring.predictions import Predictions
 from errband.scoring.segments import Segment
 from errband.scoring.statistics import Coverage
-from errband.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,12 @@ class CheckResult:
     segments : dict
         With `by`, each segment's coverage, and its actual and expected totals.
     rmse, log_likelihood, crps : float
-        The model's scores.
+        The model's scores, under any weights. A censored row counts only in the log likelihood.
+    censored : int
+        How many of the predictions were of such rows.
+    leans_on : dict
+        The inputs that the scores rest on most, each with the factor by which shuffling it raises
+        the RMSE.
     baselines : dict
         The scores of "mean" and "linear".
     worst : tuple
@@ -108,6 +112,8 @@ class CheckResult:
     trend: str | None
     batches: "CheckResult | None" = None
     segments: dict[str, Segment] = field(default_factory=dict)
+    censored: int = 0
+    leans_on: dict[str, float] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the result as plain values, for JSON.
@@ -134,14 +140,13 @@ class CheckResult:
 class Findings:
     """The result, and what a report draws. `importance` is each input's growth in RMSE.
 
-    `table`, `row_numbers` and `splits` give each prediction's row, and the refit that made it.
+    `places` and `splits` give each prediction's row in the table, and the refit that made it.
     """
 
     result: CheckResult
     target: str
     predictions: Predictions
-    table: Table
-    row_numbers: Ints
+    places: Ints
     splits: list[str]
-    importance: dict[str, float] = field(default_factory=dict)
+    importance: dict[str, float]
     effects: tuple[Effect, ...] = ()

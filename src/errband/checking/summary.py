@@ -10,7 +10,7 @@ from errband.checking.result import CheckResult, Miss, Scores
 from errband.checking.verdict import ADVICE, NARROW, decide
 from errband.core.arrays import Floats, Ints
 from errband.core.options import option
-from errband.evaluation.metrics import root_mean_square
+from errband.inference.observations import Observations
 from errband.scoring.predictions import Predictions
 from errband.scoring.statistics import clearly_smaller, estimate_coverage
 
@@ -22,28 +22,37 @@ _WEAK = 0.85  # stricter than the verdict's limit, since several parts are looke
 def summarise(
     plan: Plan,
     found: dict[str, Predictions],
-    y: Floats,
+    observed: Observations,
     row_numbers: Ints,
     replicates: int,
     trend: str | None,
 ) -> CheckResult:
     """Judge the predictions of "model", beside those of "mean" and "linear"."""
     own, tested = found["model"], plan.tested
-    inside, clusters = own.inside, plan.clusters[tested]
-    coverage = estimate_coverage(inside, clusters)
-    parts = {n: estimate_coverage(inside[at], clusters[at]) for n, at in _parts(plan, own).items()}
+    y, inside, clusters = observed.values, own.inside, plan.clusters[tested]
+    weight = own.weight / own.weight.max()
+    coverage = estimate_coverage(inside, clusters, weight)
+    parts = {
+        name: estimate_coverage(inside[at], clusters[at], weight[at])
+        for name, at in _parts(plan, own).items()
+    }
 
     sizes = [len(split.test) for split in plan.splits]
-    mean = np.repeat([y[split.train].mean() for split in plan.splits], sizes)
-    median = np.repeat([np.median(y[split.train]) for split in plan.splits], sizes)
+    trained = [observed.take(split.train) for split in plan.splits]
+    mean = np.repeat([np.average(each.values, weights=each.weight) for each in trained], sizes)
+    median = np.repeat([np.median(each.values) for each in trained], sizes)
 
     def errors(guess: Floats) -> Floats:
-        return np.abs(own.measured - guess) / np.ptp(y)  # scaled, so that squares cannot overflow
+        misses = (guess - y[tested]) / np.ptp(y)  # scaled, so that squares cannot overflow
+        # Beyond a limit, any value fits.
+        return np.abs(misses) * (own.exact | (observed.side[tested] * misses < 0))
 
     # The absolute error is tested too, since one wild target swamps both sums of squares.
-    by_squares = clearly_smaller(errors(own.mean) ** 2, errors(mean) ** 2, clusters)
-    by_size = clearly_smaller(errors(own.median), errors(median), clusters)
-    claims = judge_claims(own.pit, clusters)
+    by_squares = clearly_smaller(
+        weight * errors(own.mean) ** 2, weight * errors(mean) ** 2, clusters
+    )
+    by_size = clearly_smaller(weight * errors(own.median), weight * errors(median), clusters)
+    claims = judge_claims(own.pit, clusters, weight)
     verdict = decide(by_squares or by_size, coverage, claims, trend)
     advice = ADVICE[verdict]
     if trend is not None:
@@ -66,9 +75,10 @@ def summarise(
         coverage_by=parts,
         **asdict(_score(own)),
         baselines=baselines,
-        worst=_worst(own, row_numbers[tested]),
+        worst=_worst(own, y[tested], row_numbers[tested]),
         claims=claims,
         trend=trend,
+        censored=int(np.sum(~own.exact)),
     )
 
 
@@ -90,13 +100,14 @@ def _parts(plan: Plan, own: Predictions) -> dict[str, Ints]:
 
 
 def _score(found: Predictions, mean: Floats | None = None) -> Scores:
-    rmse = root_mean_square(found.measured - (found.mean if mean is None else mean))
-    return Scores(rmse, float(found.log_density.mean()), float(found.crps.mean()))
+    log_likelihood = float(np.average(found.log_density, weights=found.weight))
+    rmse = found.rmse(found.mean if mean is None else mean)
+    return Scores(rmse, log_likelihood, found.average(found.crps))
 
 
-def _worst(own: Predictions, row_numbers: Ints) -> tuple[Miss, ...]:
+def _worst(own: Predictions, y: Floats, row_numbers: Ints) -> tuple[Miss, ...]:
     sds = (own.measured - own.mean) / np.maximum(own.sd, 1e-6 * np.ptp(own.measured) + 1e-300)
     order = np.argsort(-np.abs(sds), kind="stable")
     order = order[np.sort(np.unique(row_numbers[order], return_index=True)[1])][:_WORST_ROWS]
-    figures = np.array([own.measured, own.mean, own.lower, own.upper, sds])
+    figures = np.array([y, own.mean, own.lower, own.upper, sds])
     return tuple(Miss(int(row_numbers[at]), *figures[:, at].tolist()) for at in order)

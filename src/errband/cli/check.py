@@ -36,7 +36,7 @@ def command(
     is 0 whatever it is.
     """
     from errband.checking.check import check
-    from errband.checking.report.text import check_text
+    from errband.checking.report.text import check_text, several_text
     from errband.core.files import check_writable, is_same_file
     from errband.core.progress import status
 
@@ -49,16 +49,20 @@ def command(
             protect_from_output(path)
     result = check(
         request.read(table),
-        request.target,
+        request.targets,
         model=request.make_model(),
-        groups=request.group,
-        time=request.time,
         gaps=gaps,
         by=by,
         predictions=predictions,
         report=report,
         random_state=request.seed,
+        **request.about_rows,
     )
     for path in outputs:
         status(f"Wrote {path}.")
-    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else check_text(result))
+    if not isinstance(result, dict):
+        click.echo(json.dumps(result.to_dict(), indent=2) if as_json else check_text(result))
+    elif as_json:
+        click.echo(json.dumps({name: each.to_dict() for name, each in result.items()}, indent=2))
+    else:
+        click.echo(several_text(result))

@@ -22,7 +22,7 @@ from errband.core.progress import Muted, reporting
 def command(
     table: str, output: str | None, no_data: bool, force: bool, request: FitRequest
 ) -> None:
-    """Learn to predict a column of TABLE, and save the model.
+    """Learn to predict one or more columns of TABLE, and save the model.
 
     TABLE is a CSV, TSV, text, Excel, ODS or Parquet file, or - for standard input.
     """
@@ -34,12 +34,13 @@ def command(
     output = output or f"{'model' if table == '-' else Path(table).stem}.errband"
     check_writable(output, [table])
     rows = request.read(table)
-    model = request.make_model().fit(rows, request.target, groups=request.group, time=request.time)
+    model = request.make_model().fit(rows, request.targets, **request.about_rows)
     model = without_rows(model) if no_data else model
     with model_lock(output):
         if not force:
             with reporting(Muted()):
-                protect_model(output, gather_rows(rows, request.target))
+                names = model.target_names_
+                protect_model(output, {name: gather_rows(rows, name) for name in names})
         model.save(output)
     click.echo(summarise(model))
     click.echo(f"\n{describe_file(model)}\nSaved to {plain(output)}.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
@@ -15,16 +15,20 @@ if TYPE_CHECKING:
     from errband.estimators.base import BaseRegressor
     from errband.tables.table import Table
 
+Pair: TypeAlias = tuple[float | None, float | None]
+
 
 @dataclass(frozen=True)
 class FitRequest:
-    """What the user asked to have fitted."""
+    """What the user asked to have fitted. In `bounds`, "" stands for every target."""
 
-    target: str
+    targets: tuple[str, ...]
     model: str
     effort: str | None
     tune: bool
-    bounds: tuple[float | None, float | None] | None
+    bounds: dict[str, Pair]
+    weight: str | None
+    sds: tuple[str, ...]
     group: str | None
     time: str | None
     no_calibration: bool
@@ -34,11 +38,38 @@ class FitRequest:
     merge_case: bool
     reading: dict[str, Any]
 
+    @property
+    def about_rows(self) -> dict[str, Any]:
+        """The arguments that `fit` and `check` share, besides the table and its targets."""
+        given = {"groups": self.group, "time": self.time, "sample_weight": self.weight}
+        return given | {"y_sd": self._sd_columns()}
+
+    def _sd_columns(self) -> str | dict[str, str] | None:
+        from errband.estimators.inputs import by_name
+
+        entries = (entry.partition("=") for entry in self.sds)
+        named = {name: column for name, equals, column in entries if equals}
+        if len(named) < len(self.sds):
+            if len(self.sds) > 1:
+                raise ErrbandError("Give --sd once for each target, as TARGET=COLUMN.")
+            return self.sds[0]
+        named = by_name(named, self.targets, "y_sd")
+        return (named if len(self.targets) > 1 else named.get(self.targets[0])) or None
+
+    def _bounds(self) -> Any:
+        from errband.estimators.inputs import by_name
+
+        named = {name: pair for name, pair in self.bounds.items() if name}
+        each = dict.fromkeys(self.targets, self.bounds.get(""))
+        each |= by_name(named, self.targets, "bounds")
+        return each if named and len(each) > 1 else each[self.targets[0]]
+
     def make_model(self) -> "BaseRegressor":
         """Return the unfitted model."""
         from errband.estimators.names import make_model
 
-        model = make_model(self.model, tune=self.tune, bounds=self.bounds, random_state=self.seed)
+        bounds = self._bounds()
+        model = make_model(self.model, tune=self.tune, bounds=bounds, random_state=self.seed)
         if self.allow_repeats and "allow_repeats" in model.get_params():  # others count all rows
             model.set_params(allow_repeats=True)
         if self.effort:
@@ -57,24 +88,33 @@ class FitRequest:
 
         roles = self.roles | ({self.group: "category"} if self.group else {})
         return read_table(
-            source, target=self.target, roles=roles, merge_case=self.merge_case, **self.reading
+            source, target=self.targets, roles=roles, merge_case=self.merge_case, **self.reading
         )
 
 
 def _parse_bounds(
-    context: click.Context, parameter: click.Parameter, text: str | None
-) -> tuple[float | None, float | None] | None:
-    if text is None:
-        return None
-    try:
-        low, high = (float(end) if end.strip() else None for end in text.split(":"))
-    except ValueError:
-        raise click.BadParameter(f"write LOW:HIGH, such as 0:100 or 0:, not {text!r}.") from None
-    return low, high
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, Pair]:
+    bounds = {}
+    for name, _, text in (entry.rpartition("=") for entry in texts):
+        try:
+            low, high = (float(end) if end.strip() else None for end in text.split(":"))
+        except ValueError:
+            problem = f"write LOW:HIGH, such as 0:100 or 0:, not {text!r}."
+            raise click.BadParameter(problem) from None
+        bounds[name] = low, high
+    return bounds
 
 
 _OPTIONS = [
-    click.option("--target", metavar="COL", required=True, help="The column to predict."),
+    click.option(
+        "--target",
+        "targets",
+        metavar="COL",
+        required=True,
+        multiple=True,
+        help="The column to predict. Repeatable.",
+    ),
     click.option(
         "--model",
         metavar="NAME",
@@ -90,9 +130,18 @@ _OPTIONS = [
     click.option("--tune", is_flag=True, help="Tune a published model, as its paper does."),
     click.option(
         "--bounds",
-        metavar="LO:HI",
+        metavar="[TARGET=]LO:HI",
+        multiple=True,
         callback=_parse_bounds,
-        help="Limits that the target cannot pass. Either may be left out.",
+        help="Limits that a target cannot pass. Either may be left out. Repeatable.",
+    ),
+    click.option("--weight", metavar="COL", help="How much each row matters. Not an input."),
+    click.option(
+        "--sd",
+        "sds",
+        metavar="[TARGET=]COL",
+        multiple=True,
+        help="Each measurement's known standard deviation. Not an input. Repeatable.",
     ),
     click.option("--group", metavar="COL", help="Calibrate for new values of COL. Not an input."),
     click.option("--time", metavar="COL", help="Calibrate for rows that come later in COL."),

@@ -1,7 +1,7 @@
 """Refusing to write over work that exists nowhere else, unless `--force` is given."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -48,19 +48,26 @@ def model_lock(path: str) -> Iterator[None]:
         lock.release()
 
 
-def protect_model(path: str, rows: "Rows | None") -> None:
-    """Refuse to save a model of `rows` over another kind of file, or over results they lack."""
+def protect_model(path: str, rows: "Mapping[str, Rows | None]") -> None:
+    """Refuse to save a model over another kind of file, or over results that it lacks.
+
+    `rows` are those of each of its targets.
+    """
     from errband.estimators.names import load
+    from errband.estimators.several import by_target
     from errband.estimators.updating import count_unrecorded
 
     if not _has_content(path):
         return
     with reporting(Muted()):
         try:
-            old = load(path)
+            old = by_target(load(path))
         except ErrbandError:
             raise _refusal(f"{path} exists, and is no model that errband can open") from None
-        if lacking := count_unrecorded(old.setup_, old.training_rows_, rows):
+        if len(old) == len(rows) == 1:  # a lone target may have been renamed
+            rows = dict(zip(old, rows.values(), strict=True))
+        each = (count_unrecorded(m.setup_, m.training_rows_, rows.get(n)) for n, m in old.items())
+        if lacking := max(each):
             raise _refusal(
                 f"{path} holds {lacking:,} row{'s' * (lacking > 1)} from `errband update` that the "
                 "new model would lack"
@@ -82,13 +89,17 @@ def protect_results(
 
     The new output has `rows` rows, and starts with the columns `headers`, which hold `cells()`.
     """
+    from errband.estimators.several import by_target
     from errband.tables.output.typed_results import Rewrite, find_typed_column
 
     if path is None or not _has_content(path):
         return
     protect_from_output(path)
-    learnt = () if model.training_rows_ is None else model.training_rows_.y
-    rewrite = Rewrite(headers, rows, cells, model.schema_.names, model.setup_.target.name, learnt)
+    learnt = {
+        each.setup_.target.name or "": () if each.training_rows_ is None else each.training_rows_.y
+        for each in by_target(model).values()
+    }
+    rewrite = Rewrite(headers, rows, cells, model.schema_.names, learnt)
     typed = None
     with reporting(Muted()), suppress(ErrbandError):  # what is no table holds no typed results
         typed = find_typed_column(path, rewrite)

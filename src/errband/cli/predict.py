@@ -31,6 +31,12 @@ if TYPE_CHECKING:
 @click.option("--level", default=0.9, show_default=True, help="The share that intervals hold.")
 @click.option("--above", type=float, metavar="X", help="Add the chance of a value above X.")
 @click.option("--below", type=float, metavar="X", help="Add the chance of a value below X.")
+@click.option(
+    "--require",
+    metavar="TARGET>=X",
+    multiple=True,
+    help="Add the chance of meeting all such requirements at once. Repeatable.",
+)
 @force_option
 @reading_options
 def command(
@@ -40,13 +46,15 @@ def command(
     level: float,
     above: float | None,
     below: float | None,
+    require: tuple[str, ...],
     force: bool,
     reading: dict[str, Any],
 ) -> None:
     """Predict each row of TABLE, with an interval.
 
     The rows come out as they went in, followed by prediction, lower, upper, sd, noise_sd, model_sd
-    and flags. Without -o they go to standard output as CSV. TABLE may be - for standard input.
+    and flags. With several targets, all but flags start with a target's name. Without -o they go to
+    standard output as CSV. TABLE may be - for standard input.
     """
     _check_numbers(level, above, below)
     from errband.tables.output.writing import check_output, output_names, write_table
@@ -54,13 +62,16 @@ def command(
 
     check_output(output, [model_file, table])
     from errband.estimators.names import load
+    from errband.estimators.requirements import read_requirements
+    from errband.estimators.several import by_target, predict_joint
 
     model = load(model_file)
-    added = ["prediction", "lower", "upper", "sd", "noise_sd", "model_sd", "flags"]
-    added += ["p_above"] * (above is not None) + ["p_below"] * (below is not None)
-    added += ["p_between"] * (above is not None and below is not None and above < below)
+    setups = [member.setup_ for member in by_target(model).values()]
+    ranges = read_requirements(require, [setup.target for setup in setups])
+    added = _added_names(model.target_names_, above, below) + ["p_required"] * bool(ranges)
+    sd_columns = [name for each in setups if (name := each.qualifier_names.get("y_sd"))]
     flagged = 0
-    with read_chunks(table, model.schema_, **reading) as stream:
+    with read_chunks(table, model.schema_, optional=sd_columns, **reading) as stream:
         if not force:
             protect_results(output, model, stream.headers, stream.rows, stream.cells)
 
@@ -68,12 +79,14 @@ def command(
             nonlocal flagged
             with task("Predicting", stream.rows) as advance:
                 for chunk in stream.chunks:
-                    dist, flags = model.predict_dist(chunk.table), model.flags(chunk.table)
+                    joint, flags = predict_joint(model, chunk.table), model.flags(chunk.table)
                     flagged += sum(map(bool, flags))
-                    spreads = [dist.std(), dist.noise_std(), dist.model_std()]
-                    summary = [dist.mean(), *dist.interval(level), *spreads]
-                    yield [*chunk.cells, *summary, flags, *_chances(dist, above, below)]
-                    advance(len(dist))
+                    dists = joint.margins.values()
+                    summaries = [part for dist in dists for part in _summary(dist, level)]
+                    chances = [part for dist in dists for part in _chances(dist, above, below)]
+                    chances += [joint.chance_within(ranges)] if ranges else []
+                    yield [*chunk.cells, *summaries, flags, *chances]
+                    advance(len(joint))
 
         write_table(
             output,
@@ -94,6 +107,19 @@ def _check_numbers(level: float, above: float | None, below: float | None) -> No
     check_level(level)
     if not all(limit is None or math.isfinite(limit) for limit in (above, below)):
         raise ErrbandError("--above and --below must be finite numbers.")
+
+
+def _added_names(targets: tuple[str, ...], above: float | None, below: float | None) -> list[str]:
+    from errband.tables.output.writing import target_columns
+
+    summary = ["prediction", "lower", "upper", "sd", "noise_sd", "model_sd"]
+    chances = ["p_above"] * (above is not None) + ["p_below"] * (below is not None)
+    chances += ["p_between"] * (above is not None and below is not None and above < below)
+    return [*target_columns(targets, summary), "flags", *target_columns(targets, chances)]
+
+
+def _summary(dist: "Predictive", level: float) -> list["Floats"]:
+    return [dist.mean(), *dist.interval(level), dist.std(), dist.noise_std(), dist.model_std()]
 
 
 def _chances(dist: "Predictive", above: float | None, below: float | None) -> list["Floats"]:

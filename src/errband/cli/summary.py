@@ -11,12 +11,17 @@ from errband.distributions.probability_map import count_conformal
 from errband.estimators.base import BaseRegressor
 from errband.estimators.default import ErrbandRegressor
 from errband.estimators.names import model_name
+from errband.estimators.several import Several, by_target
+from errband.tables.names import listing
 
-_MANY_COLUMNS = 60
+_MANY_COLUMNS, _MOST_PAIRS, _LEAST_CORRELATION = 60, 5, 0.2
+_UNITS = {"h": "hours", "%": "fractions, so 45% is 0.45"}
 
 
 def summarise(model: BaseRegressor) -> str:
     """Say what was fitted, how each column was read, and how well it predicts."""
+    if model.several_:
+        return "\n".join(map(plain, _several_targets(model, model.several_)))
     setup = model.setup_
     tuned = ", tuned" if model.get_params().get("tune") else ""
     lines = [
@@ -24,10 +29,10 @@ def summarise(model: BaseRegressor) -> str:
         f"(model {model_name(model)}{tuned}, seed {setup.seed})."
     ]
     if setup.target.unit:
-        unit = {"h": "hours", "%": "fractions, so 45% is 0.45"}.get(setup.target.unit)
-        lines.append(f"Predictions are in {unit or setup.target.unit}.")
+        lines.append(f"Predictions are in {_UNITS.get(setup.target.unit, setup.target.unit)}.")
     if any(map(math.isfinite, setup.target.bounds)):
         lines.append("The target is bounded, from {:g} to {:g}.".format(*setup.target.bounds))
+    lines += [f"{note[0].upper()}{note[1:]}." for note in _qualities(model)]
     lines += ["", *_columns(model), "", *_accuracy(model)]
     if count := count_conformal(model.probability_map_):
         lines.append(f"Since then it has been recalibrated, on {count:,} fresh rows.")
@@ -36,6 +41,7 @@ def summarise(model: BaseRegressor) -> str:
 
 def describe_file(model: BaseRegressor) -> str:
     """Say in one line what the model's file gives away."""
+    model = next(iter(by_target(model).values()))
     if model.training_rows_ is not None:
         return "The file holds the training rows, for `errband update`. --no-data leaves them out."
     if model.setup_.anonymous:
@@ -46,6 +52,56 @@ def describe_file(model: BaseRegressor) -> str:
 def figure(value: float) -> str:
     """Write three significant digits, without an exponent at everyday sizes."""
     return f"{float(f'{value:.3g}'):,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def _qualities(model: BaseRegressor) -> Iterator[str]:
+    if model.training_rows_ is None:
+        return
+    observed = model.training_rows_.observed.simplified()
+    if observed.weights is not None:
+        yield "the rows are weighted"
+    if observed.known_sd is not None:
+        yield f"{np.sum(observed.known_sd >= 0):,} values have a known sd"
+    if observed.censoring is not None:
+        yield f"{np.count_nonzero(observed.censoring):,} values are only limits"
+
+
+def _several_targets(model: BaseRegressor, several: Several) -> Iterator[str]:
+    names, setup = model.target_names_, several.first.setup_
+    effort = several.first.get_params()["effort"]
+    yield f"Predicts {listing(names)} (model default, effort {effort}, seed {setup.seed})."
+    yield from ("", *_columns(model), "")
+    yield f"Out of fold{f', on held-out {setup.group_name!r} groups' * bool(setup.group_name)}:"
+    width = min(max(map(len, (*names, "Target"))), 44)
+    yield f"  {'Target':{width}}     rows      RMSE  guessing  90% width  coverage"
+    for name, member in several.members.items():
+        found, scale = member.state_.diagnostics, member.setup_.target.scale
+        rmse, guess, half = (
+            figure(each * scale) for each in (found.rmse, found.baseline_rmse, found.half_width)
+        )
+        figures = (
+            f"{member.setup_.rows:8,} {rmse:>9} {guess:>9} {'±' + half:>10} {found.coverage:9.0%}"
+        )
+        yield f"  {name:{width}} {figures}  {'; '.join(_notes(member))}".rstrip()
+    first, second = np.triu_indices(len(names), 1)
+    for at in np.argsort(-np.abs(pairs := several.correlation[first, second]))[:_MOST_PAIRS]:
+        if abs(pairs[at]) >= _LEAST_CORRELATION:
+            both = f"{names[first[at]]!r} and {names[second[at]]!r}"
+            yield f"The errors of {both} have a correlation of {pairs[at]:+.2f}."
+    yield "These rows also set the intervals' width. `errband check` is an independent test."
+
+
+def _notes(member: BaseRegressor) -> Iterator[str]:
+    target, lenders = member.setup_.target, member.setup_.lenders
+    if target.unit:
+        yield f"in {_UNITS.get(target.unit, target.unit)}"
+    if any(map(math.isfinite, target.bounds)):
+        yield "from {:g} to {:g}".format(*target.bounds)
+    yield from _qualities(member)
+    if lenders:
+        yield f"borrows from {listing([lender.name for lender in lenders])}"
+    if count := count_conformal(member.probability_map_):
+        yield f"since recalibrated on {count:,} rows"
 
 
 def _columns(model: BaseRegressor) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """`errband update`: add new results to a saved model."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +10,9 @@ from errband.cli.console import plain
 from errband.cli.overwrites import force_option, model_lock, protect_model
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
+
+if TYPE_CHECKING:
+    from errband.estimators.base import BaseRegressor
 
 
 @click.command("update")
@@ -20,7 +24,13 @@ from errband.core.errors import ErrbandError
     "--recalibrate", is_flag=True, help="Learn nothing, but set the intervals from these rows."
 )
 @click.option("--allow-repeats", is_flag=True, help="Add even the results that the model has.")
-@click.option("--target", metavar="COL", help="The target's name in TABLE, if it differs.")
+@click.option(
+    "--target",
+    "targets",
+    metavar="COL",
+    multiple=True,
+    help="The target's name in TABLE, if it differs, or which of several to take.",
+)
 @click.option(
     "--number", "numbers", metavar="COL", multiple=True, help="Take COL's values at face value."
 )
@@ -33,7 +43,7 @@ def command(
     quick: bool,
     recalibrate: bool,
     allow_repeats: bool,
-    target: str | None,
+    targets: tuple[str, ...],
     numbers: tuple[str, ...],
     force: bool,
     reading: dict[str, Any],
@@ -44,32 +54,47 @@ def command(
     rows together. The old model stays whole until the new one is written.
     """
     from errband.core.files import check_writable, is_same_file
-    from errband.distributions.probability_map import count_conformal
 
     if quick and recalibrate:
         raise ErrbandError("Give only one of --quick and --recalibrate.")
     output = output or model_file
     check_writable(output, [table])
     from errband.estimators.names import load
+    from errband.estimators.several import by_target
     from errband.tables.reading import read_table
 
     with model_lock(output):
         model = load(model_file)
-        setup, old = model.setup_, model.training_rows_
-        if (target := target or setup.target.name) is None:
+        first, *others = by_target(model).values()
+        setup, old = first.setup_, first.training_rows_
+        if len(targets) > 1 and not others:
+            raise ErrbandError(f"{model_file} has only one target. To add another, fit afresh.")
+        if not targets and setup.target.name is None:
             raise ErrbandError(
                 f"{model_file} does not know its target's name. Give it with --target."
             )
         roles = dict.fromkeys(numbers, "number")
         roles |= {setup.group_name: "category"} if setup.group_name and old else {}
-        rows = read_table(table, target=target, roles=roles, schema=model.schema_, **reading)
+        wanted, target = targets or model.target_names_, targets or None
+        rows = read_table(table, target=wanted, roles=roles, schema=model.schema_, **reading)
         if recalibrate:
             model.recalibrate(rows, target, allow_repeats=allow_repeats)
         else:
             model.update(rows, target, quick=quick, allow_repeats=allow_repeats)
         if not force and not is_same_file(output, model_file):
-            protect_model(output, model.training_rows_)
+            protect_model(output, {n: m.training_rows_ for n, m in by_target(model).items()})
         model.save(output)
     done = "Recalibrated on" if recalibrate else "Updated the model to" if quick else "Refitted on"
-    count = count_conformal(model.probability_map_) if recalibrate else model.setup_.rows
-    click.echo(f"{done} {count:,} rows. Saved to {plain(output)}.")
+    click.echo(plain(f"{done} {_count_rows(by_target(model), recalibrate)}. Saved to {output}."))
+
+
+def _count_rows(members: Mapping[str, "BaseRegressor"], fresh: bool) -> str:
+    from errband.distributions.probability_map import count_conformal
+
+    counts = {
+        name: count_conformal(each.probability_map_) if fresh else each.setup_.rows
+        for name, each in members.items()
+    }
+    if len(set(counts.values())) == 1:
+        return f"{max(counts.values()):,} rows"
+    return ", ".join(f"{count:,} rows of {name!r}" for name, count in counts.items() if count)

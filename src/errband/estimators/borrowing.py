@@ -7,20 +7,24 @@ good on the borrower's rows as on new ones, and the borrower's calibration stays
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtr
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Bools, Floats, Ints
 from errband.core.errors import ErrbandError
 from errband.core.progress import Muted, reporting
 from errband.core.random import stream
 from errband.estimators.lenders import Lender
 from errband.estimators.matching import cell_keys, number_rows
+from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.rows import Rows
+from errband.inference.observations import Observations
 from errband.inference.training_data import HeldOut
+from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
+from errband.tables.table import Table
 
 if TYPE_CHECKING:
     from errband.estimators.base import BaseRegressor
@@ -46,6 +50,13 @@ class Member(NamedTuple):
         assert held_out is not None
         return cls(model, held_out)
 
+    @classmethod
+    def fit_table(
+        cls, model: "BaseRegressor", table: Table, y: Floats, groups: Any, given: Qualifiers
+    ) -> "Member":
+        """Fit a copy of `model`, from the arguments of its own `fit`."""
+        return cls.fit(model, model._gather(table, y, groups, None, given), by_name=True)
+
     @property
     def rows(self) -> Rows:
         """The rows that the model keeps."""
@@ -53,9 +64,10 @@ class Member(NamedTuple):
         return self.model.training_rows_
 
     @property
-    def runs(self) -> Ints:
-        """The number of each row's run."""
-        return np.asarray(self.rows.runs)
+    def blind_observations(self) -> Observations:
+        """What was measured in the `held_out` rows, on the scale of their predictions."""
+        observed, target = self.rows.observed.take(self.held_out.rows), self.model.setup_.target
+        return replace(observed, values=target.standardise(observed.values), known_sd=None)
 
     def as_lender(self) -> Lender:
         """Keep what it takes to predict the target."""
@@ -63,35 +75,45 @@ class Member(NamedTuple):
         return Lender(setup.target.label, setup.schema, setup.inputs, self.model.state_)
 
 
-def borrow(alone: Member, others: Sequence[Member]) -> Member:
-    """Return a better model of a target that draws on others, or else the model as it is."""
-    if alone.rows.timed:  # a lender would know the future of the forward trials
-        return alone
-    count = len(alone.runs)
-    larger = [m for m in others if len(m.rows.y) >= count and not m.rows.timed]
-    larger = [m for m in larger if len(np.setdiff1d(m.runs, alone.runs)) >= count]
-    chances = [_chance_unrelated(alone, other.as_lender()) for other in larger]
-    best = [at for at in np.argsort(chances)[:_MOST_LENDERS] if chances[at] < _CHANCE / len(larger)]
-    with reporting(Muted()):
-        lenders = [lender for at in best if (lender := _fit_lender(larger[at], alone))]
-    return with_lenders(alone, lenders)
+def could_lend(other: Rows, borrower: Rows) -> bool:
+    """Say whether a target was measured on enough runs that the borrower lacks.
+
+    Rows in time neither lend nor borrow, since a lender would know the future of a forward trial.
+    """
+    if len(other.y) < len(borrower.y) or other.timed or borrower.timed:
+        return False
+    return len(other.y) - int(_shares_run(other, borrower).sum()) >= len(borrower.y)
 
 
-def with_lenders(alone: Member, lenders: Sequence[Lender]) -> Member:
-    """Fit again with the lenders' predictions as inputs, if that is clearly better when blind."""
-    if not lenders:
-        return alone
-    with reporting(Muted()):
-        helped = Member.fit(alone.model, alone.rows, alone.model.setup_.by_name, lenders)
-    return helped if _loss(helped) < (1 - _LEAST_GAIN) * _loss(alone) else alone
+class Lenders:
+    """The `others` that could lend to the target of `rows`, or to a model of any part of them."""
+
+    def __init__(self, rows: Rows, others: Sequence[Member]) -> None:
+        self._rows, self._others = rows, [m for m in others if could_lend(m.rows, rows)]
+        self._fitted: dict[tuple[int, frozenset[str]], Lender | None] = {}
+
+    def help(self, alone: Member) -> Member:
+        """Fit again with the best lenders, if that is clearly better on blind rows."""
+        others = [] if alone.rows.timed else self._others
+        chances = [_chance_unrelated(alone, other.as_lender()) * len(others) for other in others]
+        best = [at for at in np.argsort(chances)[:_MOST_LENDERS].tolist() if chances[at] < _CHANCE]
+        # The borrower keeps nothing of the columns that it withholds, so no lender can use them.
+        withheld = frozenset(alone.rows.withheld)
+        with reporting(Muted()):
+            for at in best:
+                if (at, withheld) not in self._fitted:
+                    self._fitted[at, withheld] = _fit_lender(others[at], self._rows, withheld)
+            if not (lenders := [each for at in best if (each := self._fitted[at, withheld])]):
+                return alone
+            helped = Member.fit(alone.model, alone.rows, alone.model.setup_.by_name, lenders)
+        return helped if _loss(helped) < (1 - _LEAST_GAIN) * _loss(alone) else alone
 
 
 def _loss(member: Member) -> float:
-    rows, _, dist = member.held_out
+    dist, observed = member.held_out.dist, member.blind_observations
     assert dist is not None
-    observed = member.rows.observed.take(rows)
-    scores = dist.crps(member.model.setup_.target.standardise(observed.values))
-    return float(np.average(scores, weights=observed.weight * (observed.side == 0) + 1e-12))
+    weights = observed.weight * (observed.side == 0) + 1e-300
+    return float(np.average(dist.crps(observed.values), weights=weights))
 
 
 def _chance_unrelated(alone: Member, lender: Lender) -> float:
@@ -115,14 +137,13 @@ def _beyond(known: Floats, values: Floats) -> Floats:
     return values - basis @ np.linalg.lstsq(basis, values)[0]
 
 
-def _fit_lender(other: Member, borrower: Member) -> Lender | None:
+def _fit_lender(other: Member, borrower: Rows, unused: frozenset[str]) -> Lender | None:
     rows, setup = other.rows, other.model.setup_
-    apart = stream(setup.seed, "lent").permutation(_apart(other, borrower))
-    if len(apart) < len(borrower.rows.y):
+    apart = stream(setup.seed, "lent").permutation(_apart(rows, borrower, setup.schema))
+    if len(apart) < len(borrower.y):
         return None
     rows = rows.take(np.sort(apart[:_MOST_LENT_ROWS]))
-    # The borrower keeps nothing of the columns that it withholds, so no lender can use them.
-    roles = rows.table.roles | dict.fromkeys(borrower.rows.withheld, IGNORED)
+    roles = rows.table.roles | dict.fromkeys(unused, IGNORED)
     rows = replace(rows, table=replace(rows.table, roles=roles), groups=None)
     try:
         return Member.fit(other.model, rows, setup.by_name).as_lender()
@@ -130,11 +151,15 @@ def _fit_lender(other: Member, borrower: Member) -> Lender | None:
         return None
 
 
-def _apart(other: Member, borrower: Member) -> Ints:
-    """Return the other's rows whose inputs and group the borrower has not met."""
-    theirs, ours, schema = other.rows, borrower.rows, other.model.schema_
-    settings = number_rows(cell_keys(schema, theirs.table), cell_keys(schema, ours.table))
-    met = np.isin(settings[0], settings[1])
-    if theirs.groups is not None and ours.groups is not None:
-        met |= np.isin(theirs.groups, ours.groups)
-    return np.flatnonzero(~met & ~np.isin(other.runs, borrower.runs))
+def _apart(other: Rows, borrower: Rows, schema: Schema) -> Ints:
+    """Return the other's rows whose run, inputs and group the borrower has not met."""
+    theirs, ours = number_rows(cell_keys(schema, other.table), cell_keys(schema, borrower.table))
+    met = np.isin(theirs, ours) | _shares_run(other, borrower)
+    if other.groups is not None and borrower.groups is not None:
+        met |= np.isin(other.groups, borrower.groups)
+    return np.flatnonzero(~met)
+
+
+def _shares_run(other: Rows, borrower: Rows) -> Bools:
+    assert other.runs is not None and borrower.runs is not None
+    return np.isin(other.runs, borrower.runs)

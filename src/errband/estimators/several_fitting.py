@@ -12,11 +12,12 @@ from errband.core.arrays import Floats, Ints
 from errband.core.pairing import check_same_order
 from errband.core.progress import notice, task
 from errband.distributions.copula import consistent, normal_scores, pair_correlation
-from errband.estimators.borrowing import Member, borrow
+from errband.estimators.borrowing import Lenders, Member
 from errband.estimators.inputs import bounds_by_name, has_names, to_table
 from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.rows import Rows
 from errband.estimators.several_arguments import Measurements, Notices
+from errband.inference.scoring import pit_spans
 
 if TYPE_CHECKING:
     from errband.estimators.base import BaseRegressor
@@ -48,7 +49,7 @@ def gather_members(
     qualifiers: Qualifiers,
     notices: Notices,
 ) -> tuple[Models, dict[str, Rows], bool]:
-    """Return each target's unfitted model and measured rows, and whether columns have names."""
+    """Return each target's unfitted model and rows, and whether columns have names."""
     check_same_order(X, groups, "groups")
     check_same_order(X, time, "time")
     given = Measurements.gather(X, y, qualifiers, to_table(X)).typed(model.roles, groups)
@@ -58,10 +59,8 @@ def gather_members(
         member.set_params(random_state=seed)
         with notices.of(name):
             own = member._gather(given.table_of(name), name, groups, time, given.targets[name])
-        measured = np.flatnonzero(~np.isnan(own.y))
-        empty[measured] = empty[own.observed.weight == 0] = False
-        own = replace(own, runs=np.arange(len(own.y)))
-        rows[name] = own.take(measured) if len(measured) else own  # whose fit will say why not
+        empty &= np.isnan(own.y) & (own.observed.weight != 0)
+        rows[name] = replace(own, runs=np.arange(len(own.y)))
     if empty.any() and not empty.all():
         notice(f"Left out {empty.sum():,} of {len(empty):,} rows, which have no target.")
     return models, rows, has_names(X)
@@ -78,7 +77,7 @@ def fit_members(
                 alone.append(Member.fit(model, rows[name], by_name))
             advance(0.9)
         for member in alone:
-            members.append(borrow(member, [other for other in alone if other is not member]))
+            members.append(Lenders(member.rows, alone).help(member))
             advance(0.1)
     fitted = dict(zip(models, (member.model for member in members), strict=True))
     return fitted, _correlation(members)
@@ -95,5 +94,6 @@ def _correlation(members: Sequence[Member]) -> Floats:
 
 def _blind_scores(member: Member) -> tuple[Ints, Floats]:
     """Return the runs that were predicted blind, and their `normal_scores`."""
-    rows, pit, _ = member.held_out
-    return member.runs[rows], np.array(normal_scores(pit, pit))
+    (rows, _, dist), runs = member.held_out, member.rows.runs
+    assert dist is not None and runs is not None
+    return runs[rows], np.array(normal_scores(*pit_spans(dist, member.blind_observations)))

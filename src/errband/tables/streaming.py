@@ -28,7 +28,7 @@ from errband.tables.files.sources import Source
 from errband.tables.files.totals import without_total
 from errband.tables.findings import Origin
 from errband.tables.names import match_names, tidy
-from errband.tables.options import IGNORED, ReadOptions, declared_missing
+from errband.tables.options import IGNORED, Expected, ReadOptions, declared_missing
 from errband.tables.table import Table, refuse_infinite
 
 _CHUNK_ROWS, _CHUNK_CELLS = 8192, 400_000
@@ -59,11 +59,18 @@ class Stream:
 
 @contextmanager
 def read_chunks(
-    source: Source, schema: Schema, missing: Any = (), *, whole: bool = True, **given: Any
+    source: Source,
+    schema: Schema,
+    missing: Any = (),
+    *,
+    whole: bool = True,
+    optional: Sequence[str] = (),
+    **given: Any,
 ) -> Iterator[Stream]:
     """Open a file of new rows for a model. The options are those of `read_table`.
 
-    `whole` says that all the rows will be written out, and not a choice of them.
+    `whole` says that all the rows will be written out, and not a choice of them. The chunks also
+    hold any of the `optional` columns that the file has, as numbers.
     """
     options = ReadOptions(missing=declared_missing(missing, schema.missing), **given)
     with open_grid(source, options, schema.names if schema.named else ()) as opened:
@@ -79,6 +86,9 @@ def read_chunks(
 
         inputs = {at: field.name for at, field in fields.items()}
         expected = {field.name: field.expected for field in fields.values()}
+        for name, at in zip(optional, match_names(optional, names), strict=True):
+            if at is not None and kept[at] not in inputs:
+                inputs[kept[at]], expected[name] = name, Expected(NUMBER)
         results = {}  # they pass through to the output, from which `update` may read them
         places = match_names([target.name for target in schema.targets], names)
         for target, at in zip(schema.targets, places, strict=True):

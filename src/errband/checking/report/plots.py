@@ -17,7 +17,7 @@ MOST_POINTS, MOST_BARS = 1000, 20
 def agreement_plot(found: Predictions, target: str) -> Figure:
     """Predicted against measured, each with its interval."""
     figure, (panel,) = panels(1, size=(6.2, 5.0))
-    shown = stream(0, "points").permutation(len(found.mean))[:MOST_POINTS]
+    shown = stream(0, "points").permutation(np.flatnonzero(found.exact))[:MOST_POINTS]
     y, mean = found.measured[shown], found.mean[shown]
     lower, upper = found.lower[shown], found.upper[shown]
     inside = (y >= lower) & (y <= upper)
@@ -39,8 +39,8 @@ def agreement_plot(found: Predictions, target: str) -> Figure:
 def calibration_plot(found: Predictions) -> Figure:
     """The share inside the intervals of every level, against that level."""
     figure, (panel,) = panels(1, size=(4.6, 4.2))
-    levels, count = np.linspace(0, 1, 101), len(found.pit)
-    inside = np.searchsorted(np.sort(2 * np.abs(found.pit - 0.5)), levels, side="right") / count
+    levels, count = np.linspace(0, 1, 101), round(found.weight.sum() ** 2 / np.sum(found.weight**2))
+    inside = [np.average(2 * np.abs(found.pit - 0.5) <= at, weights=found.weight) for at in levels]
     low, high = binom.ppf([[0.025], [0.975]], count, levels) / count
     panel.fill_between(levels, low, high, color=GREY, alpha=0.25, lw=0, label="honest, by chance")
     panel.plot(levels[:-1], inside[:-1], color=COLOURS[0], label="this model")

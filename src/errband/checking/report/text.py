@@ -1,9 +1,11 @@
 """A check's figures as tables and sentences, for the terminal and the page alike."""
 
 import textwrap
+from collections.abc import Mapping
 from itertools import chain
 
 from errband.checking.result import CheckResult, Scores
+from errband.core.options import role_option, spelled
 from errband.report.numbers import rounded
 from errband.report.tabular import Row, Tabular
 from errband.scoring.statistics import Coverage
@@ -18,8 +20,40 @@ def check_text(result: CheckResult) -> str:
         opening(result) + "\n",
         *(grid.as_text(_WIDTH) for grid in chain(*check_grids(result))),
     ]
-    advice = "".join(c if c.isprintable() else " " for c in result.advice)
-    return "\n".join([*parts, f"Verdict: {result.verdict}.", textwrap.fill(advice, _WIDTH)])
+    parts += [_filled(reliance(result)) + "\n"] if result.leans_on else []
+    return "\n".join([*parts, f"Verdict: {result.verdict}.", _filled(result.advice)])
+
+
+def several_text(results: Mapping[str, CheckResult]) -> str:
+    """Each target's result, and then all the verdicts."""
+    parts = [f"== {name!r} ==\n{check_text(result)}\n" for name, result in results.items()]
+    return "\n".join([*parts, verdicts_grid(results).as_text(_WIDTH).rstrip()])
+
+
+def verdicts_grid(results: Mapping[str, CheckResult]) -> Tabular:
+    """A line for each target."""
+    rows = tuple(
+        Row((name[:42], f"{r.rows:,}", rounded(r.rmse), f"{r.coverage:.1%}", r.verdict))
+        for name, r in results.items()
+    )
+    return Tabular("Verdicts", ("", "rows", "RMSE", "inside", "verdict"), rows)
+
+
+def reliance(result: CheckResult) -> str:
+    """Ask whether the inputs that matter most are inputs at all."""
+    named = ", ".join(
+        f"{name!r} ({rounded(factor, 2)})" for name, factor in result.leans_on.items()
+    )
+    return (
+        f"The score leans most on {named}; in brackets, the factor on the RMSE if it is shuffled. "
+        "Will each be known in time, when you need a prediction? One that is measured only after "
+        f"the run flatters this result: name it as another {spelled('--target', 'target')}, or "
+        f"leave it out with {role_option('ignored')}."
+    )
+
+
+def _filled(text: str) -> str:
+    return textwrap.fill("".join(c if c.isprintable() else " " for c in text), _WIDTH)
 
 
 def opening(result: CheckResult) -> str:
@@ -50,6 +84,11 @@ def _accuracy(result: CheckResult) -> Tabular:
         "RMSE is the typical error. The other two also judge the error bars: higher is better for "
         "the log likelihood, and lower for CRPS."
     )
+    if result.censored:
+        note += (
+            f" The {result.censored:,} censored rows count by their probability in the log "
+            "likelihood and the coverage, and not in the other two."
+        )
     return Tabular("Accuracy", ("", "RMSE", "log likelihood", "CRPS"), rows, note)
 
 

@@ -1,6 +1,6 @@
 """Noticing that results have been typed into an earlier output, which a new one would erase."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,20 +12,22 @@ from errband.tables.options import ReadOptions
 from errband.tables.output.typed_output import python_cells
 from errband.tables.output.writing import PREFIX
 
-_OURS = "prediction lower upper sd noise_sd model_sd flags p_above p_below p_between score p_best"
+_OURS = (
+    "prediction lower upper sd noise_sd model_sd flags p_above p_below p_between score p_best "
+    "p_required p_success why"
+)
 _BLOCK_CELLS = 100_000
 
 
 @dataclass(frozen=True)
 class Rewrite:
-    """The new output's leading columns, and its model's columns, target and training targets."""
+    """The new output's leading columns, and its model's inputs and each target's values."""
 
     headers: Sequence[str]
     rows: int
     cells: Callable[[], Iterator[list[Any]]]
     inputs: Sequence[str]
-    target: str | None
-    learnt: Iterable[float]
+    learnt: Mapping[str, Iterable[float]]
 
 
 def find_typed_column(path: str, new: Rewrite) -> str | None:
@@ -36,12 +38,13 @@ def find_typed_column(path: str, new: Rewrite) -> str | None:
     """
     with open_grid(path, ReadOptions(), [*new.headers, "prediction"]) as grid:
         names, size = grid.names(range(len(grid.headers))), 1 + _BLOCK_CELLS // len(grid.headers)
-        ours = [fold(name.replace(PREFIX, "")) in map(fold, _OURS.split()) for name in names]
+        written = {fold(lead + word) for lead in ("", *new.learnt) for word in _OURS.split()}
+        ours = [fold(name.replace(PREFIX, "")) in written for name in names]
         start = max(
             (at for at, name in enumerate(names) if name.endswith("prediction")), default=len(names)
         )
         places, used = match_names(names, new.headers), set(match_names(new.inputs, names))
-        target = match_names([new.target or ""], names)[0]
+        learnt = dict(zip(match_names(list(new.learnt), names), new.learnt.values(), strict=True))
         same_columns = len(set(places) - {None}) == len(new.headers)
 
         def entries(at: int) -> Iterator[str]:
@@ -54,11 +57,11 @@ def find_typed_column(path: str, new: Rewrite) -> str | None:
         for at, name in enumerate(names):
             if at > start and not ours[at] and places[at] is None:
                 typed = any(entries(at)) and (
-                    at != target or _has_news(entries(at), [], new.learnt)
+                    at not in learnt or _has_news(entries(at), [], learnt[at])
                 )
-            elif at == target:
+            elif at in learnt:
                 typed = not all(replacements(at)) and _has_news(
-                    entries(at), replacements(at), new.learnt
+                    entries(at), replacements(at), learnt[at]
                 )
             elif same_columns and not ours[at] and at not in used and not any(replacements(at)):
                 typed = any(map(parse_number, entries(at))) and (

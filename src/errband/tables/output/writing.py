@@ -44,6 +44,11 @@ def output_names(headers: Sequence[str], added: Sequence[str]) -> list[str]:
     return names
 
 
+def target_columns(targets: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Repeat some added columns for each target, with its name in front if there are several."""
+    return [f"{target}_" * (len(targets) > 1) + name for target in targets for name in names]
+
+
 def check_output(path: Destination, inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
     """Refuse, before any work, an output of unknown format or one that would replace an input."""
     if path is None or path == "-":
