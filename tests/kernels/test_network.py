@@ -57,13 +57,14 @@ def test_the_default_models_loss_gradient_matches_jax(activation):
     state[0] = np.r_[network.initial_parameters(sizes, rng), rng.uniform(0.5, 1.5, 4)]
     x, y = rng.normal(size=(rows, 4)), rng.normal(size=rows).astype(np.float32)
     side = rng.choice([-1, 0, 0, 1], rows).astype(np.float32)
+    sharpness = rng.uniform(0.2, 1.2, rows).astype(np.float32)
     work = network.make_workspace(sizes, rows)
     block(work, VALUES, sizes, 0, rows)[:] = x
-    member.batch_gradient(state, sizes, activation, y, side, np.arange(rows), work)
+    member.batch_gradient(state, sizes, activation, y, side, sharpness, np.arange(rows), work)
 
     def loss(p):
         location, log_scale = outputs(p[:-4], sizes, activation, IDENTITY, x * p[-4:]).T
-        z = (y - location) * jnp.exp(-log_scale)
+        z = sharpness * (y - location) * jnp.exp(-log_scale)
         inside = log_scale - jax.scipy.stats.t.logpdf(z, member.DF)
         beyond = -jax.nn.log_sigmoid(-side * z / member.LOGISTIC_SCALE)
         weight = jax.lax.stop_gradient(jnp.exp(log_scale))

@@ -1,6 +1,6 @@
 """New distributions from old ones. Only this package touches the fields of a `Predictive`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -119,6 +119,18 @@ def widened(latent: Predictive, shift: Floats, factor: Floats, added: Floats) ->
         noise_variance=latent.noise_variance * (1 + factor),
         model_variance=latent.model_variance * (1 + factor) + added,
     )
+
+
+def with_noise(latent: Predictive, change: Callable[[Floats], tuple[Floats, Floats]]) -> Predictive:
+    """Move components and add noise to them, as `change` says of their locations. An atom stays."""
+    shift, added = (each * _movable(latent) for each in change(latent.location))
+    location, noise = latent.location + shift, latent.noise_variance + added
+    return replace(latent, location=location, noise_variance=noise)
+
+
+def noisier(latent: Predictive, added: Floats) -> Predictive:
+    """Add to each row's squared scale, as noise."""
+    return with_noise(latent, lambda _: (np.zeros(()), added[:, None])) if added.any() else latent
 
 
 def _movable(latent: Predictive) -> Bools:

@@ -37,7 +37,12 @@ from errband.estimators.inputs import (
 from errband.estimators.lenders import Lender, lent_inputs, with_lent
 from errband.estimators.matching import cell_keys
 from errband.estimators.model_file import Contents, Output, SeveralContents
-from errband.estimators.qualifiers import Qualifiers, check_some_exact, refuse_qualified
+from errband.estimators.qualifiers import (
+    Qualifiers,
+    check_some_exact,
+    refuse_qualified,
+    sds_to_predict,
+)
 from errband.estimators.recalibrating import recalibration
 from errband.estimators.retention import retained
 from errband.estimators.rows import Rows
@@ -95,6 +100,12 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _predict(self, x: Floats) -> Predictive:
         """Predict standardised rows on the latent scale. It is called from several threads."""
         raise NotImplementedError
+
+    def _measured(self, latent: Predictive, sds: Floats | None) -> Predictive:
+        """Add the noise of measurements with these `sds`, or else of typical precision."""
+        if sds is not None:
+            self._check_honoured(Observations(sds, known_sd=sds))
+        return latent
 
     def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Return (count, rows) joint draws of the function, on the latent scale of `_predict`."""
@@ -287,7 +298,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return ungrouped._gather_new(X, y, None, qualifiers)
 
     def _find_addition(self, rows: Rows, allow_repeats: bool) -> Addition:
-        predicted = self._predict_table(rows.table)
+        predicted = self._predict_table(rows.table, rows.observed.known_sd)
         return find_addition(self.setup_, self.training_rows_, rows, predicted, allow_repeats)
 
     def _with(self, addition: Addition, quick: bool) -> tuple[Self, Rows | None]:
@@ -485,13 +496,17 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return means
 
     @or_several
-    def predict_dist(self, X: Any) -> Predictive:
+    def predict_dist(self, X: Any, *, y_sd: Any = None) -> Predictive:
         """Predict each row's whole distribution.
 
         Parameters
         ----------
         X : array, data frame or Table
             The rows to predict, with the columns given to `fit`.
+        y_sd : float, array or str, optional
+            The known standard deviation of the measurements to describe, or the name of that
+            column. By default it is the column named in `fit` if `X` has it, and otherwise typical
+            of the training rows. 0 describes a perfect measurement.
 
         Returns
         -------
@@ -509,10 +524,11 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         >>> print(lower < 1, upper > 1)
         [ True] [ True]
         """
-        return self._predict_table(self._table(X))
+        check_same_order(X, y_sd, "y_sd")
+        return self._predict_table(self._table(X), y_sd)
 
-    def _predict_table(self, table: Table) -> Predictive:
-        return concatenate(list(self._predict_chunks(table)))
+    def _predict_table(self, table: Table, y_sd: Any = None) -> Predictive:
+        return concatenate(list(self._predict_chunks(table, y_sd)))
 
     @or_several
     def flags(self, X: Any) -> Array:
@@ -795,14 +811,17 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _chunk_rows(self) -> int:
         return int(np.clip(_CHUNK_CELLS // len(self.schema_.sources), 16, _CHUNK_ROWS))
 
-    def _predict_chunks(self, table: Table) -> Iterator[Predictive]:
+    def _predict_chunks(self, table: Table, y_sd: Any = None) -> Iterator[Predictive]:
         size, target = self._chunk_rows, self.setup_.target
+        sds, done = sds_to_predict(table, y_sd, self.setup_.qualifier_names, target.unit), 0
         for matrix, unknown in self.setup_.encode_blocks(table, size * _CHUNKS_AT_ONCE):
             starts = range(0, max(len(matrix), 1), size)
             chunks = [(matrix[at : at + size], unknown[at : at + size]) for at in starts]
             n_jobs = getattr(self, "n_jobs", 1)
             for latent in thread_map(lambda chunk: self._predict_latent(*chunk), chunks, n_jobs):
-                dist = on_scale(latent, target.transform, target.bounds, target.atom)
+                rows = slice(done, done := done + len(latent))
+                measured = self._measured(latent, None if sds is None else sds[rows])
+                dist = on_scale(measured, target.transform, target.bounds, target.atom)
                 yield mapped(dist, self.probability_map_)
 
     def _predict_rescaled(self, x: Floats) -> Predictive:

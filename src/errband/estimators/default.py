@@ -31,6 +31,7 @@ from errband.estimators.updating import Addition
 from errband.inference.default.around import AroundModel
 from errband.inference.default.around_fitting import fit_around
 from errband.inference.default.fitting import fit_default
+from errband.inference.default.known_noise import KnownNoise
 from errband.inference.default.model import DefaultModel
 from errband.inference.default.settings import EFFORTS, Settings
 from errband.inference.observations import Observations
@@ -167,6 +168,13 @@ class ErrbandRegressor(BaseRegressor):
     def _predict(self, x: Floats) -> Predictive:
         return self.state_.predict(x)
 
+    def _measured(self, latent: Predictive, sds: Floats | None) -> Predictive:
+        known, target = self.state_.known_noise, self.setup_.target
+        if known is None and sds is None:
+            return latent
+        sds = None if sds is None else sds / target.scale
+        return (known or KnownNoise()).added_to(latent, sds, target.skew)
+
     def _draw(self, x: Floats, count: int, rng: np.random.Generator) -> Floats:
         return self.state_.draw(x, count, rng)
 
@@ -201,7 +209,7 @@ class ErrbandRegressor(BaseRegressor):
     def _comment(self, rows: Rows) -> None:
         found, groups = self.state_.diagnostics, rows.group_codes()
         low_end = self.setup_.target.centre + self.setup_.target.scale * found.low_end
-        count = len(rows.y) - found.copies
+        count = round(rows.observed.effective_count) - found.copies
         if found.copies:
             notice(
                 f"{found.copies:,} of the {len(rows.y):,} rows repeat the inputs and the target of "

@@ -90,6 +90,13 @@ def read_sds(table: Table, given: Any, unit: str) -> Floats:
     return sds * factor
 
 
+def sds_to_predict(table: Table, given: Any, names: Mapping[str, str], unit: str) -> Floats | None:
+    """Read `y_sd` for rows to be predicted. By default it is the column that `fit` was given."""
+    if given is None and (name := names.get("y_sd")) and name in table:
+        given = name
+    return None if given is None else read_sds(table, given, unit)
+
+
 def refuse_qualified(observed: Observations, called: str) -> None:
     """Stop a model that treats all rows alike from being given rows that are not."""
     found = observed.simplified()

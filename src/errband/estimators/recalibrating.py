@@ -1,32 +1,72 @@
 """Conformalising a model's whole distribution on rows that it has not learnt."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from errband.core.arrays import Bools, Floats
 from errband.core.errors import ErrbandError
+from errband.core.progress import notice
+from errband.core.random import stream
 from errband.distributions import student
 from errband.distributions.fitted_maps import conformal_map
 from errband.distributions.mixture import LEAST_TAIL
 from errband.distributions.operations import count_components, error_scores
 from errband.distributions.probability_map import ProbabilityMap
 from errband.estimators.updating import Addition
+from errband.inference.observations import Observations
 
 _FEWEST_ROWS = 19
+_ROUNDS = 40
 
 
 def recalibration(fresh: Addition) -> ProbabilityMap:
     """Return the map that makes the predictions of these rows true."""
     rows, predicted = fresh.rows, fresh.predicted
-    if len(rows.y) < _FEWEST_ROWS:
+    observed = rows.observed.simplified()
+    limited = observed.limited(predicted.bounds)
+    count = _count_exact(observed, limited)
+    if count < _FEWEST_ROWS:
+        why = "" if count == len(rows.y) else ", without any censored, and allowing for any weights"
         raise ErrbandError(
             f"Recalibrating needs at least {_FEWEST_ROWS} fresh rows, the fewest that can vouch "
-            f"for a 90% interval, and there are {len(rows.y)}."
+            f"for a 90% interval, and there are {count}{why}."
         )
     scores, df = error_scores(predicted, rows.y)
     # A mixture's scores come from its cdf, which at some point has no digits left.
     lost = np.abs(scores) >= -student.ppf(np.array([LEAST_TAIL]), np.array([df]))
+    lost &= ~(limited & (observed.side * scores < 0))  # a limit that any value would meet
     if count_components(predicted) > 1 and lost.any():
         raise ErrbandError(
             f"In {rows.table.origin.source}, {rows.cite(lost)} is too far from its prediction to "
             "recalibrate on. Check its units, or refit."
         )
-    return conformal_map(scores, df)
+    if observed.weights is None and not limited.any():
+        return conformal_map(scores, df)
+    notice("With censored or weighted rows, the recalibration is an estimate and has no guarantee.")
+    return replace(_estimated_map(scores, df, observed, observed.side * limited), ranked=None)
+
+
+def _count_exact(observed: Observations, limited: Bools) -> int:
+    return 0 if limited.all() else round(observed.take(np.flatnonzero(~limited)).effective_count)
+
+
+def _estimated_map(
+    scores: Floats, df: float, observed: Observations, side: Floats
+) -> ProbabilityMap:
+    """Place each censored score beyond its limit, under the map that the last round gave.
+
+    The map that this settles on is consistent with itself, as the Kaplan-Meier estimate is.
+    """
+    tails, count = np.array([df]), round(observed.effective_count)
+    levels, censored = (np.arange(count) + 0.5) / count, np.flatnonzero(side)
+    shares = (stream(0, "recalibrate").permutation(len(censored)) + 0.5) / max(len(censored), 1)
+    filled, sign = scores.copy(), side[censored]
+    knots = ProbabilityMap(np.array([-1.0, 1]), np.array([-1.0, 1]), df)
+    for _ in range(_ROUNDS if len(censored) else 1):
+        beyond = student.cdf(-sign * knots.forward(scores[censored]), tails)
+        drawn = student.ppf(np.maximum(shares * beyond, LEAST_TAIL), tails)
+        filled[censored] = knots.backward(-sign * drawn)
+        even = np.quantile(filled, levels, weights=observed.weight, method="inverted_cdf")
+        knots = conformal_map(even, df)
+    return knots

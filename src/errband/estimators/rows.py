@@ -103,5 +103,7 @@ class Rows:
         """Name the first few of some rows, with their targets."""
         positions = np.arange(len(self.y))[rows]
         origin, rest = self.table.origin, len(positions) - _CITED
-        named = (f"row {origin.row(at)} ({self.y[at]:g})" for at in positions[:_CITED].tolist())
+        signs = np.array(["", ">", "<"])[self.observed.side.astype(int)]
+        cited = positions[:_CITED].tolist()
+        named = (f"row {origin.row(at)} ({signs[at]}{self.y[at]:g})" for at in cited)
         return ", ".join(named) + (f" and {rest:,} more" if rest > 0 else "")

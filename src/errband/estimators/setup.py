@@ -91,7 +91,7 @@ class Setup:
             values=self.target.standardise(observed.values),
             weights=_relative(observed.weight, self.average_weight),
         ).censored_at(self.target.standard_bounds)
-        return replace(standard, values=self.target.skew.to_latent(standard.values))
+        return standard.on_latent_scale(self.target.skew)
 
     def count_known(self, y: Floats) -> int:
         """Count the first results of a log that make up batches which the model has learnt."""

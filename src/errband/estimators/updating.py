@@ -20,7 +20,9 @@ from errband.estimators.retention import withhold
 from errband.estimators.rows import Rows
 from errband.estimators.setup import Setup
 from errband.estimators.timing import appended, times_of
+from errband.inference.likelihood import misses
 from errband.inference.observations import Observations
+from errband.inference.scoring import coverage
 from errband.tables.column import NUMBER
 from errband.tables.findings import Origin
 from errband.tables.names import listing
@@ -29,6 +31,7 @@ from errband.tables.table import concat_tables
 _LEVEL = 0.9
 _SURPRISING = 0.01  # the chance, under honest intervals, of so few rows inside
 _FAR = 10  # standard deviations
+_PAST_THE_LOG = -15  # e-folds: on a log scale, zero is far from a prediction however small
 
 
 class NothingNew(ErrbandError):
@@ -49,11 +52,14 @@ class Addition:
 
     def report(self, quick: bool) -> None:
         """Say how many rows fell inside the intervals that were predicted for them."""
-        inside = self.predicted.covers(self.rows.y, _LEVEL)
-        count, total = inside.sum(), len(inside)
+        chances = coverage(self.predicted, self.rows.observed, _LEVEL)
+        count, total, inside = round(chances.sum()), len(chances), chances > 0.5
+        censored = self.rows.observed.limited(self.predicted.bounds).any()
         result(
             f"{count:,} of {total:,} new row{'s' * (total > 1)} fell inside the {_LEVEL:.0%} "
             "intervals predicted for them."
+            + " A censored row counts by the chance that its true value did."
+            * bool(censored)
         )
         if bdtr(count, total, _LEVEL) < _SURPRISING:
             notice(
@@ -118,13 +124,15 @@ class Addition:
             if not known.any():
                 raise ErrbandError(f"{problem} Refit the model instead.")
             notice(f"{problem} Only a refit can.")
-        if (far := known & (np.abs(rows.y - dist.mean()) > _FAR * dist.std())).any():
+        latent = setup.latent(rows.observed)
+        far = np.abs(misses(rows.y, dist.mean(), rows.observed.side)) > _FAR * dist.std()
+        far |= (setup.target.skew.bend * latent.values < _PAST_THE_LOG) & (rows.observed.side == 0)
+        if (far := far & known).any():
             raise ErrbandError(
                 f"A quick update would take {rows.cite(far)} at face value, though more than "
                 f"{_FAR} standard deviations from the prediction. Check for a slip, or refit."
             )
-        learnt = rows.observed.take(np.flatnonzero(known))
-        return setup.standardise(matrix[known]), setup.latent(learnt)
+        return setup.standardise(matrix[known]), latent.take(np.flatnonzero(known))
 
 
 def gather_new_rows(

@@ -32,6 +32,6 @@ def likelihood_slopes(
     return pull / scale, pull * z - (side == 0)
 
 
-def for_few_rows(count: int, df: float) -> tuple[float, float]:
+def for_few_rows(count: float, df: float) -> tuple[float, float]:
     """Return a factor on the squared scale, and heavier tails, for a scale from `count` errors."""
     return (count + 1) / max(count - 3, 1.5), max(1 / (1 / df + 1 / count), 3.0)

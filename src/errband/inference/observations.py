@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints, check_shapes
+from errband.distributions.warp import Warp
 
+LARGEST_SD = 1e4  # on the latent scale: a rougher row teaches nothing, and its square may overflow
 _PLAIN = {"weights": 1.0, "known_sd": np.nan, "censoring": 0.0}
 
 
@@ -69,6 +71,18 @@ class Observations:
         """Change the unit of the values and of their sds."""
         sds = None if self.known_sd is None else self.known_sd * factor
         return replace(self, values=self.values * factor, known_sd=sds)
+
+    def on_latent_scale(self, warp: Warp) -> Self:
+        """Take the values back through `warp`, and their sds through its slope at each."""
+        t, sds = warp.to_latent(self.values), self.known_sd
+        sds = None if sds is None else np.minimum(sds * np.exp(-warp.log_slope(t)), LARGEST_SD)
+        return replace(self, values=t, known_sd=sds)
+
+    def emphasis(self, own_variance: float) -> Floats | None:
+        """Return weight × precision, for rows that share `own_variance` besides their known one."""
+        if self.known_sd is None:
+            return self.weights
+        return self.weight / (1 + self.known_variance / own_variance)
 
     def simplified(self) -> Self:
         """Drop each part that says nothing: equal weights, unknown sds, or no censored row."""

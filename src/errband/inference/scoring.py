@@ -47,7 +47,7 @@ def pits(dist: Predictive, observed: Observations, random_state: RandomState = 0
 
 def coverage(dist: Predictive, observed: Observations, level: float = 0.9) -> Floats:
     """Return the chance that each true value is in its central interval: 0 or 1, if it is exact."""
-    inside = 1.0 * dist.covers(observed.values, level)
+    inside = dist.covers(observed.values, level).astype(np.float64)
     if (limited := observed.limited(dist.bounds)).any():
         low, high = pit_spans(dist, observed)
         ends = np.clip([low, high], (1 - level) / 2, (1 + level) / 2)

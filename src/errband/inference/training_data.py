@@ -56,6 +56,11 @@ class TrainingData:
         """The targets' values."""
         return self.observed.values
 
+    @property
+    def limited(self) -> Bools:
+        """Which rows are censored by a limit, and not merely at a bound."""
+        return self.observed.limited(self.bounds)
+
     def take(self, rows: Ints) -> Self:
         """Select distinct rows, in their order."""
         if len(rows) == len(self.y):

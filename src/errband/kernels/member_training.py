@@ -7,6 +7,7 @@ scale s. With z = (y - m) e^-s, a row's loss is
 
 where the leading weight is held constant in the gradient, so that noisy rows are not given up on.
 A target at a bound scores the mass beyond it, taken from the logistic curve nearest that Student-t.
+A row that is ρ times as noisy as others has z = (y - m) e^-s/ρ, and its `sharpness` is 1/ρ.
 """
 
 from typing import Any
@@ -55,6 +56,7 @@ def batch_gradient(
     activation: int,
     y: Singles,
     side: Singles,
+    sharpness: Singles,
     rows: Ints,
     work: Singles,
 ) -> None:
@@ -76,7 +78,7 @@ def batch_gradient(
         scale = exp32(log_scale)
         scale = _LEAST_SCALE if scale < _LEAST_SCALE else scale
         scale = _MOST_SCALE if scale > _MOST_SCALE else scale
-        z, edge = (y[rows[i]] - outputs[i, 0]) / scale, side[rows[i]]
+        z, edge = sharpness[rows[i]] * (y[rows[i]] - outputs[i, 0]) / scale, side[rows[i]]
         if edge == 0:
             pull = f32(DF + 1) * z / (f32(DF) + z * z)
             widen = pull * z - f32(1)
@@ -85,6 +87,7 @@ def batch_gradient(
             widen = f32(DF) if pull * z > DF else pull * z
         if log_scale < LOWEST_LOG_SCALE or log_scale > HIGHEST_LOG_SCALE:
             widen = f32(1) if log_scale < 0 else f32(-1)
+        pull *= sharpness[rows[i]]
         signals[i, 0], signals[i, 1] = -pull / f32(count), -scale * widen / f32(count)
     backward(folded, sizes, work, count, gradient)
 
@@ -106,6 +109,7 @@ def train_steps(
     x: Singles,
     y: Singles,
     side: Singles,
+    sharpness: Singles,
     columns: Ints,
     ramps: Singles,
     batches: Ints,
@@ -122,5 +126,5 @@ def train_steps(
     parameters, gradient, first, second = state[0], state[1], state[3], state[4]
     for step in range(len(batches)):
         fill_ramps(x, batches[step], columns, ramps, inputs)
-        batch_gradient(state, sizes, activation, y, side, batches[step], work)
+        batch_gradient(state, sizes, activation, y, side, sharpness, batches[step], work)
         adam_step(parameters, gradient, first, second, done + step + 1, rates[step], _BETA2, decay)

@@ -12,3 +12,8 @@ def make_task(x, y, side=None, dealt=None):
     return Task(
         x, Observations(y, censoring=side), folds, alone, continuous, sources, 0, Settings()
     )
+
+
+def measured_unevenly(rng, y):
+    weights, sds = rng.uniform(0.1, 1.5, (2, len(y)))
+    return Observations(y, weights, sds, rng.choice([-1.0, 0, 0, 1], len(y)))

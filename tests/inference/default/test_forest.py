@@ -33,7 +33,7 @@ def test_the_stored_trees_predict_as_scikit_learns_own_did(monkeypatch):
 
 def test_an_update_makes_each_leaf_the_mean_of_all_its_rows():
     member, own = grow(TASK, 0), TASK.held_out(0)
-    updated = member.updated(X[own], Y[own], np.ones(len(own)))
+    updated = member.updated(X[own], Y[own], *np.ones((2, len(own))))
     for leaves in updated.find_leaves(X):
         assert_allclose(updated.values[leaves], [Y[leaves == k].mean() for k in leaves], atol=1e-6)
 

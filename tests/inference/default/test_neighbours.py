@@ -80,7 +80,7 @@ def test_an_update_is_the_same_as_having_held_the_rows(rng):
     member, asked = replace(made_up(rng, 30, 10), counts=np.ones(30)), rng.normal(size=(9, 3))
     first = replace(member, x=member.x[:20], y=member.y[:20], counts=np.ones(20))
     first.predict(asked)  # which builds the tree of only those rows
-    updated = first.updated(member.x[20:], member.y[20:], np.ones(10))
+    updated = first.updated(member.x[20:], member.y[20:], *np.ones((2, 10)))
     np.testing.assert_allclose(updated.predict(asked), member.predict(asked))
 
 
@@ -150,7 +150,7 @@ def test_no_blind_prediction_turns_on_the_rows_own_target_or_on_its_groups(rng, 
 
 def test_replicates_in_an_update_join_their_setting(rng):
     member = made_up(rng, 20, 5)
-    updated = member.updated(member.x[[3] * 9], np.full(9, 2.0), np.ones(9))
+    updated = member.updated(member.x[[3] * 9], np.full(9, 2.0), *np.ones((2, 9)))
     at, count = (updated.x == member.x[3]).all(axis=1), member.counts[3]
     assert updated.counts[at].tolist() == [count + 9] and len(updated.y) == 20
     assert updated.y[at] == pytest.approx((count * member.y[3] + 18) / (count + 9))

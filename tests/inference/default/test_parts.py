@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from inference.default.tasks import make_task
+from inference.default.tasks import make_task, measured_unevenly
 from scipy import optimize, stats
 from sklearn.gaussian_process.kernels import Matern
 
@@ -56,12 +56,14 @@ def test_the_likelihood_is_a_density_inside_and_a_mass_at_a_bound():
 
 def test_the_covariances_evidence_and_gradient(rng):
     x, y = rng.normal(size=(25, 4)), rng.normal(size=25)
-    objective = process_tuning._Objective(rng.uniform(0.5, 2, (3, 4)), x, y, np.array([0, 2, 2, 5]))
+    squash, known = rng.uniform(0.5, 2, (3, 4)), rng.uniform(0, 0.5, len(y))
+    objective = process_tuning._Objective(squash, x, y, np.array([0, 2, 2, 5]), known)
     point = rng.normal(size=7) / 2
     assert_gradient(objective, point)
     k = objective.covariance(point)
     u, v = k.embed(x)
-    dense = k.curved * Matern(nu=2.5)(u) + k.linear * v @ v.T + 1 + k.noise_variance * np.eye(25)
+    dense = k.curved * Matern(nu=2.5)(u) + k.linear * v @ v.T + 1
+    dense += np.diag(k.noise_variance + known)
     prior = np.sum((point / objective.prior_sd) ** 2) / 2 - 12.5 * np.log(2 * np.pi)
     assert objective(point)[0] == pytest.approx(
         prior - stats.multivariate_normal(cov=dense).logpdf(y)
@@ -101,9 +103,9 @@ def test_conditioning_equals_a_fit_on_all_the_rows(rng):
     np.testing.assert_allclose(added.root @ added.root.T, whole.root @ whole.root.T, atol=1e-8)
 
 
-def test_the_blends_gradient_with_rows_at_bounds(rng):
+def test_the_blends_gradient_with_weights_sds_and_sides(rng):
     truth, predictions = made_up_predictions(rng, 60)
-    observed = Observations(truth + rng.normal(size=60), censoring=rng.choice([-1, 0, 0, 1], 60))
+    observed = measured_unevenly(rng, truth + rng.normal(size=60))
     objective = blend.BlendObjective(predictions, observed, ROLES, PRIORS, np.array([2, 1, 0, 0]))
     assert_gradient(objective, rng.normal(size=11) / 2)
 
@@ -122,18 +124,18 @@ def test_averaging_narrows_the_scale_by_the_members_share(rng):
     first, second = np.sqrt(0.3) * rng.normal(size=(2, rows))
     own = blend.Blended(first, np.ones(rows), np.zeros(rows), None, None)
     t = np.sqrt(0.7) * rng.normal(size=rows)
-    narrowed = Calibration(None, 8.0, 1.0).for_average(own, second, t, members=5)
+    narrowed = Calibration(None, 8.0, 1.0).for_average(own, second, Observations(t), members=5)
     assert 1 - narrowed.narrowing == pytest.approx(0.7 + 0.3 / 5, abs=0.02)
 
 
-def test_the_modes_gradient_with_rows_at_bounds(rng):
+def test_the_modes_gradient_with_weights_sds_and_sides(rng):
     parts = np.array([rng.normal(size=50), *rng.uniform(0.1, 1, (2, 50))])
-    y, side = rng.normal(size=50), rng.choice([-1, 0, 0, 1], 50)
+    observed = measured_unevenly(rng, rng.normal(size=50))
     start = modes.Modes(rng.normal(size=(3, 3, 8)) / 4, np.array([[-2.0, 2], [-1, 0]]), 0.1)
 
     def score(flat):
         trial = replace(start, coefficients=flat[:-1].reshape(3, 3, 8))
-        return trial.score(parts * [[1], [1], [np.exp(flat[-1])]], y, side)
+        return trial.score(parts * [[1], [1], [np.exp(flat[-1])]], observed)
 
     assert_gradient(score, np.r_[start.coefficients.ravel(), 0.3])
 
@@ -143,7 +145,7 @@ def test_modes_are_kept_for_clusters_but_not_for_plain_or_whole_number_noise(rng
     clusters = rng.choice([-1, 1], 2000) + 0.2 * rng.normal(size=2000)
     plain = parts[0] + rng.standard_t(8, 2000)
     kept = [
-        modes.fit_shape(parts, 8.0, y, np.zeros(2000), 0.1) is not None
+        modes.fit_shape(parts, 8.0, Observations(y), 0.1) is not None
         for y in (parts[0] + clusters, plain, np.round(parts[0] + clusters))
     ]
     assert kept == [True, False, False]

@@ -25,6 +25,7 @@ from errband.distributions.predictive import Predictive
 from errband.inference.default.blended_model import BlendedModel
 from errband.inference.default.diagnostics import Diagnostics
 from errband.inference.default.forward import Forward
+from errband.inference.default.known_noise import KnownNoise
 from errband.inference.default.model import DefaultModel
 from errband.inference.observations import Observations
 from errband.inference.training_data import Incumbent
@@ -101,6 +102,12 @@ class AroundModel:
     def forward(self) -> Forward | None:
         """The way to later times, if there is one."""
         return self.inner.forward
+
+    @property
+    def known_noise(self) -> KnownNoise | None:
+        """What a measurement adds, if the training rows had sds."""
+        known = self.inner.known_noise
+        return known.of_errors(self.errors.scale) if known and self.errors else known
 
     def predict(self, x: Floats) -> Predictive:
         """Predict standardised rows."""

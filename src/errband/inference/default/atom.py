@@ -33,6 +33,10 @@ def find_atom(data: TrainingData, fewest_others: int) -> Bools | None:
     The commonest rating or count is no such value. A bound has mass already, which serves until
     most rows are there.
     """
+    if (limited := data.limited).any():  # a limit is no value at all
+        exact = np.flatnonzero(~limited)
+        found = find_atom(data.take(exact), fewest_others) if len(exact) else None
+        return None if found is None else np.isin(np.arange(len(limited)), exact[found])
     values, counts = np.unique(data.y, return_counts=True)
     top = int(counts.argmax())
     tied, share = data.y == values[top], counts[top] / len(data.y)
@@ -69,7 +73,13 @@ class Atom:
 
     @classmethod
     def fit(
-        cls, place: float, detector: BlendedModel, detected: Predictive, rest: Floats, tied: Bools
+        cls,
+        place: float,
+        detector: BlendedModel,
+        detected: Predictive,
+        rest: Floats,
+        tied: Bools,
+        weight: Floats,
     ) -> Self:
         """Fit to both models' blind predictions. `rest` holds the means of the other values."""
         share, usual = float(tied.mean()), float(np.quantile(detected.model_std(), 0.95) ** 2)
@@ -78,8 +88,9 @@ class Atom:
 
         def loss(z: Floats) -> tuple[float, Floats]:
             odds = logit(share) + terms @ (_PRIOR_MEAN + _PRIOR_SD * z)
-            total = z @ z / 2 + np.logaddexp(0, odds).sum() - odds[tied].sum()
-            return total / len(tied), (z + _PRIOR_SD * ((expit(odds) - tied) @ terms)) / len(tied)
+            total = z @ z / 2 + (weight * np.logaddexp(0, odds)).sum() - (weight * odds)[tied].sum()
+            slopes = (weight * (expit(odds) - tied)) @ terms
+            return total / len(tied), (z + _PRIOR_SD * slopes) / len(tied)
 
         return replace(atom, weights=_PRIOR_MEAN + _PRIOR_SD * minimise(loss, np.zeros(3)))
 
@@ -98,8 +109,10 @@ class Atom:
 
     def updated(self, x: Floats, observed: Observations) -> Self:
         """Condition the detector on more rows."""
-        indicator = (self.holds(observed) - self.share) / self._spread
-        return replace(self, detector=self.detector.updated(x, Observations(indicator)))
+        indicator = Observations(
+            (self.holds(observed) - self.share) / self._spread, observed.weights
+        )
+        return replace(self, detector=self.detector.updated(x, indicator))
 
     @property
     def _spread(self) -> float:

@@ -6,7 +6,8 @@
 
 s is a weighted mean of the log noise of the experts that give the noise's shape. The noise and
 model terms add up to the squared scale. The fit maximises the likelihood under priors that leave a
-table of twenty rows little to choose but the overall size.
+table of twenty rows little to choose but the overall size. A training row's known variance is added
+to its squared scale, and its weight multiplies its log likelihood.
 """
 
 from collections.abc import Mapping
@@ -24,6 +25,7 @@ from errband.core.numerics import minimise
 from errband.inference.default.ensemble import Role
 from errband.inference.default.prediction import Prediction, tied_share
 from errband.inference.default.settings import Settings
+from errband.inference.default.weighting import quantile
 from errband.inference.likelihood import likelihood_slopes, log_likelihood, misses
 from errband.inference.observations import Observations
 from errband.kernels.blending import blend_experts
@@ -36,6 +38,8 @@ _TIED_NOISE = 0.3  # of the mean squared error, where half the targets are one v
 # Mean and sd for the logs of: the overall size, the noise level, most experts' trust, the novelty
 # experts' trust, the disagreement's factor and df - 3; then the exponent. The log weights follow.
 _PRIOR = [(0, 2), (0, 1), (-1, 1), (0, 1), (-1, 1), (1.5, 1), (0.5, 0.35)]
+# Known sds may explain all of the errors, and the model term must not vanish with the noise.
+_PRIOR_WITH_SDS = [(0, 0.5), (0, 1.5), *_PRIOR[2:]]
 
 
 class Blended(NamedTuple):
@@ -137,7 +141,7 @@ def fit_blend(
         best = minimise(objective, best, [(-10, 10)] * len(best), ftol=1e-6, maxfun=100)
         shaping = np.sign(shaping) * (objective.blend(best).weights + _LEAST_SAY) ** 2
     usual = {
-        name: float(np.quantile(variance, 0.95))
+        name: float(quantile(variance, 0.95, observed.weights))
         for name, variance in zip(roles, predictions.variance, strict=True)
         if Role.NOVELTY in roles[name]
     }
@@ -156,20 +160,24 @@ class BlendObjective:
         shaping: Floats,
     ) -> None:
         self.predictions, self.y, self.side = predictions, observed.values, observed.side
+        self.known, self.weight = observed.known_variance, observed.weight
         playing = {role: np.array([role in own for own in roles.values()]) for role in Role}
         self.names, self.novel = tuple(roles), playing[Role.NOVELTY]
         self.local = tuple(name for name, own in roles.items() if Role.LOCAL in own)
         self.shaping = {name: float(say) for name, say in zip(roles, shaping, strict=True) if say}
         s = _shares(shaping) @ predictions.log_noise
-        self.s_range = (float(s.min()), float(s.mean()), float(s.max()))
-        errors = misses(self.y, predictions.location, self.side)
-        error = np.mean(errors**2, axis=1).min()
+        centre = np.average(s, weights=observed.weights)
+        self.s_range = (float(s.min()), float(centre), float(s.max()))
         guesses = np.exp(2 * predictions.log_noise[playing[Role.NOISE_LEVEL]].mean(axis=1))
+        errors = misses(self.y, predictions.location, self.side)
+        emphasis = observed.emphasis(float(np.median(errors**2)) + _LEAST_NOISE)
+        error = np.average(errors**2, axis=1, weights=emphasis).min()
         self.first_level = float(guesses.min(initial=error))
-        self.merits = -_MERIT * np.log(np.abs(errors).mean(axis=1) + 1e-12)
+        self.merits = -_MERIT * np.log(np.average(np.abs(errors), axis=1, weights=emphasis) + 1e-12)
         floor = _TIED_NOISE * min(2 * tied_share(self.y, self.side), 1) ** 2
         self.least_noise = _LEAST_NOISE + floor * float(error)
-        self.prior_mean, self.prior_sd = np.transpose([*_PRIOR, *((prior, 1) for prior in priors)])
+        sizes = _PRIOR if observed.known_sd is None else _PRIOR_WITH_SDS
+        self.prior_mean, self.prior_sd = np.transpose([*sizes, *((prior, 1) for prior in priors)])
 
     def blend(self, z: Floats) -> Blend:
         """Return the blend at `z`, as yet without novelty."""
@@ -195,10 +203,11 @@ class BlendObjective:
     def __call__(self, z: Floats) -> tuple[float, Floats]:
         blend, predictions = self.blend(z), self.predictions
         blended, df = blend.apply(predictions), np.array([blend.df])
-        residual, variance = self.y - blended.location, blended.noise + blended.model
+        residual, variance = self.y - blended.location, blended.noise + blended.model + self.known
         scale = np.sqrt(variance)
         scores = log_likelihood(residual, scale, df, self.side)
-        by_location, by_log_scale = likelihood_slopes(residual, scale, df, self.side, scores)
+        slopes = likelihood_slopes(residual, scale, df, self.side, scores)
+        by_location, by_log_scale = self.weight * np.array(slopes)
         by_variance = by_log_scale / (2 * variance)
 
         apart, weights = predictions.location - blended.location, blend.weights
@@ -210,6 +219,7 @@ class BlendObjective:
         parts = [by_noise.sum(), *by_trust, weights @ disagreeing]
         # The Student-t's cdf has no closed derivative in df.
         nudged = log_likelihood(residual, scale, df + 1e-5 * (df - _LEAST_DF), self.side)
+        scores, nudged = self.weight * scores, self.weight * nudged
         shape = [(nudged - scores).sum() / 1e-5, 2 * by_noise @ blend.log_scale(predictions)]
         gradient = np.r_[sum(parts), parts, shape, weights * (by_weight - weights @ by_weight)]
         norm = np.sqrt(len(self.y))

@@ -15,6 +15,8 @@ from errband.inference.default.calibration import Calibration
 from errband.inference.default.ensemble import Expert
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.input_range import InputRange
+from errband.inference.default.known_noise import KnownNoise
+from errband.inference.default.limits import stand_ins
 from errband.inference.default.stretch import Stretch
 from errband.inference.default.tilt import Tilt
 from errband.inference.likelihood import misses
@@ -44,7 +46,7 @@ class BlendedModel:
     Where the spread s within the experts is large, the model variance gains
     spread × max(s - usual_spread × variance, 0). A small one is part of the out-of-fold errors.
     `by_median` takes the members' median, since their mean would drift off a sharp mode. All the
-    other parts see the inputs after the `stretch`.
+    other parts see the inputs after the `stretch`. Predictions leave out the `known_noise`.
     """
 
     input_range: InputRange
@@ -57,6 +59,7 @@ class BlendedModel:
     tilt: Tilt | None = None
     by_median: bool = False
     stretch: Stretch = field(default_factory=Stretch)
+    known_noise: KnownNoise | None = None
 
     def __post_init__(self) -> None:
         if tuple(self.experts) != self.blend.experts:
@@ -89,14 +92,23 @@ class BlendedModel:
         """Return how many scales each target lies from the blend's location."""
         terms = self._terms(x)
         errors = misses(observed.values, terms.location, observed.side)
-        return np.abs(errors) / np.sqrt(terms.noise + terms.model)
+        known = self._settled(observed, terms).known_variance
+        return np.abs(errors) / np.sqrt(terms.noise + terms.model + known)
 
     def updated(self, x: Floats, observed: Observations) -> Self:
         """Condition the last layers on more rows. The features and the calibration stay."""
         terms, shown, *_ = self._answers(x)
-        t = terms.location + misses(observed.values, terms.location, observed.side)
-        experts = {name: e.updated(shown, t, terms.noise) for name, e in self.experts.items()}
+        observed, own = self._settled(observed, terms), terms.noise + terms.model
+        observed = stand_ins(observed, terms.location, own + observed.known_variance)
+        share, known = np.minimum(observed.weight, 1), observed.known_variance
+        typical = self.known_noise.variances(None, terms.location) if self.known_noise else 0.0
+        worth = share * np.minimum((own + typical) / (own + known), 1)
+        noise, t = (terms.noise + known) / share, observed.values
+        experts = {name: e.updated(shown, t, noise, worth) for name, e in self.experts.items()}
         return replace(self, experts=experts)
+
+    def _settled(self, observed: Observations, terms: Blended) -> Observations:
+        return (self.known_noise or KnownNoise()).settled(observed, terms.location)
 
     def _terms(self, x: Floats) -> Blended:
         return self._answers(x).terms

@@ -5,8 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Ints
 from errband.distributions.predictive import Predictive
+from errband.inference.likelihood import misses
+from errband.inference.observations import Observations
+from errband.inference.scoring import coverage
 
 
 @dataclass(frozen=True)
@@ -29,20 +32,23 @@ class Diagnostics:
     interval_score: float = np.inf  # the width, plus 20 times the distance of a miss
 
     @classmethod
-    def of(cls, dist: Predictive, y: Floats, extreme: Ints, suspect: Ints, copies: int) -> Self:
-        """Score the out-of-fold predictions of `y`."""
-        lower, upper = dist.interval(0.9)
+    def of(
+        cls, dist: Predictive, observed: Observations, extreme: Ints, suspect: Ints, copies: int
+    ) -> Self:
+        """Score the out-of-fold predictions. The two errors are those of the exact rows."""
+        (lower, upper), y = dist.interval(0.9), observed.values
+        weights = observed.weight * np.where(observed.limited(dist.bounds), 1e-12, 1)
+        spread = np.sqrt(np.cov(y, aweights=weights, ddof=0))
+        missed = np.abs(misses(y, np.clip(y, lower, upper), observed.side))
         return cls(
             rows=len(y),
-            rmse=float(np.sqrt(np.mean((y - dist.mean()) ** 2))),
-            baseline_rmse=float(y.std() * len(y) / (len(y) - 1)),
-            coverage=float(dist.covers(y).mean()),
+            rmse=float(np.sqrt(np.average((y - dist.mean()) ** 2, weights=weights))),
+            baseline_rmse=float(spread * len(y) / (len(y) - 1)),
+            coverage=float(np.average(coverage(dist, observed), weights=observed.weights)),
             half_width=float(np.median(upper - lower) / 2),
             low_end=float(np.quantile(lower, 0.05)),
             extreme=extreme,
             suspect=suspect,
             copies=copies,
-            interval_score=float(
-                np.mean(upper - lower + 20 * np.abs(y - np.clip(y, lower, upper)))
-            ),
+            interval_score=float(np.average(upper - lower + 20 * missed, weights=observed.weights)),
         )

@@ -55,10 +55,10 @@ class Expert:
         draws = (member.draw(inputs, count, rng, variance) for member, variance in pairs)
         return sum(draws, np.zeros(())) / np.sqrt(len(self.members))
 
-    def updated(self, x: Array, y: Floats, noise_variance: Floats) -> Self:
-        """Condition the last layers or the leaves on more rows."""
+    def updated(self, x: Array, y: Floats, noise_variance: Floats, worth: Floats) -> Self:
+        """Condition the last layers on more rows by their noise, and the rest by their `worth`."""
         inputs = self._inputs(x)
-        members = (member.updated(inputs, y, noise_variance) for member in self.members)
+        members = (member.updated(inputs, y, noise_variance, worth) for member in self.members)
         return replace(self, members=tuple(members))
 
     def _inputs(self, x: Array) -> Array:

@@ -24,7 +24,9 @@ from errband.inference.default.model import DefaultModel
 from errband.inference.default.pilot import find_extremes
 from errband.inference.default.settings import Settings
 from errband.inference.default.task import thinned
+from errband.inference.default.weighting import clear_rows, counted
 from errband.inference.observations import Observations
+from errband.inference.scoring import pits
 from errband.inference.training_data import Fitted, HeldOut, TrainingData
 
 _SCORED_ROWS = 12_000
@@ -36,9 +38,10 @@ def fit_default(data: TrainingData, settings: Settings, n_jobs: int | None) -> F
     """Fit all the rows, and carry the model forwards if they have a time. `data` is used up."""
     implied = data.times is not None
     data, order = in_own_order(data)
-    data = with_clock(data)
+    observed, full_weight = counted(data.observed)
+    data = with_clock(replace(data, observed=observed))
     fitted = _fit_parts(data, settings, n_jobs)
-    state = replace(fitted.state, order=order)
+    state = replace(fitted.state, order=order, full_weight=full_weight)
     if data.clock is None:
         return fitted._replace(state=state)
 
@@ -74,14 +77,15 @@ def _fit_parts(
         atom, blind = _fit_atom(fit, data, rows, tied, settings, n_jobs)
         atom_row = int(rows[tied][0])
     some = thinned(np.arange(len(blind.rows)), _SCORED_ROWS)
-    value, measured = None if atom_row is None else data.y[atom_row], data.y[blind.rows[some]]
+    value, tested = None if atom_row is None else data.y[atom_row], blind.rows[some]
+    measured = data.observed.take(tested)
     dist = on_scale(blind.out_of_fold[some], fit.warp, data.bounds, value)
     found = Diagnostics.of(dist, measured, rest[extreme], suspect, len(data.y) - len(rows))
     extremes = (
         _place(fit, data.take(rest), extreme, found.rmse, settings) if extreme.any() else None
     )
     model = DefaultModel(fit.model, found, extremes, atom)
-    return Fitted(model, fit.warp, atom_row, HeldOut(blind.rows[some], dist.pit(measured), dist))
+    return Fitted(model, fit.warp, atom_row, HeldOut(tested, pits(dist, measured), dist))
 
 
 def _evidence(data: TrainingData, settings: Settings) -> Ints:
@@ -91,7 +95,7 @@ def _evidence(data: TrainingData, settings: Settings) -> Ints:
             "The target has the same value in every row, so there is nothing to learn from, and "
             "no way to size an interval."
         )
-    if settings.allow_repeats:
+    if settings.allow_repeats or _only_limits_agree(data):
         return np.arange(len(data.y))
     rows = without_copies(data.x, data.y, stream(data.seed, "copies"))
     if len(rows) < 3:
@@ -102,10 +106,19 @@ def _evidence(data: TrainingData, settings: Settings) -> Ints:
     return rows
 
 
+def _only_limits_agree(data: TrainingData) -> bool:
+    """Replicates beyond one limit look like copies, so the exact rows must show some too."""
+    if not (limited := data.limited).any():
+        return False
+    kept = without_copies(data.x[~limited], data.y[~limited], stream(data.seed, "copies"))
+    return bool(len(kept) == np.sum(~limited))
+
+
 def _suspects(fit: BlendedFit, data: TrainingData) -> Ints:
     """Return the few rows that lie furthest from their blind predictions, if that is very far."""
     observed = data.observed.take(fit.rows)
     far = distances(fit.out_of_fold, fit.warp.to_latent(observed.values)) * (observed.side == 0)
+    far *= np.isin(np.arange(len(far)), clear_rows(observed))
     worst = np.argsort(-far)[:_MOST_SUSPECTS]
     return fit.rows[worst[far[worst] > _SUSPECT]]
 
@@ -119,7 +132,7 @@ def _fit_atom(
     n_jobs: int | None,
 ) -> tuple[Atom, BlendedFit]:
     """Learn which `rows` are `tied`. Also return blind predictions by both parts together."""
-    indicator = Observations((tied - tied.mean()) / tied.std())
+    indicator = Observations((tied - tied.mean()) / tied.std(), data.observed.take(rows).weights)
     whether = replace(data.take(rows), observed=indicator, bounds=(-np.inf, np.inf))
     # An expert that follows the bulk of the rows would predict the commoner outcome for them all.
     robust = tuple(name for name, entry in EXPERTS.items() if Role.BOUNDS in entry.roles)
@@ -134,7 +147,8 @@ def _fit_atom(
     both = concatenate([fit.out_of_fold[places], fit.model.predict(data.x[tested[others]])])
     rest = both[np.argsort(np.r_[known, others])]
     place = float(fit.warp.to_latent(data.y[rows[tied][0]]))
-    atom = Atom.fit(place, detector.model, detector.out_of_fold, rest.mean(), tied[detector.rows])
+    outcomes = tied[detector.rows], indicator.weight[detector.rows]
+    atom = Atom.fit(place, detector.model, detector.out_of_fold, rest.mean(), *outcomes)
     return atom, fit._replace(rows=tested, out_of_fold=atom.mixed(rest, detector.out_of_fold))
 
 

@@ -16,13 +16,16 @@ from errband.core.errors import ErrbandError
 from errband.core.numerics import minimise
 from errband.core.progress import Muted, reporting, task
 from errband.core.scaling import Scaling
-from errband.distributions.operations import on_scale
+from errband.distributions.operations import noisier, on_scale
 from errband.distributions.predictive import Predictive
 from errband.distributions.warp import Warp
 from errband.inference.default.forward import MOMENTS, Forward
+from errband.inference.default.known_noise import KnownNoise
 from errband.inference.default.model import DefaultModel
 from errband.inference.default.pooling import pool_columns
 from errband.inference.default.task import thinned
+from errband.inference.observations import Observations
+from errband.inference.scoring import coverage, log_scores
 from errband.inference.training_data import TrainingData
 
 _ORIGINS, _HORIZON = (0.4, 0.55, 0.7, 0.85), 0.35  # shares of the rows, in order of time
@@ -41,7 +44,7 @@ class _Trial:
     ways: list[Forward]
     predictions: list[Predictive]
     times: Floats
-    t: Floats
+    observed: Observations
     has_atom: bool
 
 
@@ -56,10 +59,10 @@ class _Candidate(NamedTuple):
         way, (factor, jump, walk) = ways[self.window], self.widths.tolist()
         return replace(way, slope=self.trend * way.slope, factor=factor, jump=jump, walk=walk)
 
-    def predictions(self, trials: list[_Trial]) -> Iterator[tuple[Predictive, Floats]]:
+    def predictions(self, trials: list[_Trial]) -> Iterator[tuple[Predictive, Observations]]:
         for trial in trials:
             dist = self.applied(trial.ways).adjusted(trial.predictions[self.window], trial.times)
-            yield dist, trial.t
+            yield noisier(dist, trial.observed.known_variance), trial.observed
 
 
 def with_clock(data: TrainingData) -> TrainingData:
@@ -94,8 +97,10 @@ def fit_forward(
             trial, x = fit(past := data.take(earlier)), data.x[later]
             ways, x[:, clock] = _ways(trial, past.x, clock, times[earlier]), times[later]
             predictions = [way.looking_back(trial.predict, x) for way in ways]
-            t = warp.to_latent(data.y[later])
-            trials.append(_Trial(ways, predictions, x[:, clock], t, bool(trial.atom)))
+            observed = data.observed.take(later).on_latent_scale(warp)
+            known = trial.known_noise or KnownNoise()
+            observed = known.settled(observed, predictions[0].mean())
+            trials.append(_Trial(ways, predictions, x[:, clock], observed, bool(trial.atom)))
             advance(1)
     if not trials:
         raise ErrbandError(
@@ -174,13 +179,14 @@ def _fitted(
 ) -> tuple[float, _Candidate]:
     """Return the loss at the likeliest widths, and those."""
     usual = np.mean([np.median(trial.predictions[0].std() ** 2) for trial in trials])
-    count = sum(len(trial.t) for trial in trials)
+    count = sum(len(trial.times) for trial in trials)
 
     def at(z: Floats) -> _Candidate:
         return _Candidate(window, trend, np.exp(_PRIOR_MEAN + _PRIOR_SD * z) * [1, usual, usual])
 
     def loss(z: Floats) -> float:
-        scores = (placed(dist).logpdf(t) for dist, t in at(z).predictions(trials))
+        pairs = at(z).predictions(trials)
+        scores = (rows.weight * log_scores(placed(dist), rows) for dist, rows in pairs)
         return float(z @ z / 2 - sum(each.sum() for each in scores)) / count
 
     limits = [(-3.0, 6.0)] * 3
@@ -195,8 +201,10 @@ def _covering(
 ) -> _Candidate:
     """Scale all the widths, so that 90% intervals would have held 90% of the later rows."""
     low, high = np.log(0.5), np.log(4.0)
+    weights = np.concatenate([trial.observed.weight for trial in trials])
     for _ in range(10):
         scaled = candidate._replace(widths=candidate.widths * np.exp(middle := (low + high) / 2))
-        inside = np.concatenate([placed(d).covers(t) for d, t in scaled.predictions(trials)])
-        low, high = (middle, high) if inside.mean() < 0.9 else (low, middle)
+        inside = [coverage(placed(dist), rows) for dist, rows in scaled.predictions(trials)]
+        short = np.average(np.concatenate(inside), weights=weights) < 0.9
+        low, high = (middle, high) if short else (low, middle)
     return scaled

@@ -17,6 +17,7 @@ from errband.inference.default.blended_model import BlendedModel
 from errband.inference.default.diagnostics import Diagnostics
 from errband.inference.default.extremes import Extremes
 from errband.inference.default.forward import Forward
+from errband.inference.default.known_noise import KnownNoise
 from errband.inference.observations import Observations
 
 _EXTREME = 10  # standard deviations
@@ -27,7 +28,7 @@ class DefaultModel:
     """`ordinary` has learnt neither the `extremes` nor the rows at the `atom`.
 
     `forward` carries all of them to times later than the training rows'. They all see the inputs
-    in this `order`, if there is one.
+    in this `order`, if there is one. A new row of `full_weight` counts as one measurement.
     """
 
     ordinary: BlendedModel
@@ -36,13 +37,19 @@ class DefaultModel:
     atom: Atom | None = None
     forward: Forward | None = None
     order: Ints | None = None
+    full_weight: float = 1.0
 
     def __post_init__(self) -> None:
         if self.order is not None and sorted(self.order.tolist()) != list(range(self.order.size)):
             raise ErrbandError("The order of the inputs does not name each of them once.")
 
+    @property
+    def known_noise(self) -> KnownNoise | None:
+        """What a measurement adds, if the training rows had sds."""
+        return self.ordinary.known_noise
+
     def predict(self, x: Floats) -> Predictive:
-        """Predict standardised rows."""
+        """Predict standardised rows, without the `known_noise`."""
         x = self._ordered(x)
         return self.forward.predict(self._predict, x) if self.forward else self._predict(x)
 
@@ -65,7 +72,10 @@ class DefaultModel:
                 "A quick update cannot move on a model that is calibrated forwards in time. Refit "
                 "it, or recalibrate it."
             )
-        x = self._ordered(x)
+        x, observed = (
+            self._ordered(x),
+            replace(observed, weights=observed.weight / self.full_weight),
+        )
         atom = self.atom and self.atom.updated(x, observed)
         if self.atom:
             rest = np.flatnonzero(~self.atom.holds(observed))

@@ -19,7 +19,9 @@ from errband.core.arrays import Floats, check_shapes
 from errband.core.errors import ErrbandError
 from errband.core.numerics import minimise
 from errband.core.parallel import stop_if_abandoned
+from errband.inference.default.weighting import quantile
 from errband.inference.likelihood import likelihood_slopes, log_likelihood
+from errband.inference.observations import Observations
 from errband.kernels.components import polynomials, split_modes
 
 MODES, DF = 3, 8.0
@@ -60,11 +62,12 @@ class Modes:
         split_modes(location, noise, float(self.narrowest), modes)
         return modes
 
-    def score(self, parts: Floats, y: Floats, side: Floats) -> tuple[float, Floats]:
+    def score(self, parts: Floats, observed: Observations) -> tuple[float, Floats]:
         """Return the total log likelihood, and its gradient by the coefficients and log(model)."""
         location, noise, model = np.ascontiguousarray(parts)
         centres, noises, weights = self.apply(location, noise)
-        scale, df = np.sqrt(noises + model), np.array([DF])
+        y, side, weight = observed.values, observed.side, observed.weight
+        scale, df = np.sqrt(noises + model + observed.known_variance), np.array([DF])
         each = log_likelihood(y - centres, scale, df, side)
         pull, widen = likelihood_slopes(y - centres, scale, df, side, each)
         by_model = widen * model / (2 * scale**2)
@@ -72,28 +75,31 @@ class Modes:
         joint = weights * np.exp(each - (peak := each.max(axis=0))) + 1e-300
         share = joint / joint.sum(axis=0)
         slopes = np.array([share * pull * np.sqrt(noise), share * widen, share - weights])
-        total = (peak + np.log(joint.sum(axis=0))).sum()
-        gradient = slopes @ self._terms(location, noise).T
-        return float(total), np.r_[gradient.ravel(), np.vdot(share, by_model)]
+        total = (weight * (peak + np.log(joint.sum(axis=0)))).sum()
+        gradient = (weight * slopes) @ self._terms(location, noise).T
+        return float(total), np.r_[gradient.ravel(), np.vdot(share, weight * by_model)]
 
     def _terms(self, location: Floats, noise: Floats) -> Floats:
         return polynomials(location, noise, self.ranges.copy())
 
 
-def fit_shape(parts: Floats, df: float, y: Floats, side: Floats, narrowest: float) -> Shape | None:
+def fit_shape(parts: Floats, df: float, observed: Observations, narrowest: float) -> Shape | None:
     """Fit to the blend's location, noise and model terms, the rows of `parts`, if it pays."""
-    far = np.abs(y - parts[0]) > _FAR * np.sqrt(parts[1] + parts[2])
+    variance = parts[1] + parts[2] + observed.known_variance
+    far = np.abs(observed.values - parts[0]) > _FAR * np.sqrt(variance)
     if far.sum() <= _MOST_SLIPS:  # they would win a mode of their own
-        parts, y, side = parts[:, ~far], y[~far], side[~far]
+        parts, observed = parts[:, ~far], observed.take(np.flatnonzero(~far))
     location, noise, model = parts
-    if len(y) < _FEWEST_ROWS or _is_coarse(y[side == 0], narrowest * np.sqrt(noise[side == 0])):
+    y, side, known = observed.values, observed.side, observed.known_variance
+    count = float(observed.weight.sum())
+    if count < _FEWEST_ROWS or _is_coarse(y[side == 0], narrowest * np.sqrt(noise[side == 0])):
         return None
     ranges = np.quantile([location, np.log(noise) / 2], [0.002, 0.998], axis=1).T.copy()
-    errors, shape = (y - location) / np.sqrt(noise), (3, MODES, _TERMS)
-    sd, start = np.full(shape, min(len(y) / _AMPLE_ROWS, 1) ** 0.5), np.zeros(shape)
+    errors, shape = (y - location) / np.sqrt(noise + known), (3, MODES, _TERMS)
+    sd, start = np.full(shape, min(count / _AMPLE_ROWS, 1) ** 0.5), np.zeros(shape)
     sd[..., 0] = _PRIOR_SD[:, None]
     # Each outer mode starts at its own tail, and is the freer the further out that lies.
-    low, middle, high = np.quantile(errors, [0.04, 0.5, 0.96])
+    low, middle, high = quantile(errors, np.array([0.04, 0.5, 0.96]), observed.weights)
     reach = np.maximum(np.abs([low, 0, high]) / _PLAIN_TAIL, 1)
     sd[0] *= reach[:, None]
     start[..., 0] = [0.6 * low, middle, 0.6 * high], np.log(0.7 * reach), -np.log(reach)
@@ -105,12 +111,13 @@ def fit_shape(parts: Floats, df: float, y: Floats, side: Floats, narrowest: floa
     def loss(z: Floats) -> tuple[float, Floats]:
         stop_if_abandoned()
         modes, trust = at(z)
-        total, gradient = modes.score(parts * [[1], [1], [trust]], y, side)
-        return float(z @ z / 2 - total) / len(y), (z - np.r_[sd.ravel(), 1] * gradient) / len(y)
+        total, gradient = modes.score(parts * [[1], [1], [trust]], observed)
+        return float(z @ z / 2 - total) / count, (z - np.r_[sd.ravel(), 1] * gradient) / count
 
     best = minimise(loss, np.r_[(start / sd).ravel(), 0], maxfun=100, ftol=1e-5)
-    single = log_likelihood(y - location, np.sqrt(noise + model), np.array([df]), side).mean()
-    return at(best) if -loss(best)[0] - single > _LEAST_GAIN + _CHANCE_GAIN / len(y) else None
+    single = log_likelihood(y - location, np.sqrt(noise + model + known), np.array([df]), side)
+    gain = -loss(best)[0] - np.average(single, weights=observed.weights)
+    return at(best) if gain > _LEAST_GAIN + _CHANCE_GAIN / count else None
 
 
 def _is_coarse(y: Floats, narrowest: Floats) -> bool:

@@ -10,14 +10,15 @@ from errband.core.arrays import Bools, Floats, Ints
 from errband.core.outliers import bulk_range
 from errband.core.parallel import thread_map
 from errband.distributions.warp import Warp
-from errband.inference.default.ensemble import Role
-from errband.inference.default.experts import EXPERTS
 from errband.inference.default.input_range import InputRange
+from errband.inference.default.limits import censored_moments, log_warp
 from errband.inference.default.pooling import pool_values
 from errband.inference.default.prediction import Prediction, join, mostly_tied
+from errband.inference.default.rehearsal import fit_pilot, needs_rehearsal, rehearse
 from errband.inference.default.settings import Settings
 from errband.inference.default.stretch import Stretch
-from errband.inference.default.task import FittedExpert, Task, thinned
+from errband.inference.default.task import Task, thinned
+from errband.inference.default.weighting import clear_rows, drawn_by_weight
 from errband.inference.likelihood import log_likelihood
 from errband.inference.observations import Observations
 from errband.inference.training_data import TrainingData
@@ -26,23 +27,33 @@ _SKEWED = 0.5
 _AMPLE_ROWS, _SKEWED_IF_AMPLE = 4000, 1.0
 _SHIFTS = (1.0, 0.15)  # of the distance from the short tail's end to the mean
 _CROWDED = 0.1
-_PILOT_ROWS = 160
+_MANY_CENSORED = 0.1
+_CLEARANCE, _MOST_CLEAR = 2.5, 0.95  # a log's pole is so many known sds from that share of the rows
+_PILOT_ROWS, _PILOT_ROWS_WITH_LIMITS = 160, 320
 _MOST_TRIALS = 8
 _FEWEST_JUDGES, _CLEAR = 12, 0.15  # a record clears the next value by this share of the range
 _SURPRISING, _TIMES_WORST = 5.0, 2.0
+_OWN_ERROR = 4.0  # known sds
 
 
-def choose_warp(task: Task, n_jobs: int | None) -> Warp:
-    """Take the warp that gains most over the plain one, after a standard error is taken off."""
-    warps = candidate_warps(task.y if task.pools is None else pool_values(task.y))
-    rows = thinned(np.flatnonzero(task.folds >= 0), _PILOT_ROWS)
+def choose_warp(task: Task, zero: float, n_jobs: int | None) -> Warp:
+    """Take the warp that gains most over the first one, after a standard error is taken off."""
+    weights = task.observed.weights
+    usual = task.observed.take(drawn_by_weight(np.arange(len(task.y)), weights))
+    usual = usual if np.ptp(usual.values) else task.observed
+    usual = usual if task.pools is None else replace(usual, values=pool_values(usual.values))
+    positive = task.settings.skew_transform and task.y.min() > zero > -np.inf
+    warps = _warps_for(usual, task.limits, zero if positive else None)
+    rows = drawn_by_weight(np.flatnonzero(task.folds >= 0), weights)
+    rows = thinned(rows, _PILOT_ROWS_WITH_LIMITS if task.limits else _PILOT_ROWS)
     folds = np.unique(task.folds[rows], return_inverse=True)[1]
     plain = not task.settings.skew_transform or mostly_tied(task.y, task.observed.side)
     # Ample rows show the noise's shape on any scale, and a bent one costs the mean some accuracy.
-    plain |= len(task.y) >= _AMPLE_ROWS and abs(skew(_standardised(task.y))) < _SKEWED_IF_AMPLE
+    ample = len(usual) >= _AMPLE_ROWS and not task.limits
+    plain |= ample and abs(skew(_standardised(task.y))) < _SKEWED_IF_AMPLE
     if plain or len(warps) == 1 or folds.max() < 1:
         return warps[0]
-    observed, alone = task.observed.take(rows), task.alone[rows]
+    observed, alone = replace(task.observed.take(rows), weights=None), task.alone[rows]
     pilot = replace(task, x=task.x[rows], observed=observed, folds=folds, alone=alone, pools=None)
     scores = np.array(thread_map(partial(_log_densities, pilot), warps, n_jobs))
     return warps[np.argmax(_sure_gains(scores - scores[0]))]
@@ -51,10 +62,11 @@ def choose_warp(task: Task, n_jobs: int | None) -> Warp:
 def choose_stretch(data: TrainingData, settings: Settings, n_jobs: int | None) -> Stretch:
     """Log the inputs that span decades, but for any that is plainly better as it is."""
     stretch = Stretch.of_decades(data, settings.pooled) if settings.log_inputs else Stretch()
-    rows = thinned(np.arange(len(data.y)), _PILOT_ROWS)
+    rows = thinned(drawn_by_weight(np.arange(len(data.y)), data.observed.weights), _PILOT_ROWS)
     if not 0 < len(stretch.columns) <= _MOST_TRIALS or np.ptp(data.y[rows]) == 0:
         return stretch
-    sample, warps = data.take(rows), candidate_warps(data.y[rows])
+    sample, zero = data.take(rows), data.zero if data.y.min() > data.zero > -np.inf else None
+    warps = _warps_for(sample.observed, bool(sample.limited.any()), zero)
 
     def score(trial: Stretch) -> Floats:
         task = _small_task(trial.applied(sample), np.arange(len(rows)), settings)
@@ -74,11 +86,33 @@ def _small_task(data: TrainingData, rows: Ints, settings: Settings) -> Task:
     clipped, observed = np.clip(data.x[rows], *data.familiar), data.observed.take(rows)
     x = InputRange.fit(clipped, data.continuous).apply_to_many(clipped)
     folds, alone = np.arange(len(rows)) % 5, np.ones(len(rows), bool)
-    return Task(x, observed, folds, alone, data.continuous, data.sources, 0, settings)
+    observed, limits = replace(observed, weights=None), bool(observed.limited(data.bounds).any())
+    return Task(
+        x, observed, folds, alone, data.continuous, data.sources, 0, settings, limits=limits
+    )
 
 
-def candidate_warps(y: Floats) -> list[Warp]:
-    """Return plain standardising and, for a skewed target, shifted logarithms."""
+def _warps_for(observed: Observations, limits: bool, zero: float | None) -> list[Warp]:
+    """Return the scales to try, the favourite first. `zero` is given if all targets are above it.
+
+    The scale decides what lies beyond a limit, where the rows cannot judge a shift of the log. So
+    with many limits the favourite is the pure log, which is usual for amounts and for lifetimes.
+    """
+    y, side, margins = observed.values, observed.side, _CLEARANCE * np.sqrt(observed.known_variance)
+    warps = candidate_warps(y, margins)
+    if not limits or np.mean(side != 0) < _MANY_CENSORED:
+        return warps
+    plain, mildest = Warp(*censored_moments(y, side)), warps[1:][-1:]
+    if zero is None or np.mean(y - zero > margins) < _MOST_CLEAR:
+        return [plain, *mildest]
+    return [log_warp(y, side, zero), *(warp for warp in mildest if warp.bend < 0), plain]
+
+
+def candidate_warps(y: Floats, margins: Floats | float = 0.0) -> list[Warp]:
+    """Return plain standardising and, for a skewed target, shifted logarithms.
+
+    Their pole keeps clear of the rows' `margins`, within which a known sd would not be symmetric.
+    """
     warps = [Warp(float(y.mean()), float(y.std()))]
     skewness = skew(_standardised(y))
     if abs(skewness) > _SKEWED and len(y) >= 10:
@@ -89,7 +123,8 @@ def candidate_warps(y: Floats) -> list[Warp]:
         shifts = np.multiply(_SHIFTS, excess.mean())
         if 0 < (crowded := np.quantile(excess, _CROWDED)) < shifts[-1] / 4:  # over many decades
             shifts = np.r_[shifts, crowded]
-        for shift in np.unique(np.maximum(shifts, _spacing(y))):
+        least = max(_spacing(y), float(np.quantile(margins - excess, _MOST_CLEAR)))
+        for shift in np.unique(np.maximum(shifts, least)):
             logs = np.log(excess + shift)
             middle, sd = np.exp(logs.mean()), logs.std()
             t = sign * _standardised(logs)
@@ -100,23 +135,36 @@ def candidate_warps(y: Floats) -> list[Warp]:
 
 def find_extremes(data: TrainingData, rows: Ints, settings: Settings) -> Bools:
     """Mark the targets far beyond all others, and a nearer record that its inputs don't explain."""
-    y = data.y[rows]
-    low, high = bulk_range(np.sort(y))
-    extreme = (y < low) | (y > high)
-    bulk = np.flatnonzero(~extreme)
+    observed = data.observed.take(rows)
+    y, clear = observed.values, clear_rows(observed)
+    low, high = bulk_range(np.sort(y[clear]))
+    extreme = np.isin(np.arange(len(y)), clear) & ((y < low) | (y > high))
+    bulk = clear[~extreme[clear]]
     for record in bulk[_clear_records(y[bulk])]:
         others = thinned(bulk[bulk != record], _PILOT_ROWS)
         extreme[record] = _is_unexplained(data, rows[np.r_[others, record]], settings)
-    return extreme
+    if not extreme.any():
+        return extreme
+    # A rough measurement, or a limit such as <1000, may be far out while the truth is not.
+    beyond = y - np.clip(y, y[~extreme].min(), y[~extreme].max())
+    rough = beyond**2 < _OWN_ERROR**2 * observed.known_variance
+    return extreme & ~rough & (observed.side * beyond >= 0)
 
 
 def _log_densities(task: Task, warp: Warp) -> Floats:
     """Return each row's out-of-fold log density on this scale, at the best of a few widths."""
-    t, rows = warp.to_latent(task.y), np.argsort(task.folds, kind="stable")
-    predicted = _fit(replace(task, observed=replace(task.observed, values=t))).out_of_fold
-    scales, side = np.geomspace(0.3, 1.5, 12)[:, None] * _sd(predicted), task.observed.side[rows]
-    scores = log_likelihood(t[rows] - predicted.location, scales, np.array([6.0]), side)
-    return scores[scores.sum(axis=1).argmax()] - np.where(side == 0, warp.log_slope(t[rows]), 0)
+    task = replace(task, observed=task.observed.on_latent_scale(warp))
+    if needs_rehearsal(task):
+        task, location, own = rehearse(task)
+        observed, sd = task.observed, np.sqrt(own)
+    else:
+        predicted = fit_pilot(task).out_of_fold
+        observed = task.observed.take(np.argsort(task.folds, kind="stable"))
+        location, sd = predicted.location, _sd(predicted)
+    t, side = observed.values, observed.side
+    scales = np.hypot(np.geomspace(0.3, 1.5, 12)[:, None] * sd, np.sqrt(observed.known_variance))
+    scores = log_likelihood(t - location, scales, np.array([6.0]), side)
+    return scores[scores.sum(axis=1).argmax()] - np.where(side == 0, warp.log_slope(t), 0)
 
 
 def _clear_records(y: Floats) -> Ints:
@@ -137,16 +185,13 @@ def _is_unexplained(data: TrainingData, rows: Ints, settings: Settings) -> bool:
     task = _small_task(data, rows, settings)
     x, folds = task.x, task.folds[:-1]
     observed = Observations(t[:-1])
-    fitted = _fit(replace(task, x=x[:-1], observed=observed, folds=folds, alone=task.alone[:-1]))
+    fitted = fit_pilot(
+        replace(task, x=x[:-1], observed=observed, folds=folds, alone=task.alone[:-1])
+    )
     predicted = join([fitted.out_of_fold, fitted.members[0].predict(x[-1:])])
     residual = t[np.r_[np.argsort(folds, kind="stable"), others]] - predicted.location
     z = np.abs(residual) / _sd(predicted)
     return bool(z[-1] > max(_SURPRISING * (1 + 10 / others), _TIMES_WORST * z[:-1].max()))
-
-
-def _fit(task: Task) -> FittedExpert:
-    pilot = next(entry for entry in EXPERTS.values() if Role.PILOT in entry.roles)
-    return pilot.fit(replace(task, quick=True))
 
 
 def _sd(predicted: Prediction) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from errband.inference.default.pooling import POOL, pool_means
 from errband.inference.default.prediction import Prediction, join
 from errband.inference.default.predictors import Predictor
 from errband.inference.default.settings import Settings
+from errband.inference.default.weighting import full_weight
 from errband.inference.observations import Observations
 
 _PAIRED_FROM, _PAIRED = 250, 6  # beyond 250 lone rows, one row in six
@@ -45,6 +47,9 @@ class Task:
     from. If the model must hold no row, `pools` numbers the sets of rows whose means stand for
     them, or is -1. A `quick` fit is only a trial. `map` runs jobs on the fit's threads, and
     `advance` takes shares of one expert's work.
+
+    If some targets are censored by `limits`, and not only by bounds, the experts that need exact
+    values get `stand_ins`. `own_variance` is the noise that all rows have, besides any known one.
     """
 
     x: Singles
@@ -57,6 +62,9 @@ class Task:
     settings: Settings
     margins: Singles | None = None
     pools: Ints | None = None
+    limits: bool = False
+    stand_ins: Observations | None = None
+    own_variance: float = 1.0
     quick: bool = False
     map: Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]] = _in_turn
     advance: Advance = lambda _share: None
@@ -65,6 +73,19 @@ class Task:
     def y(self) -> Floats:
         """The targets' values."""
         return self.observed.values
+
+    @cached_property
+    def precision(self) -> Floats:
+        """Each row's precision by its known sd, with about 1 for the rows that teach most."""
+        precision = 1 / (1 + self.observed.known_variance / self.own_variance)
+        return precision / full_weight(precision)
+
+    @cached_property
+    def worth(self) -> Floats | None:
+        """How much of a measurement each row counts for, or None if all count alike."""
+        if self.observed.weights is None and self.observed.known_sd is None:
+            return None
+        return np.minimum(self.observed.weight, 1) * self.precision
 
     @property
     def fold_numbers(self) -> range:
@@ -107,6 +128,12 @@ class Task:
             return list(arrays), np.ones(len(rows), np.int64)
         means, sizes = zip(*(pool_means(array, self.pools[rows]) for array in arrays), strict=True)
         return list(means), sizes[0]
+
+    def summarised_worth(self, rows: Ints) -> Floats:
+        """Return the `worth` of what `summarised` makes of `rows`: a plain mean's precision."""
+        variances = np.ones(len(rows)) if self.worth is None else 1 / self.worth[rows]
+        (variances,), sizes = self.summarised(rows, variances)
+        return sizes / variances
 
     def tested(self, members: Sequence[Predictor], ramps: Ramps | None = None) -> FittedExpert:
         """Finish an expert that has a member for each fold, by asking each about its blind rows."""

@@ -18,6 +18,7 @@ from errband.core.arrays import Array, Floats, Ints, check_shapes, for_kernel
 from errband.core.errors import ErrbandError
 from errband.core.numerics import minimise
 from errband.inference.default.blend import Blended
+from errband.inference.default.weighting import quantile
 from errband.inference.likelihood import likelihood_slopes, log_likelihood
 from errband.inference.observations import Observations
 from errband.kernels.blending import tilt_noise
@@ -46,21 +47,21 @@ class Tilt:
     @classmethod
     def fit(cls, blended: Blended, x: Array, observed: Observations, df: float) -> Self | None:
         """Add one slope at a time, to the out-of-fold predictions of the rows `x`."""
-        if len(x) < _FEWEST_ROWS:
+        if observed.effective_count < _FEWEST_ROWS:
             return None
         u = _candidates(blended, x)
-        ends = np.quantile(u, _ENDS, axis=0)
+        ends = quantile(u, np.array(_ENDS), observed.weights)
         varied = np.flatnonzero(ends[1] - ends[0] > 1e-6)
         u = _scaled(u[:, varied], ends[:, varied])
         residual, side = observed.values - blended.location, observed.side
-        tails = np.array([df])
+        tails, weight, known = np.array([df]), observed.weight, observed.known_variance
 
         def scored(logs: Floats) -> tuple[float, Floats]:
             noise = blended.noise * np.exp(logs)
-            scale = np.sqrt(noise + blended.model)
+            scale = np.sqrt(noise + blended.model + known)
             scores = log_likelihood(residual, scale, tails, side)
             by_log_scale = likelihood_slopes(residual, scale, tails, side, scores)[1]
-            return scores.sum(), by_log_scale * noise / (2 * scale**2)
+            return (weight * scores).sum(), weight * by_log_scale * noise / (2 * scale**2)
 
         def loss(values: Floats) -> tuple[float, Floats]:
             total, pull = scored(design @ values)
@@ -70,7 +71,7 @@ class Tilt:
         design, values = np.ones((len(u), 1)), np.zeros(1)
         for _ in range(min(_MOST_SLOPES, len(varied))):
             pull = scored(design @ values)[1]
-            pull -= pull.mean()
+            pull -= weight * (pull.sum() / weight.sum())
             evidence = np.abs(pull @ u) / (np.linalg.norm(pull) * u.std(axis=0) + 1e-300)
             if evidence.max() < -ndtri(_CHANCE / 2 / len(varied)):
                 break

@@ -20,13 +20,15 @@ _FARTHEST_PAST = 1.5  # sds of the target: far beyond a bound, a network's locat
 def train_experts(task: Task, n_jobs: int | None) -> dict[str, FittedExpert]:
     """Fit every expert that the settings do not leave out, in the table's order."""
     names = [
-        name for name in EXPERTS if name not in task.settings.without and EXPERTS[name].suits(task)
+        name
+        for name, entry in EXPERTS.items()
+        if name not in task.settings.without and entry.suits(_as_seen_by(name, task))
     ]
     guides = [name for name in names if Role.BOUNDS in EXPERTS[name].roles]
-    first = guides if guides and task.observed.side.any() else names
+    first = guides if guides and task.observed.side.any() and not task.limits else names
 
     def fit(task: Task, name: str, on_threads: Callable[..., list[Any]]) -> FittedExpert:
-        return EXPERTS[name].fit(replace(task, map=on_threads))
+        return EXPERTS[name].fit(replace(_as_seen_by(name, task), map=on_threads))
 
     def fit_all(task: Task, names: list[str]) -> dict[str, FittedExpert]:
         results = share_threads([partial(fit, task, name) for name in names], n_jobs)
@@ -43,6 +45,12 @@ def train_experts(task: Task, n_jobs: int | None) -> dict[str, FittedExpert]:
 def stored(name: str, fitted: FittedExpert) -> Expert:
     """Keep what prediction needs of an expert."""
     return Expert(EXPERTS[name].roles, fitted.members, fitted.ramps)
+
+
+def _as_seen_by(name: str, task: Task) -> Task:
+    if task.stand_ins is None or Role.BOUNDS in EXPERTS[name].roles:
+        return task
+    return replace(task, observed=task.stand_ins)
 
 
 def _past_the_bounds(task: Task, guide: Expert) -> Task:

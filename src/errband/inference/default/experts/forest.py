@@ -21,7 +21,8 @@ def grow(task: Task, fold: int) -> Trees:
     rows = task.sample(task.training(fold), min(_MOST_ROWS, _MOST_CELLS // inputs))
     (x, y), sizes = task.summarised(rows, task.x[rows], task.y[rows])
     smallest = max(2, (3 + len(rows) // _ROWS_PER_LEAF_SIZE) // int(sizes.min()))
+    worth = task.summarised_worth(rows)
     rng, options = stream(task.seed, "forest", fold), {"max_features": inputs // 3 + 1}
-    trees = grow_trees(x, y, task.settings.trees, rng, sizes, min_samples_split=smallest, **options)
+    trees = grow_trees(x, y, task.settings.trees, rng, worth, min_samples_split=smallest, **options)
     task.advance(1 / len(task.fold_numbers))
     return trees

@@ -13,6 +13,7 @@ from errband.inference.default.pooling import POOL
 from errband.inference.default.prediction import Prediction, join
 from errband.inference.default.predictors.kernel import Covariance, KernelFeatures, kernel_features
 from errband.inference.default.task import FittedExpert, Task, thinned
+from errband.inference.default.weighting import drawn_by_weight
 from errband.inference.last_layer import RowSummary, conditioned, known_noise_posterior
 
 JITTER = 1e-11  # of the largest variance
@@ -38,6 +39,7 @@ def fit_member(task: Task, tune: Tuner, folds: Sequence[int]) -> tuple[KernelFea
     """Fit a member on all rows, and predict each of `folds` as if it were blind to that fold."""
     everything = np.arange(len(task.y))
     tuning = task.training(folds[0]) if len(folds) == 1 else everything
+    tuning = drawn_by_weight(tuning, task.observed.weights)
     covariance = tune(thinned(tuning, task.settings.tuning_rows))
     rows = task.sample(everything, task.settings.centres * (1 if task.pools is None else POOL))
     centres = covariance.embed(np.unique(task.summarised(rows, task.x[rows])[0][0], axis=0))
@@ -48,7 +50,9 @@ def fit_member(task: Task, tune: Tuner, folds: Sequence[int]) -> tuple[KernelFea
 
     rows = thinned(everything, _MOST_ROWS)
     features, missed = kernel_features(covariance, centres, whitening, task.x[rows])
-    noise = covariance.noise_variance + missed
+    observed = task.observed.take(rows)
+    noise = covariance.noise_variance + missed + observed.known_variance
+    noise /= np.minimum(observed.weight, 1)
     stop_if_abandoned()
     posterior = known_noise_posterior(RowSummary.of(features, task.y[rows], 1 / noise), 1, 1, 1)
     member = KernelFeatures(covariance, centres, whitening, posterior)

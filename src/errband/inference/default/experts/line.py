@@ -7,12 +7,13 @@ spectrum needs neither: its columns are alike, and its signal can lie in their s
 from functools import partial
 
 import numpy as np
-from scipy.linalg import helmert
+from scipy.linalg import helmert, null_space
 
 from errband.core.arrays import Ints
 from errband.inference.default.experts.kernel_members import FEW_ROWS, fit_member, fit_members
 from errband.inference.default.predictors.kernel import Covariance
 from errband.inference.default.task import FittedExpert, Task
+from errband.inference.default.weighting import drawn_by_weight
 
 _RATIOS = np.geomspace(1e-2, 1e8, 81)  # of the line's variance over the rows to the noise's
 _ROWS_PER_INPUT = 10
@@ -32,7 +33,12 @@ def fit(task: Task) -> FittedExpert:
 
 def tune(task: Task, rows: Ints) -> Covariance:
     """Choose the slopes' variance and the noise's by the evidence of the rows' contrasts."""
-    contrasts = helmert(len(rows))
+    if task.observed.known_sd is None:
+        contrasts = helmert(len(rows))
+    else:  # rows that teach nothing would make the noise look small
+        rows = drawn_by_weight(rows, task.precision)
+        roots = (1 + task.observed.known_variance[rows] / task.own_variance) ** -0.5
+        contrasts = null_space(roots[None]).T * roots
     x, y = contrasts @ task.x[rows], contrasts @ task.y[rows]
     spectrum, axes = np.linalg.eigh(x @ x.T)
     ratios = _RATIOS / max(spectrum.mean(), 1e-6)

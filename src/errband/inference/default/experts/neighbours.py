@@ -12,6 +12,7 @@ from errband.inference.default.input_range import Ramps
 from errband.inference.default.prediction import Prediction, join
 from errband.inference.default.predictors.neighbours import Metric, Neighbours
 from errband.inference.default.task import FittedExpert, Task, thinned
+from errband.inference.default.weighting import drawn_by_weight
 
 _FEWEST_SETTINGS = 60
 _MOST_ROWS, _MOST_CELLS = 100_000, 4_000_000
@@ -75,17 +76,14 @@ def _member(
 def _merged(task: Task, rows: Ints) -> tuple[Singles, Floats, Floats, Ints]:
     """Return the distinct inputs, their mean targets and counts, and which of them each row is."""
     setting = number_settings(task.x[rows], stream(task.seed, "settings"))
-    _, first, counts = np.unique(setting, return_index=True, return_counts=True)
-    return (
-        task.x[rows[first]],
-        np.bincount(setting, task.y[rows]) / counts,
-        counts.astype(np.float64),
-        setting,
-    )
+    first, worth = np.unique(setting, return_index=True)[1], task.summarised_worth(rows)
+    counts = np.bincount(setting, worth).astype(np.float64)
+    return task.x[rows[first]], np.bincount(setting, worth * task.y[rows]) / counts, counts, setting
 
 
 def _learnt(task: Task, kept: Ints, fold: int) -> Ints:
-    return np.setdiff1d(kept[task.folds[kept] != fold], task.paired(fold))
+    rows = np.setdiff1d(kept[task.folds[kept] != fold], task.paired(fold))
+    return drawn_by_weight(rows, task.worth)
 
 
 def _kept(task: Task) -> Ints:

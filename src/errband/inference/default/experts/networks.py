@@ -11,11 +11,14 @@ from errband.core.arrays import Floats, Ints, Singles, SmallInts
 from errband.core.parallel import stop_if_abandoned
 from errband.core.random import stream
 from errband.inference.default.input_range import Ramps
+from errband.inference.default.limits import stand_ins
 from errband.inference.default.predictors.network import NetworkFeatures, outputs
 from errband.inference.default.settings import Settings
 from errband.inference.default.task import FittedExpert, Task, thinned
+from errband.inference.default.weighting import quantile
 from errband.inference.last_layer import RowSummary, known_noise_posterior
 from errband.inference.likelihood import log_likelihood, misses
+from errband.inference.observations import Observations
 from errband.kernels.member_training import (
     DF,
     HIGHEST_LOG_SCALE,
@@ -73,12 +76,11 @@ def train(task: Task, ramps: Ramps, activation: int, fold: int) -> list[Network]
     batch, rates = schedule(len(task.y), task.settings)
     sizes = np.array([len(ramps.columns), *task.settings.hidden, 2])
     state = initial_state(sizes, ramps.inputs, rng)
-    y, side = task.y.astype(np.float32), task.observed.side.astype(np.float32)
-    step = partial(
-        train_steps, state, sizes, int(activation), task.x, y, side, ramps.columns, ramps.shapes
-    )
+    y, side, sharpness = np.array([task.y, task.observed.side, task.precision**0.5], np.float32)
+    given = task.x, y, side, sharpness, ramps.columns, ramps.shapes
+    step = partial(train_steps, state, sizes, int(activation), *given)
     share = 1 / (len(rates) * len(task.fold_numbers))
-    batches = _batches(task.training(fold), batch, len(rates), rng)
+    batches = _batches(task.training(fold), task.observed.weights, batch, len(rates), rng)
     work, stride = make_workspace(sizes, batch), int(_WORK_PER_CALL / (batch * state.size)) + 1
     checkpoints = []
     for start, stop in pairwise([0, *np.round(_CHECKPOINTS * len(rates)).astype(int).tolist()]):
@@ -101,7 +103,14 @@ def initial_state(sizes: Ints, plain_inputs: int, rng: np.random.Generator) -> S
     return state
 
 
-def _batches(rows: Ints, batch: int, steps: int, rng: np.random.Generator) -> SmallInts:
+def _batches(
+    rows: Ints, weights: Floats | None, batch: int, steps: int, rng: np.random.Generator
+) -> SmallInts:
+    if weights is not None:  # each row comes up in proportion to its weight
+        edges = np.cumsum(weights[rows])
+        marks = (np.arange(batch * steps) + 0.5) * edges[-1] / (batch * steps)
+        drawn = rows[np.searchsorted(edges, marks)].astype(np.int32)
+        return rng.permutation(drawn).reshape(steps, batch)
     # Of millions of rows, these positions are a good part of the memory.
     epochs = np.tile(rows.astype(np.int32), (batch * steps // len(rows) + 1, 1))
     return rng.permuted(epochs, axis=1, out=epochs).ravel()[: batch * steps].reshape(steps, batch)
@@ -121,26 +130,30 @@ def choose_members(
     ]
     rows = np.concatenate(held)
     location, log_scale = np.concatenate(answers, axis=2).transpose(1, 0, 2)
-    residual = misses(task.y[rows], location, task.observed.side[rows])
-    scores = _rescaled_scores(residual, log_scale, task.observed.side[rows])
+    observed = task.observed.take(rows)
+    residual = misses(observed.values, location, observed.side) * np.sqrt(task.precision[rows])
+    scores = _rescaled_scores(residual, log_scale, observed)
     members = []
     for fold, history in enumerate(histories):
         best = int(scores[..., task.folds[rows] != fold].sum(axis=-1).max(axis=0).argmax())
         # A network's own noise comes from its training residuals, which are too small.
-        factor = np.median(np.abs(residual[best]) / np.exp(log_scale[best])) / 0.7
+        ratios = np.abs(residual[best]) / np.exp(log_scale[best])
+        factor = float(quantile(ratios, 0.5, observed.weights)) / 0.7
         members.append(_with_last_layer(task, ramps, history[best], fold, max(factor, 1.0)))
     return members
 
 
-def _rescaled_scores(residual: Floats, log_scale: Floats, side: Floats) -> Floats:
+def _rescaled_scores(residual: Floats, log_scale: Floats, observed: Observations) -> Floats:
     """Score (checkpoints, rows) as calibration will: with the best factor, and two exponents."""
-    centred = log_scale - log_scale.mean(axis=-1, keepdims=True)
+    mean = partial(np.average, axis=-1, weights=observed.weights, keepdims=True)
+    centred = log_scale - mean(log_scale)
     shape = np.exp(np.array([0.5, 1.0])[:, None, None] * centred)
     squares, df = (residual / shape) ** 2 + 1e-12, 6.0
-    level = squares.mean(axis=-1, keepdims=True)
+    level = mean(squares)
     for _ in range(8):
-        level = (squares * (df + 1) / (df + squares / level)).mean(axis=-1, keepdims=True)
-    return log_likelihood(residual, shape * np.sqrt(level), np.array([df]), side)
+        level = mean(squares * (df + 1) / (df + squares / level))
+    scores = log_likelihood(residual, shape * np.sqrt(level), np.array([df]), observed.side)
+    return scores * observed.weight
 
 
 def _with_last_layer(
@@ -148,12 +161,18 @@ def _with_last_layer(
 ) -> NetworkFeatures:
     rows = task.sample(task.training(fold), _LAST_LAYER_ROWS)
     features, location, log_scale = outputs(network, ramps.apply(task.x[rows]), _LIMITS)
-    residual = misses(task.y[rows], location, task.observed.side[rows])
-    noise = (noise_factor * np.exp(log_scale)) ** 2
+    observed = replace(task.observed.take(rows), known_sd=None)
+    noise = (noise_factor * np.exp(log_scale)) ** 2 / task.precision[rows]
+    observed = stand_ins(observed, location, noise) if task.limits else observed
+    residual = misses(observed.values, location, observed.side)
+    noise += observed.known_variance
     weights = (DF + 1) / (DF * noise + residual**2)  # Student-t: a far row counts for little
     prior = float(np.mean(layer_matrix(network.parameters, network.sizes, 1)[:-1] ** 2)) + 1e-6
-    (features, residual, weights), sizes = task.summarised(rows, features, residual, weights)
-    summary = RowSummary.of(features, residual, weights * sizes)
+    weights *= np.minimum(observed.weight, 1)
+    # A pool's plain mean is only as precise as its worst rows allow.
+    uneven = np.ones(len(rows)) if task.worth is None and not task.limits else weights
+    parts, sizes = task.summarised(rows, features, residual, weights / uneven, 1 / uneven)
+    summary = RowSummary.of(parts[0], parts[1], parts[2] * sizes / parts[3])
     posterior = known_noise_posterior(summary, prior, 1.0, 1.0)
     if not task.settings.last_layers:
         posterior = replace(posterior, mean=0 * posterior.mean, root=0 * posterior.root)

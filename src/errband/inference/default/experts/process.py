@@ -19,7 +19,8 @@ def fit(task: Task) -> FittedExpert:
     """
 
     def tune(rows: Ints) -> Covariance:
-        return tune_covariance(task.x[rows], task.y[rows], task.sources, task.pools is not None)
+        known, pooled = task.observed.known_variance[rows], task.pools is not None
+        return tune_covariance(task.x[rows], task.y[rows], task.sources, pooled, known)
 
     wide = len(np.unique(task.sources)) > _MANY_COLUMNS and len(task.y) < _DILUTING_ROWS
     return fit_members(task, tune, (len(task.y) <= FEW_ROWS or wide) and not task.quick)

@@ -24,8 +24,13 @@ _ROUGH_START = np.array([0.0, 2.0, -2.0, 3.5])  # offsets from the prior's mean
 _EVALUATIONS = 40
 
 
-def tune_covariance(x: Array, y: Floats, sources: Ints, pooled: bool) -> Covariance:
-    """Maximise the evidence of these rows, times the prior. `pooled` keeps no row's value."""
+def tune_covariance(
+    x: Array, y: Floats, sources: Ints, pooled: bool, known: Floats | float = 0.0
+) -> Covariance:
+    """Maximise the evidence of these rows, times the prior. `pooled` keeps no row's value.
+
+    Each row has its `known` variance, besides the noise that they share.
+    """
     x = x.astype(np.float64)
     margins = pool_columns(x, np.ones(x.shape[1], bool)) if pooled else x
     lower, centre, upper = np.quantile(margins, [0.25, 0.5, 0.75], axis=0)
@@ -33,7 +38,7 @@ def tune_covariance(x: Array, y: Floats, sources: Ints, pooled: bool) -> Covaria
     width = np.where(sd > 1e-6, np.maximum(upper - lower, sd / 2), 1.0)
     squashed_sd = np.arcsinh((x - centre) / width).std(axis=0)
     gain = np.where(sd > 1e-6, sd / np.maximum(squashed_sd, 1e-12), 1.0)
-    objective = _Objective(np.array([centre, width, gain]), x, y, sources)
+    objective = _Objective(np.array([centre, width, gain]), x, y, sources, known)
     limits = [(-14, 12)] * 3 + [(-5, 4)] * (len(objective.prior_sd) - 3)
 
     def descend(start: Floats) -> Floats:
@@ -50,8 +55,10 @@ def tune_covariance(x: Array, y: Floats, sources: Ints, pooled: bool) -> Covaria
 class _Objective:
     """Minus the log posterior and its gradient, at offsets from the prior's mean."""
 
-    def __init__(self, squash: Floats, x: Floats, y: Floats, sources: Ints) -> None:
-        self.squash, self.x, self.y = squash, x, y
+    def __init__(
+        self, squash: Floats, x: Floats, y: Floats, sources: Ints, known: Floats | float
+    ) -> None:
+        self.squash, self.x, self.y, self.known = squash, x, y, known
         self.sources = np.unique(sources, return_inverse=True)[1]
         self.prior_sd = np.r_[_PRIOR_SD, np.full(self.sources.max() + 1, _RELEVANCE_SD)]
         self.size = np.sqrt(max(x.var(axis=0).sum(), 1.0))
@@ -69,7 +76,7 @@ class _Objective:
         curved *= k.curved
         matrix = curved + (k.linear * v) @ v.T + 1
         diagonal = np.einsum("ii->i", matrix)
-        diagonal += k.noise_variance + JITTER * diagonal.max()
+        diagonal += k.noise_variance + JITTER * diagonal.max() + self.known
         factor = call_lapack("dpotrf", matrix.T, lower=1, overwrite_a=1)
         solved = call_lapack("dpotrs", factor, self.y, lower=1)
         loss = self.y @ solved / 2 + np.log(factor.diagonal()).sum()

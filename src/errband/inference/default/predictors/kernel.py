@@ -112,7 +112,7 @@ class KernelFeatures(Member):
         loadings = np.hstack([self.posterior.loadings(features), waves])
         return rng.standard_normal((count, loadings.shape[1])) @ loadings.T
 
-    def updated(self, x: Array, y: Floats, noise_variance: Floats) -> Self:
+    def updated(self, x: Array, y: Floats, noise_variance: Floats, worth: Floats) -> Self:
         """Condition the last layer on more rows."""
         features, missed = self.features(x)
         posterior = conditioned(self.posterior, features, y, noise_variance + missed)

@@ -124,13 +124,13 @@ class Neighbours(Member):
         variance = self.predict(x).variance if variance is None else variance
         return draws * np.sqrt(variance / np.maximum(drawn, 1e-300))
 
-    def updated(self, x: Array, y: Floats, noise_variance: Floats) -> Self:
+    def updated(self, x: Array, y: Floats, noise_variance: Floats, worth: Floats) -> Self:
         """Keep more rows. A replicate joins its setting, or it would crowd out the neighbours."""
         x, at = np.unique(
             np.concatenate([self.x, x], dtype=np.float32), return_inverse=True, axis=0
         )
-        counts = np.bincount(at.ravel(), np.r_[self.counts, np.ones(len(y))])
-        totals = np.bincount(at.ravel(), np.r_[self.counts * self.y, y])
+        counts = np.bincount(at.ravel(), np.r_[self.counts, worth])
+        totals = np.bincount(at.ravel(), np.r_[self.counts * self.y, worth * y])
         return replace(self, x=x, y=totals / counts, counts=counts.astype(np.float64))
 
     @cached_property

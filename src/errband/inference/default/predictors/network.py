@@ -54,7 +54,7 @@ class NetworkFeatures(Member):
         loadings = self.correction.loadings(self.network.evaluate(x, level=-2))
         return rng.standard_normal((count, loadings.shape[1])) @ loadings.T
 
-    def updated(self, x: Array, y: Floats, noise_variance: Floats) -> Self:
+    def updated(self, x: Array, y: Floats, noise_variance: Floats, worth: Floats) -> Self:
         """Condition the last layer on more rows."""
         features, location, _ = outputs(self.network, x, self.log_noise_limits)
         correction = conditioned(self.correction, features, y - location, noise_variance)

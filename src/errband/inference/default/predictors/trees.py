@@ -60,13 +60,14 @@ class Trees(Member):
         loadings = (each - each.mean(axis=0)) / np.sqrt(len(each))
         return rng.standard_normal((count, len(each))) @ loadings
 
-    def updated(self, x: Array, y: Floats, noise_variance: Floats) -> Self:
-        """Add rows to the means of their leaves."""
+    def updated(self, x: Array, y: Floats, noise_variance: Floats, worth: Floats) -> Self:
+        """Add rows to the means of their leaves, each counting for its `worth`."""
         leaves, nodes = self.find_leaves(x).ravel(), len(self.values)
-        counts = self.counts + np.bincount(leaves, minlength=nodes)
-        shifts = np.bincount(leaves, np.tile(y, len(self.roots)) - self.values[leaves], nodes)
+        y, worth = np.tile([y, worth], len(self.roots))
+        counts = self.counts + np.bincount(leaves, worth, nodes)
+        shifts = np.bincount(leaves, worth * (y - self.values[leaves]), nodes)
         values = (self.values + shifts / counts).astype(np.float32)
-        return replace(self, values=values, counts=counts.astype(np.int32))
+        return replace(self, values=values, counts=counts.round().astype(np.int32))
 
     @cached_property
     def _nodes(self) -> tuple[Array, ...]:
@@ -85,7 +86,7 @@ def grow_trees(
     y: Array,
     count: int,
     rng: np.random.Generator,
-    sizes: Ints | None = None,
+    sizes: Floats | None = None,
     **options: int,
 ) -> Trees:
     """Grow extremely randomised trees with scikit-learn's `options`. Rows count `sizes` times."""
@@ -110,6 +111,6 @@ def grow_trees(
         columns=np.where(leaf, 0, joined("feature")).astype(np.int32),
         values=np.where(leaf, joined("value"), joined("threshold")).astype(np.float32),
         right=np.where(leaf, 0, right + np.repeat(roots, nodes)).astype(np.int32),
-        counts=joined("weighted_n_node_samples").astype(np.int32),
+        counts=np.maximum(joined("weighted_n_node_samples").round(), 1).astype(np.int32),
         inputs=x.shape[1],
     )
