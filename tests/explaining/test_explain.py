@@ -4,8 +4,10 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 from errband import (
+    Around,
     ErrbandError,
     ErrbandRegressor,
     ErrbandWarning,
@@ -183,6 +185,22 @@ def test_each_of_several_targets_is_explained(runs):
     }
     totals = [one.baseline + one.contributions.sum() for one in found.values()]
     assert totals == pytest.approx(model.predict(frame[:1])[0])
+
+
+def test_a_wrapped_estimators_own_predictions_are_explained(runs):
+    frame, y = runs[0][["temp", "time"]], runs[1]
+    model = Around(Ridge(1e4), effort="quick", n_jobs=1, random_state=0).fit(frame, y)
+    found, exact = explain(model, frame[:2]), (frame - frame.mean()) * model.estimator_.coef_
+    assert found.groups == ("temp", "time")
+    assert found.contributions == pytest.approx(exact[:2], abs=1e-6)
+
+
+def test_a_column_of_predictions_is_its_own_reason(runs):
+    frame = runs[0][["time"]].assign(forecast=runs[0].temp / 11)
+    model = ErrbandRegressor(around="forecast", effort="quick", random_state=0).fit(frame, runs[1])
+    with pytest.warns(ErrbandWarning, match="the column 'forecast' itself"):
+        found = explain(model, frame[:2])
+    assert found.baseline + found.contributions[:, 1] == pytest.approx(frame.forecast[:2])
 
 
 def test_what_cannot_be_explained_is_refused(runs):

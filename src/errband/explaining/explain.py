@@ -8,17 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 from errband.core.errors import ErrbandError
 from errband.core.files import atomic_write, check_writable
 from errband.core.parallel import single_threaded_blas
-from errband.core.progress import Muted, reporting, task
+from errband.core.progress import Muted, notice, reporting, task
 from errband.core.random import RandomState, resolve_seed
-from errband.estimators.access import input_table
 from errband.estimators.base import BaseRegressor
-from errband.estimators.effects import used_columns
 from errband.estimators.several import by_target
 from errband.explaining.curves import trace_curves
-from errband.explaining.reasons import find_reasons, reference_rows
-from errband.tables.table import Table
-
-_MOST_INPUTS, _MOST_ROWS = 5000, 100_000
+from errband.explaining.reasons import find_reasons
+from errband.explaining.rows import read_rows, reference_rows
 
 
 def explain(
@@ -68,9 +64,14 @@ def explain(
     check_is_fitted(model)
     if report is not None:
         check_writable(report)
+    if (column := model.get_params(deep=False).get("around")) is not None:
+        notice(
+            f"The prediction is the column {column!r} itself, so only its width has reasons. "
+            "errband.Around can explain the model that made the column."
+        )
     seed, found, curves = resolve_seed(random_state), {}, {}
     for name, single in by_target(model).items():
-        table = _read_rows(single, X)
+        table = read_rows(single, X)
         reference = reference_rows(single, table, seed)
         with single_threaded_blas():
             found[name] = find_reasons(single, reference, table or reference.take(slice(0)), seed)
@@ -84,20 +85,3 @@ def explain(
         with atomic_write(report) as file:
             file.write(markup.encode(errors="replace"))
     return found if len(found) > 1 else found.popitem()[1]
-
-
-def _read_rows(model: BaseRegressor, X: Any) -> Table | None:
-    """Return any rows as the model reads them, and refuse a job that is past the limits."""
-    if (inputs := len(used_columns(model.schema_))) > _MOST_INPUTS:
-        raise ErrbandError(f"At most {_MOST_INPUTS:,} inputs can be explained, not {inputs:,}.")
-    if X is None:
-        return None
-    table = input_table(model, X)
-    if not len(table):
-        raise ErrbandError(f"There are no rows to explain in {table.origin.source}.")
-    if len(table) > _MOST_ROWS:
-        raise ErrbandError(
-            f"At most {_MOST_ROWS:,} rows can be explained at once, not {len(table):,}. "
-            "Give a sample of them, or a part at a time."
-        )
-    return model.schema_.align(table)

@@ -7,36 +7,22 @@ import numpy as np
 
 from errband.core.arrays import Floats
 from errband.core.errors import ErrbandError
-from errband.core.progress import Muted, notice, reporting, task
+from errband.core.progress import Muted, reporting, task
 from errband.core.random import stream
+from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
 from errband.estimators.effects import used_columns
 from errband.explaining.basis import Basis
 from errband.explaining.contributions import find_contributions
 from errband.explaining.mixing import PREDICTION, WIDTH, Mixer
 from errband.explaining.result import LEVEL, Explanation, Shares
+from errband.explaining.rows import given_schema
 from errband.explaining.screening import screened
 from errband.explaining.shares import DRAWS, Sample, find_shares
 from errband.explaining.ties import find_groups
 from errband.tables.table import Table
 
-_REFERENCE_ROWS, _REFERENCE_CELLS, _FEWEST_GIVEN = 4096, 4_000_000, 20
 _NAMED_MEMBERS = 5
-
-
-def reference_rows(model: BaseRegressor, table: Table | None, seed: int) -> Table:
-    """Return the rows that stand for what is usual: the training rows, or else those of `table`."""
-    if model.training_rows_ is not None:
-        table = model.training_rows_.table
-    elif table is None or len(table) < _FEWEST_GIVEN:
-        raise ErrbandError(
-            "The model does not hold its training rows, which show what values go together. "
-            f"Give a table of {_FEWEST_GIVEN} or more typical rows, with any to explain among them."
-        )
-    else:
-        notice("The model does not hold its training rows, so the given rows are taken as typical.")
-    count = min(_REFERENCE_ROWS, _REFERENCE_CELLS // len(table.columns))
-    return table.take(stream(seed, "reference").permutation(len(table))[:count])
 
 
 def find_reasons(model: BaseRegressor, reference: Table, table: Table, seed: int) -> Explanation:
@@ -44,7 +30,7 @@ def find_reasons(model: BaseRegressor, reference: Table, table: Table, seed: int
     rng = stream(seed, "explain")
     with task("Sharing out the variance"), reporting(Muted()):
         mixer, pooled = _grouped(model, reference, table, rng)
-        basis = Basis(model.schema_, reference, mixer.groups)
+        basis = Basis(given_schema(model), reference, mixer.groups)
         sample = Sample.draw(mixer, basis, h := basis(reference), rng)
         surrogates = [sample.surrogate(basis, answer) for answer in (PREDICTION, WIDTH)]
         draws = _joint_draws(model, mixer, sample, seed)
@@ -68,7 +54,7 @@ def find_reasons(model: BaseRegressor, reference: Table, table: Table, seed: int
         width_contributions=found.values[..., WIDTH],
         contribution_error=float(found.error[PREDICTION]),
         inputs=table,
-        prediction=dist.mean(),
+        prediction=_predictions(model, table, dist),
         lower=lower,
         upper=upper,
         noise_std=dist.noise_std(),
@@ -80,21 +66,27 @@ def find_reasons(model: BaseRegressor, reference: Table, table: Table, seed: int
 def _respond(model: BaseRegressor, table: Table) -> Floats:
     dist = model.predict_dist(table)
     lower, upper = dist.interval(LEVEL)
-    return np.c_[dist.mean(), upper - lower]
+    return np.c_[_predictions(model, table, dist), upper - lower]
+
+
+def _predictions(model: BaseRegressor, table: Table, dist: Predictive) -> Floats:
+    """A model that is fitted round another keeps that one's predictions, whatever its own mean."""
+    return np.asarray(model.predict(table)) if getattr(model, "around", None) else dist.mean()
 
 
 def _grouped(
     model: BaseRegressor, reference: Table, table: Table, rng: np.random.Generator
 ) -> tuple[Mixer, bool]:
     """Return the mixer, and whether its last group is a remainder of many."""
-    schema, used = model.schema_, used_columns(model.schema_)
+    schema = given_schema(model)
+    used = used_columns(schema)
     tied = find_groups(reference, [schema.fields[at] for at in used])
     mixer = Mixer(
         reference, [[used[at] for at in group] for group in tied], partial(_respond, model)
     )
     groups, rest = screened(mixer, rng)
     # A column that was constant is no input, but another value in it widens the interval.
-    changed = set(np.flatnonzero(model.setup_.encode(table)[1].any(axis=0)).tolist()) - set(used)
+    changed = set(np.flatnonzero(schema.encode(table).outside.any(axis=0)).tolist()) - set(used)
     groups = sorted(groups + [[at] for at in changed])
     return replace(mixer, groups=groups + [rest] * bool(rest)), bool(rest)
 
