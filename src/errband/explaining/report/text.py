@@ -13,7 +13,7 @@ from errband.tables.column import NUMBER, Column
 from errband.tables.names import listing
 
 SHOWN_ROWS = 10
-_WIDTH, _LONGEST_LABEL, _SHOWN_GROUPS, _SHOWN_VALUES = 100, 36, 10, 5
+_WIDTH, _SHOWN_GROUPS, _SHOWN_VALUES = 100, 10, 5
 
 
 def explanation_text(found: Mapping[str, Explanation]) -> str:
@@ -54,7 +54,7 @@ def shares_grid(found: Explanation) -> Tabular:
         figures = cells(share.alone, share.alone_interval) + cells(
             share.total, share.total_interval
         )
-        rows.append(Row((_short(name), *figures)))
+        rows.append(Row((_short(name, 52), *figures)))
     header = ("", "alone", *["90% interval"] * drawn, "total", *["90% interval"] * drawn)
     note = (
         "The total adds an input's interactions with the others. These are shares of what the "
@@ -145,9 +145,9 @@ def _cell(column: Column, at: int) -> str:
     return f"{rounded(value, 6)} {column.unit}".strip()
 
 
-def _short(text: str) -> str:
-    half = _LONGEST_LABEL // 2
-    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
+def _short(text: str, longest: int = 36) -> str:
+    half = longest // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
 
 
 def _wrapped(text: str) -> str:
