@@ -98,7 +98,8 @@ def examine(subject: Subject, whole: Table, request: Request) -> Findings:
         scored = score_segments(find_segments(segments.take(tested)), own, plan.clusters[tested])
         result = replace(result, segments=scored)
     importance = growth_by_input(schema, shuffled)
-    result = replace(result, leans_on=leaned_on(importance, shuffled))
+    others = {name: growth for name, growth in importance.items() if name != rows.around}
+    result = replace(result, leans_on=leaned_on(others, shuffled))
     splits = [split.name for split in plan.splits for _ in split.test]
     findings = Findings(result, rows.target.label, own, kept[tested], splits, importance)
     if not request.explain:

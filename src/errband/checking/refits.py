@@ -11,6 +11,7 @@ from errband.core.errors import ErrbandError
 from errband.distributions.predictive import Predictive
 from errband.estimators.base import BaseRegressor
 from errband.estimators.borrowing import Lenders, Member
+from errband.estimators.cross_fitting import fill_seeds
 from errband.estimators.default import ErrbandRegressor
 from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.rows import Rows
@@ -24,7 +25,7 @@ Predictor: TypeAlias = Callable[..., Predictive]  # of a table, and for the defa
 def refit(model: Any, rows: Rows, seed: int, lenders: Lenders | None = None) -> Predictor:
     """Fit a copy of `model`, which decides even how to read the columns from these rows alone."""
     copy = clone(model, safe=False)
-    _fill_seeds(copy, seed)
+    fill_seeds(copy, seed)
     if isinstance(copy, ErrbandRegressor):
         groups = rows.group_codes()
         groups = groups if groups is not None and groups.max() + 1 >= FEWEST_GROUPS else None
@@ -43,18 +44,10 @@ def refit(model: Any, rows: Rows, seed: int, lenders: Lenders | None = None) -> 
 
 def _usable_time(rows: Rows) -> str | Floats | None:
     """Return the rows' time, if enough of them come before the last to calibrate forwards."""
-    times = rows.table.column(rows.time_name).numbers if rows.time_name else rows.times
+    times = rows.time_values
     if times is None or np.sum(times < times.max()) < 2 * FEWEST_EARLIER:
         return None
     return rows.time_name or times
-
-
-def _fill_seeds(model: Any, seed: int) -> None:
-    """Give `seed` to the model and to each step inside it, unless that has a seed of its own."""
-    inner = model.get_params().values() if hasattr(model, "get_params") else ()
-    for part in (model, *inner):
-        if getattr(part, "random_state", 0) is None:
-            part.random_state = seed
 
 
 def _foreign_prediction(model: Any, x: Floats) -> Predictive:

@@ -10,6 +10,7 @@ from errband.core.progress import Muted, reporting
 from errband.estimators.base import BaseRegressor
 from errband.estimators.borrowing import Lenders, Member, could_lend
 from errband.estimators.default import ErrbandRegressor
+from errband.estimators.incumbent import with_incumbent
 from errband.estimators.inputs import gather_rows
 from errband.estimators.names import model_name
 from errband.estimators.qualifiers import Qualifiers, refuse_qualified
@@ -37,6 +38,8 @@ def read_subjects(
     if count_targets(X, y) > 1:
         if not isinstance(model, ErrbandRegressor):
             raise ErrbandError(f"{called} takes only one target. Use the default model.")
+        if model.around is not None:
+            raise ErrbandError("Another model's predictions are of one target. Check each apart.")
         return _several(model, X, y, groups, timed, qualifiers, seed)
     rows = gather_rows(X, y[0] if lists_names(X, y) else y, groups, qualifiers)
     rows = screened(rows, model.roles if ours else None)
@@ -44,6 +47,8 @@ def read_subjects(
         if qualifiers.y_sd is None:  # as in its fit, `12.3 ± 0.4` is the number alone
             rows = replace(rows, observed=replace(rows.observed, known_sd=None))
         refuse_qualified(rows.observed.take(np.flatnonzero(~np.isnan(rows.y))), called)
+    elif (around := model.get_params().get("around")) is not None:
+        rows = with_incumbent(rows, around, model.roles)
     return [Subject(model, rows)]
 
 

@@ -31,6 +31,7 @@ class FitRequest:
     sds: tuple[str, ...]
     group: str | None
     time: str | None
+    around: str | None
     no_calibration: bool
     allow_repeats: bool
     seed: int
@@ -72,10 +73,11 @@ class FitRequest:
         model = make_model(self.model, tune=self.tune, bounds=bounds, random_state=self.seed)
         if self.allow_repeats and "allow_repeats" in model.get_params():  # others count all rows
             model.set_params(allow_repeats=True)
-        if self.effort:
-            if "effort" not in model.get_params():
-                raise ErrbandError(f"Only the default model takes --effort, and not {self.model}.")
-            model.set_params(effort=self.effort)
+        for name, value in {"effort": self.effort, "around": self.around}.items():
+            if value is not None and name not in model.get_params():
+                raise ErrbandError(f"Only the default model takes --{name}, and not {self.model}.")
+            if value is not None:
+                model.set_params(**{name: value})
         if self.no_calibration:
             if "calibrate" not in model.get_params():
                 raise ErrbandError("The default model is always calibrated. Give another --model.")
@@ -87,6 +89,8 @@ class FitRequest:
         from errband.tables.reading import read_table
 
         roles = self.roles | ({self.group: "category"} if self.group else {})
+        if self.around and self.around not in self.targets:
+            roles = {self.around: "number"} | roles
         return read_table(
             source, target=self.targets, roles=roles, merge_case=self.merge_case, **self.reading
         )
@@ -145,6 +149,9 @@ _OPTIONS = [
     ),
     click.option("--group", metavar="COL", help="Calibrate for new values of COL. Not an input."),
     click.option("--time", metavar="COL", help="Calibrate for rows that come later in COL."),
+    click.option(
+        "--around", metavar="COL", help="Keep another model's out-of-sample predictions, from COL."
+    ),
     click.option("--no-calibration", is_flag=True, help="Fit a model exactly as published."),
     click.option("--allow-repeats", is_flag=True, help="Count even rows that look like copies."),
     click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="Default: 0."),

@@ -64,22 +64,14 @@ def command(
         if not force:
             protect_from_output(report)
     model = load(model_file)
-    rows = read_table(
-        table,
-        target=target,
-        roles=dict.fromkeys(numbers, "number"),
-        schema=model.schema_,
-        **reading,
-    )
-    result = monitor(
-        model,
-        rows,
-        target,
-        time=time,
-        by=by,
-        against=_incumbents(against, model.target_names_),
-        report=report,
-    )
+    names = model.target_names_
+    if target is not None and len(names) > 1:
+        raise ErrbandError("The model has several targets, so TABLE must use their names.")
+    incumbents = _incumbents(against, names)
+    roles = dict.fromkeys([*numbers, *incumbents.values()], "number")
+    named = [each.name for each in model.schema_.targets if each.name]
+    rows = read_table(table, target=target or named, roles=roles, schema=model.schema_, **reading)
+    result = monitor(model, rows, target, time=time, by=by, against=incumbents, report=report)
     if report is not None:
         status(f"Wrote {report}.")
     click.echo(json.dumps(result.to_dict(), indent=2) if as_json else monitor_text(result))
@@ -87,11 +79,11 @@ def command(
         raise click.exceptions.Exit(_STATUS[result.verdict])
 
 
-def _incumbents(entries: tuple[str, ...], targets: tuple[str, ...]) -> str | dict[str, str] | None:
+def _incumbents(entries: tuple[str, ...], targets: tuple[str, ...]) -> dict[str, str]:
     """With one target, an entry is a column's name, unless it starts with that target's."""
     if len(entries) == len(targets) == 1:
-        return entries[0].removeprefix(f"{targets[0]}=")
+        return {targets[0]: entries[0].removeprefix(f"{targets[0]}=")}
     named = dict(entry.split("=", 1) for entry in entries if "=" in entry)
     if len(named) < len(entries):
         raise ErrbandError("Give --against at most once for each target, as TARGET=COLUMN.")
-    return named or None
+    return named

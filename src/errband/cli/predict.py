@@ -61,6 +61,7 @@ def command(
     from errband.tables.streaming import read_chunks
 
     check_output(output, [model_file, table])
+    from errband.estimators.access import input_table, point_predictions
     from errband.estimators.names import load
     from errband.estimators.requirements import read_requirements
     from errband.estimators.several import by_target, predict_joint
@@ -69,6 +70,8 @@ def command(
     setups = [member.setup_ for member in by_target(model).values()]
     ranges = read_requirements(require, [setup.target for setup in setups])
     added = _added_names(model.target_names_, above, below) + ["p_required"] * bool(ranges)
+    around = model.get_params().get("around") is not None
+    added += ["mean"] * around
     sd_columns = [name for each in setups if (name := each.qualifier_names.get("y_sd"))]
     flagged = 0
     with read_chunks(table, model.schema_, optional=sd_columns, **reading) as stream:
@@ -85,7 +88,11 @@ def command(
                     summaries = [part for dist in dists for part in _summary(dist, level)]
                     chances = [part for dist in dists for part in _chances(dist, above, below)]
                     chances += [joint.chance_within(ranges)] if ranges else []
-                    yield [*chunk.cells, *summaries, flags, *chances]
+                    means = summaries[:1] if around else []
+                    if around:
+                        inputs = input_table(model, chunk.table)
+                        summaries[0] = point_predictions(model, inputs, summaries[0])
+                    yield [*chunk.cells, *summaries, flags, *chances, *means]
                     advance(len(joint))
 
         write_table(

@@ -10,8 +10,10 @@ from errband.cli.console import plain
 from errband.distributions.probability_map import count_conformal
 from errband.estimators.base import BaseRegressor
 from errband.estimators.default import ErrbandRegressor
+from errband.estimators.incumbent import incumbent_name
 from errband.estimators.names import model_name
 from errband.estimators.several import Several, by_target
+from errband.inference.default.around import AroundModel
 from errband.tables.names import listing
 
 _MANY_COLUMNS, _MOST_PAIRS, _LEAST_CORRELATION = 60, 5, 0.2
@@ -47,6 +49,21 @@ def describe_file(model: BaseRegressor) -> str:
     if model.setup_.anonymous:
         return "The file does not hold the training rows."
     return "The file does not hold the table of training rows, but values from it can be read."
+
+
+def describe_history(model: BaseRegressor) -> Iterator[str]:
+    """Say when the model was fitted and last changed, and from which files."""
+    histories = [member.setup_.history for member in by_target(model).values()]
+    kinds = {
+        "Fitted": ("to", [each.fitted for each in histories]),
+        "Last updated": ("with", [each.updated for each in histories]),
+        "Recalibrated": ("on", [each.recalibrated for each in histories]),
+    }
+    for done, (word, events) in kinds.items():
+        if last := max(filter(None, events), key=lambda event: event.time, default=None):
+            yield plain(f"{done} on {last.time} UTC, {word} {last.source or 'a table in memory'}.")
+        elif done == "Fitted":
+            yield "The file does not say when it was fitted."
 
 
 def figure(value: float) -> str:
@@ -129,6 +146,11 @@ def _accuracy(model: BaseRegressor) -> Iterator[str]:
         f"  The typical error (RMSE) is {figure(found.rmse * scale)}; always guessing the mean "
         f"gives {figure(found.baseline_rmse * scale)}."
     )
+    if isinstance(around := model.state_, AroundModel):
+        name, own = incumbent_name(model.setup_, around.incumbent), around.incumbent_rmse * scale
+        yield f"  That is for the corrected mean. {name!r}, which is kept, has {figure(own)}."
+        if not around.follows:
+            yield f"  The other inputs alone do clearly better, so the intervals ignore {name!r}."
     yield (
         f"  The 90% intervals are typically ±{figure(found.half_width * scale)} wide, and their "
         f"coverage is {found.coverage:.0%}."

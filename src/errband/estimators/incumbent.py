@@ -24,7 +24,7 @@ _FINE_STEP = 0.05  # of the target's sd; a coarser step, as of a rating, is no r
 
 
 def with_incumbent(rows: Rows, around: Any, roles: Any) -> Rows:
-    """Mark the column as the incumbent's, and leave out the rows that it did not predict."""
+    """Mark the column as the incumbent's, and blank the targets that it did not predict."""
     if not isinstance(around, str):
         raise ErrbandError(f"around must be the name of a column, not {around!r}.")
     if around == rows.target.name and around not in rows.table:
@@ -38,11 +38,12 @@ def with_incumbent(rows: Rows, around: Any, roles: Any) -> Rows:
     if not (both := measured & ~column.blank).any():
         raise ErrbandError(f"No row has both a target and a prediction in {column.name!r}.")
     if lost := int(measured.sum() - both.sum()):
-        notice(f"Left out {lost:,} of {measured.sum():,} rows, which have no {column.name!r}.")
+        notice(
+            f"{column.name!r} is blank in {lost:,} of the rows, so they count as having no target."
+        )
     refuse_leak(column.name, column.numbers[both], rows.y[both])
     table = replace(rows.table, roles=rows.table.roles | {column.name: NUMBER})
-    rows = replace(rows, table=table, around=column.name)
-    return rows.take(np.flatnonzero(both | ~measured)) if lost else rows
+    return replace(rows, table=table, around=column.name).with_y(np.where(both, rows.y, np.nan))
 
 
 def refuse_leak(name: str, predictions: Floats, y: Floats) -> None:

@@ -124,10 +124,9 @@ def read_table(
         found = schema.locate(names, grid.named, grid.source)
         pairs = zip(found, schema.fields, strict=True)
         expected |= {names[at]: field.expected for at, field in pairs if at is not None}
-    if schema and len(schema.targets) > 1:  # a file of results need not have every target
-        asked = {
-            n: e for n, e in asked.items() if not e.is_target or match_names([n], names) != [None]
-        }
+    if schema:  # a file of new rows need not have every target, or any yet
+        absent = {t.name for t in schema.targets if match_names([t.name], names) == [None]}
+        asked = {name: wanted for name, wanted in asked.items() if name not in absent}
     expected |= {names[find_name(name, names, grid.source)]: asked[name] for name in asked}
 
     raw = [column for column in columns if column.kind == RAW]

@@ -14,7 +14,7 @@ from errband.tables.output.writing import PREFIX
 
 _OURS = (
     "prediction lower upper sd noise_sd model_sd flags p_above p_below p_between score p_best "
-    "p_required p_success why"
+    "p_required p_success why mean"
 )
 _BLOCK_CELLS = 100_000
 
