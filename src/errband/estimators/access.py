@@ -22,7 +22,7 @@ def rows_to_score(model: BaseRegressor, X: Any, y: Any) -> Rows:
 
 def predict_rows(model: BaseRegressor, rows: Rows) -> Predictive:
     """Predict what `rows_to_score` has read."""
-    return model._predict_table(rows.table)
+    return model._predict_table(rows.table, rows.observed.known_sd)
 
 
 def point_predictions(model: BaseRegressor, table: Table, means: Floats) -> Floats:

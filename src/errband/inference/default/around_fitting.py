@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from errband.core.arrays import Ints
+from errband.core.arrays import Floats, Ints
 from errband.core.progress import Muted, reporting
 from errband.core.scaling import Scaling
 from errband.inference.default.around import AroundModel, Errors, Scout
@@ -14,6 +14,7 @@ from errband.inference.default.diagnostics import Diagnostics
 from errband.inference.default.fitting import fit_default
 from errband.inference.default.settings import EFFORTS, Settings
 from errband.inference.default.task import thinned
+from errband.inference.default.weighting import counted
 from errband.inference.training_data import Fitted, Incumbent, TrainingData
 
 _MOST_AT_BOUNDS = 0.1
@@ -55,14 +56,15 @@ def _fit_target(
     data: TrainingData, columns: Ints, incumbent: Incumbent, settings: Settings, n_jobs: int | None
 ) -> Fitted:
     fitted = fit_default(data.with_inputs(columns), settings, n_jobs)
-    error, found = _rmse(data, incumbent), fitted.state.diagnostics
+    error, found = _rmse(data, incumbent.predictions(data.x)), fitted.state.diagnostics
     return fitted._replace(state=AroundModel(fitted.state, columns, incumbent, error, found))
 
 
 def _fit_errors(
     data: TrainingData, incumbent: Incumbent, settings: Settings, n_jobs: int | None
 ) -> Fitted:
-    scaling = Scaling.fit(data.y - incumbent.predictions(data.x))
+    predicted = incumbent.predictions(data.x)
+    scaling = Scaling.fit(data.y - predicted)
     errors = Errors(incumbent, scaling.centre.item(), scaling.scale.item())
     every = np.arange(data.x.shape[1])
     # A row at a bound keeps its censored side, though the bound is at another error in each row.
@@ -74,12 +76,12 @@ def _fit_errors(
     )
     fitted = fit_default(task, replace(settings, atom=False, skew_transform=False), n_jobs)
     found = fitted.state.diagnostics
-    model = AroundModel(fitted.state, every, incumbent, _rmse(data, incumbent), found, errors)
+    model = AroundModel(fitted.state, every, incumbent, _rmse(data, predicted), found, errors)
     lower = model.predict(data.x[thinned(np.arange(len(data.y)), _PROBES)]).interval(0.9)[0]
     found = replace(
         found,
         rmse=found.rmse * errors.scale,
-        baseline_rmse=float(data.y.std(ddof=1)),
+        baseline_rmse=_rmse(data, np.average(data.y, weights=data.observed.weights)),
         half_width=found.half_width * errors.scale,
         interval_score=found.interval_score * errors.scale,
         low_end=float(np.quantile(lower, 0.05)),
@@ -95,11 +97,13 @@ def _fit_scout(
     """Fit on the scale of the model that it will widen, and without the rows that misled that."""
     found = fitted.state.diagnostics
     rows = np.delete(np.arange(len(data.y)), np.r_[found.extreme, found.suspect])
-    ordinary = replace(data.with_inputs(columns), times=None).take(rows)
+    observed = counted(data.observed)[0]
+    ordinary = replace(data.with_inputs(columns), observed=observed, times=None).take(rows)
     fit = fit_blended(ordinary, replace(_SCOUT, pooled=settings.pooled), n_jobs, fitted.skew)
     usual = _USUAL_FACTOR * np.quantile(fit.out_of_fold.model_std(), _USUAL_SHARE) ** 2
     return Scout(fit.model, columns, float(usual), float(np.mean(fit.out_of_fold.std() ** 2)))
 
 
-def _rmse(data: TrainingData, incumbent: Incumbent) -> float:
-    return float(np.sqrt(np.mean((data.y - incumbent.predictions(data.x)) ** 2)))
+def _rmse(data: TrainingData, predicted: Floats | float) -> float:
+    weights = data.observed.weight * ~data.limited
+    return float(np.sqrt(np.average((data.y - predicted) ** 2, weights=weights)))
