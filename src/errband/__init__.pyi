@@ -20,6 +20,7 @@ from .explaining.explain import explain as explain
 from .explaining.result import Explanation as Explanation
 from .monitoring.monitor import monitor as monitor
 from .monitoring.result import MonitorResult as MonitorResult
+from .suggesting.designs.design import design as design
 from .suggesting.suggest import Suggestions as Suggestions
 from .suggesting.suggest import suggest as suggest
 from .tables.reading import read_table as read_table

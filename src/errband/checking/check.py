@@ -16,6 +16,7 @@ from errband.estimators.inputs import to_table
 from errband.estimators.names import make_model
 from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.several_arguments import Notices
+from errband.estimators.sheet import Sheet
 from errband.tables.output.writing import check_output
 from errband.tables.table import Table
 
@@ -30,6 +31,7 @@ def check(
     sample_weight: Any = None,
     y_sd: Any = None,
     censoring: Any = None,
+    failed: Any = None,
     gaps: bool = False,
     by: Any = None,
     predictions: str | os.PathLike[str] | None = None,
@@ -55,6 +57,8 @@ def check(
         Dates or numbers, or a column's name, to predict only forwards.
     sample_weight, y_sd, censoring : array, str or dict, optional
         As in `fit`. The scores are weighted too, and a censored row is scored by its probability.
+    failed : str, list of str or array of bool, optional
+        As in `fit`. Runs that failed are left out.
     gaps : bool, default False
         Hold out the middle third along each input in turn.
     by : array or str, optional
@@ -92,6 +96,8 @@ def check(
     check_same_order(X, time, "time")
     check_same_order(X, by, "by")
     qualifiers = Qualifiers(sample_weight, y_sd, censoring)
+    sheet = Sheet.read(X, y, failed, paired=(groups, *qualifiers))
+    X, y = sheet.X, sheet.y
     subjects = read_subjects(model, X, y, groups, time is not None, qualifiers, seed)
     whole, request = to_table(X), Request(time, bool(gaps), by, seed, report is not None)
     findings = _examine_each(subjects, whole, request)

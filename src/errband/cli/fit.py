@@ -39,8 +39,8 @@ def command(
     with model_lock(output):
         if not force:
             with reporting(Muted()):
-                names = model.target_names_
-                protect_model(output, {name: gather_rows(rows, name) for name in names})
+                given = {name: gather_rows(rows, name) for name in model.target_names_}
+                protect_model(output, given, model.unfinished_.failed)
         model.save(output)
     click.echo(summarise(model))
     click.echo(f"\n{describe_file(model)}\nSaved to {plain(output)}.")

@@ -26,6 +26,7 @@ _COMMANDS = (
     "show",
     "check",
     "explain",
+    "design",
     "suggest",
     "update",
     "monitor",

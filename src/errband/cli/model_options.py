@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import click
 
 from errband.cli.completion import model_names
-from errband.cli.table_options import reading_options, role_options
+from errband.cli.table_options import failed_option, reading_options, role_options
 from errband.core.errors import ErrbandError
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ class FitRequest:
     bounds: dict[str, Pair]
     weight: str | None
     sds: tuple[str, ...]
+    failed: tuple[str, ...]
     group: str | None
     time: str | None
     around: str | None
@@ -91,9 +92,11 @@ class FitRequest:
         roles = self.roles | ({self.group: "category"} if self.group else {})
         if self.around and self.around not in self.targets:
             roles = {self.around: "number"} | roles
-        return read_table(
-            source, target=self.targets, roles=roles, merge_case=self.merge_case, **self.reading
-        )
+        declared: dict[str, Any] = self.reading | {
+            "merge_case": self.merge_case,
+            "failed": self.failed,
+        }
+        return read_table(source, target=self.targets, roles=roles, **declared)
 
 
 def _parse_bounds(
@@ -147,6 +150,7 @@ _OPTIONS = [
         multiple=True,
         help="Each measurement's known standard deviation. Not an input. Repeatable.",
     ),
+    failed_option,
     click.option("--group", metavar="COL", help="Calibrate for new values of COL. Not an input."),
     click.option("--time", metavar="COL", help="Calibrate for rows that come later in COL."),
     click.option(

@@ -13,6 +13,7 @@ from errband.core.progress import Muted, reporting, status
 if TYPE_CHECKING:
     from errband.estimators.base import BaseRegressor
     from errband.estimators.rows import Rows
+    from errband.tables.table import Table
 
 Cells: TypeAlias = Callable[[], Iterator[list[Any]]]
 force_option = click.option(
@@ -48,10 +49,12 @@ def model_lock(path: str) -> Iterator[None]:
         lock.release()
 
 
-def protect_model(path: str, rows: "Mapping[str, Rows | None]") -> None:
+def protect_model(
+    path: str, rows: "Mapping[str, Rows | None]", failed: "Table | None" = None
+) -> None:
     """Refuse to save a model over another kind of file, or over results that it lacks.
 
-    `rows` are those of each of its targets.
+    `rows` are those of each of its targets, and `failed` its failed runs.
     """
     from errband.estimators.names import load
     from errband.estimators.several import by_target
@@ -61,7 +64,7 @@ def protect_model(path: str, rows: "Mapping[str, Rows | None]") -> None:
         return
     with reporting(Muted()):
         try:
-            old = by_target(load(path))
+            old = by_target(model := load(path))
         except ErrbandError:
             raise _refusal(f"{path} exists, and is no model that errband can open") from None
         if len(old) == len(rows) == 1:  # a lone target may have been renamed
@@ -71,6 +74,11 @@ def protect_model(path: str, rows: "Mapping[str, Rows | None]") -> None:
             raise _refusal(
                 f"{path} holds {lacking:,} row{'s' * (lacking > 1)} from `errband update` that the "
                 "new model would lack"
+            )
+        if lacking := model.unfinished_.count_unrecorded(model.schema_, failed):
+            raise _refusal(
+                f"{path} holds {lacking:,} failed run{'s' * (lacking > 1)} from `errband update` "
+                "that the new model would lack"
             )
 
 
@@ -105,6 +113,20 @@ def protect_results(
         typed = find_typed_column(path, rewrite)
     if typed is not None:
         raise _refusal(f"{path} has entries in its column {typed!r} that the new output would lack")
+
+
+def protect_sheet(path: str | None, headers: list[str], columns: list[Any]) -> None:
+    """Refuse to write a design of these columns over a sheet that has been filled in."""
+    from errband.tables.output.filled_sheets import find_filled_column
+
+    if path is None or not _has_content(path):
+        return
+    protect_from_output(path)
+    filled = None
+    with reporting(Muted()), suppress(ErrbandError):  # what is no table holds no results
+        filled = find_filled_column(path, headers, columns)
+    if filled is not None:
+        raise _refusal(f"{path} has entries in its column {filled!r} that the new sheet would lack")
 
 
 def _has_content(path: str) -> bool:

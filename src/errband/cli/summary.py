@@ -45,7 +45,8 @@ def describe_file(model: BaseRegressor) -> str:
     """Say in one line what the model's file gives away."""
     model = next(iter(by_target(model).values()))
     if model.training_rows_ is not None:
-        return "The file holds the training rows, for `errband update`. --no-data leaves them out."
+        held = "The file holds the training rows, for `errband update`. --no-data leaves them out."
+        return f"{held} {model.unfinished_.describe()}".rstrip()
     if model.setup_.anonymous:
         return "The file does not hold the training rows."
     return "The file does not hold the table of training rows, but values from it can be read."

@@ -51,6 +51,12 @@ _ROLES = {
     "category": ("category", "Use a column as a category. Repeatable."),
     "date": ("date", "Use a column as a date. Repeatable."),
 }
+failed_option = click.option(
+    "--failed",
+    metavar="WORD",
+    multiple=True,
+    help="What the target says for a run that gave no result. Repeatable.",
+)
 
 
 def reading_options(function: Callable[..., None]) -> Callable[..., None]:

@@ -1,6 +1,7 @@
 """`errband update`: add new results to a saved model."""
 
 from collections.abc import Mapping
+from operator import is_
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,7 +9,7 @@ import click
 from errband.cli.completion import FILE
 from errband.cli.console import plain
 from errband.cli.overwrites import force_option, model_lock, protect_model
-from errband.cli.table_options import reading_options
+from errband.cli.table_options import failed_option, reading_options
 from errband.core.errors import ErrbandError
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 @click.option(
     "--number", "numbers", metavar="COL", multiple=True, help="Take COL's values at face value."
 )
+@failed_option
 @force_option
 @reading_options
 def command(
@@ -45,6 +47,7 @@ def command(
     allow_repeats: bool,
     targets: tuple[str, ...],
     numbers: tuple[str, ...],
+    failed: tuple[str, ...],
     force: bool,
     reading: dict[str, Any],
 ) -> None:
@@ -76,16 +79,23 @@ def command(
         roles = dict.fromkeys(numbers, "number")
         roles |= {setup.group_name: "category"} if setup.group_name and old else {}
         wanted, target = targets or model.target_names_, targets or None
-        rows = read_table(table, target=wanted, roles=roles, schema=model.schema_, **reading)
+        rows = read_table(
+            table, target=wanted, roles=roles, schema=model.schema_, failed=failed, **reading
+        )
+        states = [member.state_ for member in by_target(model).values()]
         if recalibrate:
             model.recalibrate(rows, target, allow_repeats=allow_repeats)
         else:
             model.update(rows, target, quick=quick, allow_repeats=allow_repeats)
         if not force and not is_same_file(output, model_file):
-            protect_model(output, {n: m.training_rows_ for n, m in by_target(model).items()})
+            kept = {name: member.training_rows_ for name, member in by_target(model).items()}
+            protect_model(output, kept, model.unfinished_.failed)
         model.save(output)
     done = "Recalibrated on" if recalibrate else "Updated the model to" if quick else "Refitted on"
-    click.echo(plain(f"{done} {_count_rows(by_target(model), recalibrate)}. Saved to {output}."))
+    if not recalibrate and all(map(is_, states, (m.state_ for m in by_target(model).values()))):
+        done = "No result is new, so the model keeps its"
+    said = [f"{done} {_count_rows(by_target(model), recalibrate)}.", model.unfinished_.describe()]
+    click.echo(plain(" ".join([*filter(None, said), f"Saved to {output}."])))
 
 
 def _count_rows(members: Mapping[str, "BaseRegressor"], fresh: bool) -> str:

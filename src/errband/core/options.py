@@ -52,6 +52,12 @@ def role_option(role: str, column: str = "COLUMN") -> str:
     return spelled(flag, f"roles={{{column!r}: {role!r}}}")
 
 
+def design_round_these() -> str:
+    """Say how to get another batch from runs that no model can be fitted to."""
+    how = spelled("`errband design --pending FILE`", "errband.design(n, pending=runs, ...)")
+    return f"To go on with a campaign, fill the space round these runs with {how}."
+
+
 def check_count(name: str, value: Any, most: int) -> None:
     """Refuse an option that is not a whole number from 1 to `most`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:

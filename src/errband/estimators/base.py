@@ -50,9 +50,11 @@ from errband.estimators.screening import screened
 from errband.estimators.setup import Batch, Setup, prepare
 from errband.estimators.several import Several, or_several
 from errband.estimators.several_arguments import count_targets, lists_names
+from errband.estimators.sheet import Sheet
 from errband.estimators.timing import find_drift, following, read_times, report_drift, with_time
+from errband.estimators.unfinished import Unfinished, remember
 from errband.estimators.unknown import widen_draws
-from errband.estimators.updating import Addition, find_addition, gather_new_rows
+from errband.estimators.updating import Addition, NothingNew, find_addition, gather_new_rows
 from errband.inference.observations import Observations
 from errband.inference.rescaling import Moments, Rescaling
 from errband.inference.training_data import Fitted, TrainingData
@@ -92,6 +94,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     probability_map_: ProbabilityMap | None = None
     training_rows_: Rows | None
     several_: Several | None = None  # with several targets, in place of all those above
+    unfinished_: Unfinished = Unfinished()
 
     def _fit(self, data: TrainingData) -> Any:
         """Return the fitted state, an instance of `_state_type`, or a `Fitted` one."""
@@ -150,6 +153,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight: Any = None,
         y_sd: Any = None,
         censoring: Any = None,
+        failed: Any = None,
     ) -> Self:
         """Learn to predict `y` from `X`.
 
@@ -178,6 +182,9 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             -1 where the truth is below `y`, 0 where it is exact and 1 where it is above, or the
             name of that column. A column named by one of these three is not an input. With several
             targets, `y_sd` and `censoring` are dicts by target, or have a column for each.
+        failed : str, list of str or array of bool, optional
+            What stands in the target of a run that gave no result, or a mask of such runs. They are
+            remembered for `suggest`, and so are rows with no target at all, as pending.
 
         Returns
         -------
@@ -194,17 +201,23 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         1
         """
         qualifiers = Qualifiers(sample_weight, y_sd, censoring)
+        sheet = Sheet.read(X, y, failed, paired=(groups, time, *qualifiers))
+        sheet.check_some_succeeded()
+        self._fit_targets(sheet.X, sheet.y, groups, time, qualifiers)
+        remember(self, Unfinished.of(sheet, self), sheet.words)
+        return self
+
+    def _fit_targets(self, X: Any, y: Any, groups: Any, time: Any, qualifiers: Qualifiers) -> None:
         if count_targets(X, y) > 1:
             self._check_takes_several()
             several = Several.fit(self, X, y, groups, time, qualifiers)
             self.__dict__ = {key: value for key, value in vars(self).items() if key[-1] != "_"}
             self.several_ = several
-            return self
+            return
         rows = self._gather(X, y[0] if lists_names(X, y) else y, groups, time, qualifiers)
         self._fit_rows(rows, has_names(X))
         self.setup_ = replace(self.setup_, history=History(Event.now(rows)))
         self.__dict__.pop("several_", None)
-        return self
 
     def _check_takes_several(self) -> None:
         if not self._takes_several:
@@ -220,7 +233,6 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             notice("The target is a duration or a time, so it is predicted as a number of hours.")
         return rows
 
-    @or_several
     def update(
         self,
         X: Any,
@@ -230,6 +242,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight: Any = None,
         y_sd: Any = None,
         censoring: Any = None,
+        failed: Any = None,
         quick: bool = False,
         allow_repeats: bool = False,
     ) -> Self:
@@ -248,6 +261,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             Their groups, if the model has any. By default, the column named in `fit`.
         sample_weight, y_sd, censoring : array or str, optional
             As in `fit`. By default, the columns named there.
+        failed : str, list of str or array of bool, optional
+            As in `fit`. The words given there still count.
         quick : bool, default False
             Update only the last layer, in place of a refit on all the rows.
         allow_repeats : bool, default False
@@ -269,8 +284,24 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ['']
         """
         check_is_fitted(self)
+        qualifiers = Qualifiers(sample_weight, y_sd, censoring)
+        sheet = Sheet.later(X, y, failed, self.schema_, paired=(groups, *qualifiers))
+        unfinished = self.unfinished_.followed_by(sheet, self, allow_repeats)
+        try:
+            if unfinished.added == self.unfinished_.added or not sheet.blank.all():
+                self._add(sheet.X, sheet.given_y, groups, qualifiers, quick, allow_repeats)
+        except NothingNew:
+            if unfinished.added == self.unfinished_.added:
+                raise
+        remember(self, unfinished, sheet.words)
+        return self
+
+    @or_several
+    def _add(
+        self, X: Any, y: Any, groups: Any, qualifiers: Qualifiers, quick: bool, allow_repeats: bool
+    ) -> Self:
         self._check_refittable(quick)
-        rows = self._gather_new(X, y, groups, Qualifiers(sample_weight, y_sd, censoring))
+        rows = self._gather_new(X, y, groups, qualifiers)
         new, joined = self._with(self._find_addition(rows, allow_repeats), quick)
         if joined and not quick:
             new.set_params(random_state=self.setup_.seed)._fit_rows(joined, self.setup_.by_name)
@@ -286,7 +317,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _gather_new(self, X: Any, y: Any, groups: Any, qualifiers: Qualifiers) -> Rows:
         y = y[0] if lists_names(X, y) and len(y) == 1 else y
-        old = self.training_rows_
+        old, sheet = self.training_rows_, Sheet.later(X, y, None, self.schema_)
+        X, y = sheet.X, sheet.given_y
         rows = gather_new_rows(self.setup_, old, X, y, groups, self.roles, qualifiers)
         self._check_honoured((rows := self._usable(rows, qualifiers)).observed)
         return rows
@@ -672,7 +704,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if self.bounds is not None:  # they may have come as any kind of pair
             parameters["bounds"] = [b if np.isfinite(b) else None for b in setup.target.bounds]
         outputs = (Output(self.state_, self.probability_map_, self.rescaling_),)
-        return Contents(__version__, self._family, parameters, setup, outputs, self.training_rows_)
+        kept = (self.training_rows_, self.unfinished_)
+        return Contents(__version__, self._family, parameters, setup, outputs, *kept)
 
     @classmethod
     def _restored(cls, contents: Contents) -> Self:
@@ -683,6 +716,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model.setup_, model.probability_map_ = contents.setup, output.probability_map
         model.state_, model.rescaling_ = model._decoded(output.state), output.rescaling
         model.training_rows_ = contents.rows and retained(contents.rows, model.schema_)
+        model.unfinished_ = contents.unfinished
         # Parts that are each sound may still not fit together.
         model._predict(np.zeros((1, len(model.setup_.inputs.scale))))
         for lender in model.setup_.lenders:
@@ -697,6 +731,7 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model = cls(**contents.parameters)
         members = {part.setup.target.label: cls._restored(part) for part in contents.members}
         model.several_ = Several(members, contents.correlation, contents.parameters)
+        model.unfinished_ = model.several_.first.unfinished_
         return model
 
     @property
@@ -839,12 +874,12 @@ def without_rows(model: BaseRegressor) -> BaseRegressor:
     """Return the model that `save` writes if `include_data` is False."""
     if model.several_:
         bare = copy(model)
-        bare.several_ = model.several_.with_each(without_rows)
+        bare.several_, bare.unfinished_ = model.several_.with_each(without_rows), Unfinished()
         return bare
     if model.setup_.anonymous:
         return model
     bare = model._anonymous()
     schema, batches = bare.schema_.anonymous(), model.setup_.batches
     bare.setup_ = replace(bare.setup_, schema=schema, batches=batches, anonymous=True)
-    bare.training_rows_ = None
+    bare.training_rows_, bare.unfinished_ = None, Unfinished()
     return bare

@@ -1,8 +1,10 @@
 """Telling which rows are the same experiment, within a table or across several."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Bools, Floats, Ints
 from errband.core.progress import Muted, reporting
 from errband.core.replicates import occurrence
 from errband.estimators.rows import Rows
@@ -14,6 +16,7 @@ from errband.tables.table import Table, digest_text
 
 _BLURRED_BITS = 10  # about 12 digits stay, so that 0.1 + 0.2 is 0.3
 _SINGLE, _SECOND = 1e-7, 1 / 86_400  # the rounding of a single-precision number, and of a time
+_RESIDUE = 1.2e-7  # of a single-precision number that was then written with eight digits
 _MOST_ROUNDED = 0.05  # of a column's standard deviation
 
 
@@ -78,6 +81,25 @@ def pair_up(before: Ints, now: Ints) -> Ints:
     return np.where(old[found] == new, found, -1)
 
 
+def found_in(schema: Schema, rows: Table, others: Table) -> Bools:
+    """Mark the rows that each have one of their own among `others`, with the same inputs."""
+    rows, others = aligned(schema, rows), aligned(schema, others)
+    return (
+        pair_up(*(cell_keys(schema, each) for each in (without_residue(others, rows), rows))) >= 0
+    )
+
+
+def without_residue(table: Table, exact: Table) -> Table:
+    """Move each number onto one in the same column of `exact`, if only a float32 parts them."""
+
+    def moved(column: Column, marks: Column) -> Column:
+        if not column.kind == marks.kind == NUMBER:
+            return column
+        return replace(column, values=_onto_nearest(column.numbers, marks.numbers))
+
+    return replace(table, columns=tuple(map(moved, table.columns, exact.columns)))
+
+
 @np.errstate(over="ignore", invalid="ignore")
 def last_digits(values: Floats) -> Floats:
     """Return the place of each value's last digit, such as 0.01 for 2.35, but at most 1."""
@@ -96,6 +118,14 @@ def _column_keys(field: Field, column: Column) -> Ints:
         keys, constant = number_keys(column.numbers), number_keys(np.array([field.low]))[0]
     # A column that never varied in training may be left out, and then has its usual value.
     return np.where(column.blank, constant, keys) if field.role == IGNORED else keys
+
+
+def _onto_nearest(values: Floats, others: Floats) -> Floats:
+    marks = np.unique(others[np.isfinite(others)])
+    if not len(marks):
+        return values
+    nearest = marks[np.searchsorted(marks[:-1] / 2 + marks[1:] / 2, values)]
+    return np.where(np.abs(values - nearest) <= _RESIDUE * np.abs(nearest), nearest, values)
 
 
 def _snapped(values: Floats, others: Floats, least: float) -> Floats:

@@ -1,12 +1,13 @@
 """What a model file holds, in the current format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from errband.core.arrays import Floats
 from errband.distributions.probability_map import ProbabilityMap
 from errband.estimators.rows import Rows
 from errband.estimators.setup import Setup
+from errband.estimators.unfinished import Unfinished
 from errband.inference.rescaling import Rescaling
 
 
@@ -29,6 +30,7 @@ class Contents:
     setup: Setup
     outputs: tuple[Output, ...]
     rows: Rows | None
+    unfinished: Unfinished = field(default_factory=Unfinished)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.several_arguments import Measurements, Notices, for_each
 from errband.estimators.several_fitting import fit_members, gather_members
 from errband.estimators.several_updating import find_additions, gather_later
+from errband.estimators.sheet import Sheet
 from errband.storage.archive import write_archive
 from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
@@ -145,20 +146,13 @@ class Several:
         draws = self._each(X, lambda m, t: m.sample_function(t, size, int(rng.integers(2**63))))
         return np.stack(draws, axis=-1)
 
-    def update(
-        self,
-        X: Any,
-        y: Any = None,
-        groups: Any = None,
-        *,
-        quick: bool = False,
-        allow_repeats: bool = False,
-        **qualifiers: Any,
+    def _add(
+        self, X: Any, y: Any, groups: Any, qualifiers: Qualifiers, quick: bool, allow_repeats: bool
     ) -> Self:
         """Add each target's new results. Unless `quick`, all the targets are fitted again."""
         self.first._check_refittable(quick)
         members, notices = dict(self.members), Notices()
-        later = gather_later(members, X, y, Qualifiers(**qualifiers))
+        later = gather_later(members, X, y, qualifiers)
         additions = find_additions(members, later, groups, allow_repeats, notices)
         rows: dict[str, Any] = {}
         for name, member in self.members.items():
@@ -179,7 +173,8 @@ class Several:
     ) -> Self:
         """Recalibrate each target that the rows have. The correlation stays."""
         members, notices = {name: copy(each) for name, each in self.members.items()}, Notices()
-        later = gather_later(members, X, y, Qualifiers(**qualifiers))
+        sheet = Sheet.later(X, y, None, self.schema, paired=list(qualifiers.values()))
+        later = gather_later(members, sheet.X, sheet.given_y, Qualifiers(**qualifiers))
         for name, given in later.targets.items():
             with notices.of(name):
                 table = later.table_of(name)

@@ -5,16 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from errband.core.arrays import Bools, Floats, Ints
-from errband.estimators.matching import aligned, cell_keys, number_rows
+from errband.core.arrays import Bools, Ints
+from errband.estimators.matching import aligned, cell_keys, number_rows, without_residue
 from errband.suggesting.axes import write_value
 from errband.suggesting.where.limits import Limits
-from errband.tables.column import NUMBER, TEXT, Column
+from errband.tables.column import TEXT
 from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
 from errband.tables.table import Table
-
-_SINGLE = 1.2e-7  # the rounding of a float32, and then of its eight digits in a file
 
 
 @dataclass(frozen=True)
@@ -74,22 +72,3 @@ def fresh_rows(schema: Schema, candidates: Table, taken: list[Table]) -> Ints:
     own, *others = number_rows(*(cell_keys(schema, table) for table in tables))
     first = np.sort(np.unique(own, return_index=True)[1])
     return first[~np.isin(own[first], np.concatenate([own[:0], *others]))]
-
-
-def without_residue(table: Table, exact: Table) -> Table:
-    """Move each number onto one in the same column of `exact`, if only a float32 parts them."""
-
-    def moved(column: Column, marks: Column) -> Column:
-        if not column.kind == marks.kind == NUMBER:
-            return column
-        return replace(column, values=_snapped(column.numbers, marks.numbers))
-
-    return replace(table, columns=tuple(map(moved, table.columns, exact.columns)))
-
-
-def _snapped(values: Floats, others: Floats) -> Floats:
-    marks = np.unique(others[np.isfinite(others)])
-    if not len(marks):
-        return values
-    nearest = marks[np.searchsorted(marks[:-1] / 2 + marks[1:] / 2, values)]
-    return np.where(np.abs(values - nearest) <= _SINGLE * np.abs(nearest), nearest, values)

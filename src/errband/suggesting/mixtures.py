@@ -20,6 +20,7 @@ from errband.suggesting.axes import Axis
 from errband.tables.names import listing
 
 _MOST_UNITS, _MOST_WAYS = 20_000, 30_000_000
+_OVERSHOOT = 0.06  # the share of draws in which some part is at its most, as the best often is
 _EMPTIED = 0.2  # the share of a search's moves that take all of a part away
 
 
@@ -76,7 +77,9 @@ class Mixture:
         # In proportion to their numbers, nearly all would have as many components as they may.
         odds = np.log1p(self.ways[0, :, -1])
         components, _ = _find(odds, rng.random(rows) * odds.sum())
-        return self._walk(components, np.zeros(rows), rng.random((rows, len(self.axes))))
+        overshoot = _OVERSHOOT / len(self.axes)
+        shares = rng.uniform(-overshoot, 1 + overshoot, (rows, len(self.axes))).clip(0, 1)
+        return self._walk(components, np.zeros(rows), shares)
 
     def nearest(self, values: Floats) -> tuple[Ints, Bools]:
         """Round (rows, parts) values to the axes, and mark the rows that then are recipes."""

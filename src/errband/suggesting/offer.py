@@ -59,7 +59,10 @@ def make_offer(
     rows = aligned(schema, table).take(allowed)
     free, pending = _free_rows(history, rows, allow_repeats)
     positions = None if candidates is None else allowed[free]
-    return Offer(table.take(allowed[free]), positions, pending, Conditions.of(schema, rows, limits))
+    conditions = Conditions.of(schema, rows, limits)
+    if pending and leaders:  # what is to come under other conditions is no mark to beat
+        pending = pending.take(conditions.met_by(pending)) or None
+    return Offer(table.take(allowed[free]), positions, pending, conditions)
 
 
 def allowed_candidates(schema: Schema, table: Table, where: Where) -> tuple[Ints, Limits]:
@@ -97,7 +100,7 @@ def _free_rows(history: History, rows: Table, repeats: bool) -> tuple[Ints, Tabl
     """Return the rows that may be chosen, and the pending rows that count."""
 
     def without(*tables: Table | None) -> Ints:
-        taken = [history.failed, *(() if repeats else (history.measured, *tables))]
+        taken = [history.failed_like(rows), *(() if repeats else (history.measured, *tables))]
         return fresh_rows(history.schema, rows, [table for table in taken if table])
 
     if len(free := without(history.pending)):

@@ -17,9 +17,10 @@ from errband.tables.table import Table
 # Given a table and a count, it returns the positions of that many promising rows.
 Leaders: TypeAlias = Callable[[Table, int], Ints]
 MOST_LISTED = 100_000
-_SAMPLED, _MOST_CELLS, _MOST_MEASURED = 20_000, 10_000_000, 2000
-_PARENTS, _REACHES = 140, (0.3, 0.15, 0.05)
-_REDRAWS, _WALKS = 20, 80
+_SAMPLED_AN_AXIS, _FEWEST_SAMPLED, _MOST_SAMPLED, _FEWEST_CHILDREN = 1000, 2000, 20_000, 600
+_MOST_CELLS, _MOST_MEASURED = 10_000_000, 2000
+_PARENTS, _REACHES = 140, (0.3, 0.2, 0.1, 0.03)
+_REDRAWS, _WALKS, _WALKERS = 40, 80, 3000
 
 
 def candidates(
@@ -32,7 +33,8 @@ def candidates(
     most = _MOST_CELLS // len(space.axes)
     if space.size <= min(MOST_LISTED, most):
         return space.table(_allowed(space, space.listed(), required=True))
-    count = min(_SAMPLED, most // 2)
+    varied = sum(len(axis) > 1 for axis in space.axes)
+    count = min(max(_SAMPLED_AN_AXIS * varied, _FEWEST_SAMPLED), _MOST_SAMPLED, most // 2)
     picks = _sample(space, count, rng)
     if leaders is None:
         return space.table(picks)
@@ -42,8 +44,12 @@ def candidates(
     newest = picks
     for reach in _REACHES:
         parents = newest[leaders(space.table(newest), min(_PARENTS, len(newest)))]
-        children = space.nudged(rng.choice(parents, count // 4), reach, rng)
-        children = _allowed(space, children)
+        # The leaders come best first, and the first few have most of the children.
+        ranks = (len(parents) * rng.random((2, max(count // 10, _FEWEST_CHILDREN))) ** 3).astype(
+            int
+        )
+        children = space.crossed(parents[ranks[0]], parents[ranks[1]], rng)
+        children = _allowed(space, space.nudged(children, reach, rng))
         picks, newest = np.vstack([picks, children]), _distinct(np.vstack([parents, children]))
     return space.table(picks)
 
@@ -53,23 +59,23 @@ def _sample(space: Space, count: int, rng: np.random.Generator) -> Ints:
     found = []
     for _ in range(_REDRAWS):
         found.append(_allowed(space, drawn := space.drawn(count, rng)))
-        if sum(map(len, found)) >= count / 4:
+        if sum(map(len, found)) >= count / 2:
             break
     picks = np.vstack(found)
-    if len(picks) < count / 20:
-        return _walk_in(space, np.vstack([picks, drawn]), count // 4, rng)
+    if len(picks) < count / 5:
+        return _walk_in(space, np.vstack([picks, drawn]), rng)
     return picks
 
 
-def _walk_in(space: Space, picks: Ints, count: int, rng: np.random.Generator) -> Ints:
+def _walk_in(space: Space, picks: Ints, rng: np.random.Generator) -> Ints:
     """Reach a region too thin for draws to hit, by breeding from the runs that miss it least."""
     for _ in range(_WALKS):
         picks = rng.permutation(_distinct(picks))
         shortfall = space.limits.shortfall(space.table(picks))
-        kept = np.clip(np.sum(shortfall == 0), _PARENTS, count)
+        kept = np.clip(np.sum(shortfall == 0), _PARENTS, _WALKERS)
         parents = picks[np.argsort(shortfall, kind="stable")[:kept]]
-        reach = np.exp(rng.uniform(np.log(1e-3), np.log(0.5), count))
-        picks = np.vstack([parents, space.nudged(rng.choice(parents, count), reach, rng)])
+        reach = np.exp(rng.uniform(np.log(1e-3), np.log(0.5), _WALKERS))
+        picks = np.vstack([parents, space.nudged(rng.choice(parents, _WALKERS), reach, rng)])
     return _allowed(space, _distinct(picks), required=True)
 
 

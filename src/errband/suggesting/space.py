@@ -12,7 +12,7 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import check_count, option, spelled
+from errband.core.options import check_count, option, role_option, spelled
 from errband.suggesting.axes import USUAL_STEPS, Axis, check_yes_no, make_axis, write_value
 from errband.suggesting.mixtures import Mixture
 from errband.suggesting.recipes import Experience, make_mixture
@@ -131,6 +131,12 @@ class Space:
             parts.append(recipes)
         return np.hstack(parts)
 
+    def crossed(self, first: Ints, second: Ints, rng: np.random.Generator) -> Ints:
+        """Let half of the `first` runs take some inputs, or whole recipes, from the `second`."""
+        taken = rng.random((len(first), len(self._sizes))) < rng.choice([0, 0.5], (len(first), 1))
+        widths = [1] * len(self.free) + [len(mixture.axes) for mixture in self.mixtures]
+        return np.where(np.repeat(taken, widths, axis=1), second, first)
+
     def nearest(self, table: Table, rng: np.random.Generator) -> Ints:
         """Return the runs nearest to aligned rows. What a row cannot give is drawn at random."""
         picks = self.drawn(len(table), rng)
@@ -224,7 +230,8 @@ def _require_values(schema: Schema, given: set[str]) -> None:
         how = spelled(f'--vary "{name}={values}"', f"vary={{{name!r}: {_in_python(lacking[0])}}}")
         raise ErrbandError(
             f"The model also needs values for {listing([f.name for f in lacking])}. Give each "
-            f"one value or several, such as {how}."
+            f"one value or several, such as {how}. If it is only known after a run, fit again "
+            f"with it as another target, or with {role_option(IGNORED, name)}."
         )
 
 

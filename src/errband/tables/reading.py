@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from errband.core.errors import ErrbandError
 from errband.tables import limits
+from errband.tables.cells.failures import failure_words, says_failed, with_failures
 from errband.tables.cells.interpret import Interpreter, retype
 from errband.tables.cells.undetected import check_limits
 from errband.tables.column import NUMBER, RAW, TEXT
@@ -42,6 +43,7 @@ def read_table(
     missing: str | float | Iterable[str | float] = (),
     censored: str | None = None,
     percent: str | None = None,
+    failed: str | float | Iterable[str | float] = (),
     limit: str | float | Mapping[str, str | float] | Iterable[str] | None = None,
 ) -> Table:
     """Read a CSV, TSV, Excel, ODS or Parquet file, packed or not, into typed columns.
@@ -81,6 +83,8 @@ def read_table(
         target, as some value below 0.01.
     percent : str, optional
         In a column of percentages, a bare 0.8 is 80% if "fraction", and 0.8% if "points".
+    failed : str or list of str, optional
+        What stands in a target for a run that gave no result. A model remembers such runs.
     limit : float or dict, optional
         The detection limit that `<LOD` and `n.d.` stand for: in the targets, or by column.
 
@@ -128,6 +132,10 @@ def read_table(
         absent = {t.name for t in schema.targets if match_names([t.name], names) == [None]}
         asked = {name: wanted for name, wanted in asked.items() if name not in absent}
     expected |= {names[find_name(name, names, grid.source)]: asked[name] for name in asked}
+    if words := failure_words(failed, schema.failed if schema else ()):
+        marked = match_names(targets or [t.name for t in (schema.targets if schema else ())], names)
+        for at in (at for at in marked if at is not None):
+            columns[at] = with_failures(columns[at], says_failed(columns[at], words))
 
     raw = [column for column in columns if column.kind == RAW]
     unneeded = set()
@@ -148,6 +156,7 @@ def read_table(
         merge_case,
         percent,
         date_order=date_order,
+        failed=words,
     )
 
 

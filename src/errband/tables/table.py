@@ -34,7 +34,7 @@ class Table:
         The cells, and the file and the row numbers that they came from.
     named : bool
         False where the names were made up, for an array or a file without a header.
-    missing, roles, merge_case, percent, date_order
+    missing, roles, merge_case, percent, date_order, failed
         What the user declared, for a model to take over.
     screened : bool
         Whether its totals and codes for a blank are settled, for any part of it too.
@@ -57,6 +57,7 @@ class Table:
     percent: str | None = None
     screened: bool = False
     date_order: str | None = None
+    failed: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         lengths = {len(column) for column in self.columns}

@@ -6,7 +6,7 @@ import numpy as np
 
 from errband.core.arrays import Bools, Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import option
+from errband.core.options import design_round_these, option
 from errband.core.progress import Muted, reporting
 from errband.core.random import stream
 from errband.distributions.operations import concatenate, distances, on_scale
@@ -93,7 +93,7 @@ def _evidence(data: TrainingData, settings: Settings) -> Ints:
     if np.ptp(data.y) < 1e-3:
         raise ErrbandError(
             "The target has the same value in every row, so there is nothing to learn from, and "
-            "no way to size an interval."
+            f"no way to size an interval. {design_round_these()}"
         )
     if settings.allow_repeats or _only_limits_agree(data):
         return np.arange(len(data.y))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from errband.core.arrays import Array, Bools, Floats
-from errband.core.options import reading_option, role_option, spelled
+from errband.core.options import option, reading_option, role_option, spelled
 from errband.tables.cells.blanks import Blanks
 from errband.tables.cells.date_cells import parse_hours
 from errband.tables.cells.kinds import STRAY_SHARE, are_codes
@@ -296,7 +296,8 @@ def refuse_unread_target(column: Column, origin: Origin) -> None:
     else:
         problem = (
             "is not a number, and the target must be one. "
-            f"Correct it, or declare it with {reading_option('missing')} to leave such rows out."
+            f"Correct it, or declare it with {reading_option('missing')} to leave such rows out. "
+            f"If it marks a run that failed, give {option('failed', label)}."
         )
     raise origin.error(column, unread, problem)
 

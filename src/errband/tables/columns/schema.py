@@ -48,6 +48,7 @@ class Schema:
     named: bool = True
     missing: tuple[str, ...] = ()
     targets: tuple[TargetRange, ...] = ()
+    failed: tuple[str, ...] = ()  # the words for a run that gave no result
 
     @cached_property
     def names(self) -> tuple[str, ...]:
