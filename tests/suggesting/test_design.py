@@ -55,7 +55,7 @@ def test_a_second_batch_fills_the_gaps_of_the_first():
 def test_a_small_space_is_run_whole_and_never_twice():
     vary = {"a": [1, 2], "b": list("xyz")}
     first = runs(4, vary=vary)
-    with pytest.warns(ErrbandWarning, match="only 2 different runs"):
+    with pytest.warns(ErrbandWarning, match="2 short"):
         rest = runs(4, vary=vary, pending=first)
     both = pd.concat([first, rest])
     assert sorted(both.itertuples(index=False, name=None)) == list(product([1, 2], "xyz"))
@@ -67,6 +67,14 @@ def test_a_mixture_adds_up_and_keeps_to_its_limits():
     found = runs(10, vary={"A": (0, 30)}, sums={tuple("ABCD"): 100}, at_most=2, where="B <= 70")
     assert (found.sum(axis=1) == 100).all() and (found > 0).sum(axis=1).max() == 2
     assert 20 < found.A.max() <= 30 and 50 < found.B.max() <= 70 and not found.duplicated().any()
+
+
+def test_a_mixture_of_a_few_among_many_is_not_all_pure_parts():
+    found = runs(
+        9, sums={tuple("ABCDEFGHIJ"): 10}, vary=dict.fromkeys("ABCDEFGHIJ", (0, 10, 1)), at_most=3
+    )
+    assert (found > 0).sum(axis=1).value_counts().to_dict() == {1: 3, 2: 3, 3: 3}
+    assert (found > 0).any().all()
 
 
 def test_candidates_are_balanced_though_their_levels_are_not():

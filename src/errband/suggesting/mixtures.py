@@ -67,6 +67,11 @@ class Mixture:
         """The number of recipes."""
         return float(self.ways[0, :, -1].sum())
 
+    @property
+    def limited(self) -> bool:
+        """Whether there is a limit on the number of components."""
+        return bool(self.ways.shape[1] > 1)
+
     def listed(self, ranks: Ints) -> Ints:
         """Return the recipes of these ranks."""
         components, rest = _find(self.ways[0, :, -1], ranks.astype(np.float64))

@@ -52,17 +52,19 @@ class Plan:
         """Make a Latin hypercube if the space is a box with room for one, or else exchange."""
         made, varied = _aligned_runs(schema, pending), [a for a in space.axes if len(a) > 1]
         before = _positions(varied, _inside(space, made[0])) if made else np.zeros((0, len(varied)))
-        earlier = _points(varied, before)
+        earlier = _points(space, varied, before)
         if space.is_box and space.size > 2 * (count + len(before)):
             factors = [Factor(len(axis), axis.field.kind != TEXT) for axis in varied]
             placed = latin_design(factors, count, before, rng)
             picks = np.zeros((count, len(space.axes)), np.int64)
             picks[:, [len(axis) > 1 for axis in space.axes]] = placed
             if len(fresh_rows(schema, rows := space.table(picks), made)) == count:
-                return cls(rows, np.arange(count), _points(varied, placed.astype(float)), earlier)
+                return cls(
+                    rows, np.arange(count), _points(space, varied, placed.astype(float)), earlier
+                )
         rows = search.candidates(space, rng)
         free = _still_to_run(schema, rows, made)
-        points = _points(varied, _positions(varied, rows.take(free)))
+        points = _points(space, varied, _positions(varied, rows.take(free)))
         return cls(rows, free, points, earlier)._narrowed(count, rng)
 
     @classmethod
@@ -96,8 +98,8 @@ class Plan:
     def _narrowed(self, count: int, rng: np.random.Generator) -> Self:
         if lacking := max(count - len(self.positions), 0):
             notice(
-                f"There are only {len(self.positions):,} different runs to choose from, so the "
-                f"design is {lacking:,} short. {option('replicates')} repeats some."
+                f"The design is {lacking:,} short, since it has used up the different runs: there "
+                f"are only {len(self.positions):,}. {option('replicates')} repeats some."
             )
         with single_threaded_blas():
             chosen = exchange_design(self.points, count, self.earlier, rng)
@@ -144,8 +146,15 @@ def _positions(axes: Sequence[Axis], table: Table) -> Floats:
     return np.reshape(columns, (len(axes), len(table))).T
 
 
-def _points(axes: Sequence[Axis], positions: Floats) -> Points:
-    """Scale positions, so that a range by ratio is filled evenly in its logarithm."""
-    levels = np.array([axis.field.kind == TEXT for axis in axes], bool)
-    numbers = positions / [len(axis) - 1 for axis in axes]
-    return Points(numbers[:, ~levels], positions[:, levels].astype(np.int64))
+def _points(space: Space, axes: Sequence[Axis], positions: Floats) -> Points:
+    """Scale positions, so that a range by ratio is filled evenly in its logarithm.
+
+    Where components are limited, their number is a level. Or else pure parts, which lie farthest
+    apart, would take all the runs.
+    """
+    is_level = np.array([axis.field.kind == TEXT for axis in axes], bool)
+    numbers, levels = positions / [len(axis) - 1 for axis in axes], [positions[:, is_level]]
+    for mixture in (mixture for mixture in space.mixtures if mixture.limited):
+        parts = [any(axis is part for part in mixture.axes) for axis in axes]
+        levels.append(np.count_nonzero(positions[:, parts], axis=1))
+    return Points(numbers[:, ~is_level], np.column_stack(levels).astype(np.int64))
