@@ -107,7 +107,7 @@ def protect_results(
         each.setup_.target.name or "": () if each.training_rows_ is None else each.training_rows_.y
         for each in by_target(model).values()
     }
-    rewrite = Rewrite(headers, rows, cells, model.schema_.names, learnt)
+    rewrite = Rewrite(headers, rows, cells, model.schema_.names, learnt, _recorded(path, model))
     typed = None
     with reporting(Muted()), suppress(ErrbandError):  # what is no table holds no typed results
         typed = find_typed_column(path, rewrite)
@@ -127,6 +127,21 @@ def protect_sheet(path: str | None, headers: list[str], columns: list[Any]) -> N
         filled = find_filled_column(path, headers, columns)
     if filled is not None:
         raise _refusal(f"{path} has entries in its column {filled!r} that the new sheet would lack")
+
+
+def _recorded(path: str, model: "BaseRegressor") -> tuple[str, ...]:
+    """Return the model's words for a failure, unless the table has failed runs that it lacks."""
+    from errband.estimators.sheet import Sheet
+    from errband.tables.reading import read_table
+
+    schema, kept = model.schema_, model.unfinished_
+    if not schema.failed or not kept.failed:
+        return ()
+    with reporting(Muted()), suppress(ErrbandError):
+        sheet = Sheet.later(read_table(path, schema=schema), None, None, schema)
+        if kept.followed_by(sheet, model, repeats=False).added == kept.added:
+            return schema.failed
+    return ()
 
 
 def _has_content(path: str) -> bool:

@@ -21,13 +21,17 @@ _BLOCK_CELLS = 100_000
 
 @dataclass(frozen=True)
 class Rewrite:
-    """The new output's leading columns, and its model's inputs and each target's values."""
+    """The new output's leading columns, and its model's inputs and each target's values.
+
+    `failures` are the words for a failed run, if the model has all such runs of the old file.
+    """
 
     headers: Sequence[str]
     rows: int
     cells: Callable[[], Iterator[list[Any]]]
     inputs: Sequence[str]
     learnt: Mapping[str, Iterable[float]]
+    failures: Collection[str] = ()
 
 
 def find_typed_column(path: str, new: Rewrite) -> str | None:
@@ -48,7 +52,9 @@ def find_typed_column(path: str, new: Rewrite) -> str | None:
         same_columns = len(set(places) - {None}) == len(new.headers)
 
         def entries(at: int) -> Iterator[str]:
-            return filter(None, _texts(block.columns[at] for block in grid.blocks(size)))
+            known = {"", *(word.casefold() for word in new.failures)}
+            texts = _texts(block.columns[at] for block in grid.blocks(size))
+            return (text for text in texts if text.casefold() not in known)
 
         def replacements(at: int) -> Iterator[str]:
             place = places[at]
