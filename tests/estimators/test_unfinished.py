@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from errband import ErrbandError, ErrbandRegressor, load, make_model, read_table
@@ -40,6 +41,7 @@ def model():
             "crashed",
         ),
         (RUNS[["temp"]], [*RATES[:5], 9.9, np.nan], RUNS.temp == 70),
+        (RUNS[["temp"]], [*RATES[:5], 9.9, np.nan], [0, 0, 0, 0, 0, 1, 0]),
         (RUNS.assign(rate=[*RATES[:5], -1, None]), "rate", -1),
         (RUNS.assign(rate=[*RATES[:5], None, None], notes=[""] * 5 + ["tar", ""]), "rate", "tar"),
         (
@@ -93,6 +95,20 @@ def test_an_update_that_is_refused_remembers_nothing(model):
     with pytest.raises(ErrbandError, match="not a number"):
         model.update(sheet((90, "crashed"), (25, "oops")))
     assert remembered(model) == [[70], [80]]
+
+
+@pytest.mark.parametrize("frame", [pl.from_pandas, pa.table])
+def test_an_update_reads_failures_from_any_frame(model, frame):
+    runs = pd.DataFrame({"temp": [90, 25], "rate": ["crashed", "1.4"]})
+    assert remembered(model.update(frame(runs))) == [[70, 90], [80]]
+
+
+def test_recalibrating_leaves_failures_out(model):
+    temps = np.arange(21, 61)
+    runs = pd.DataFrame(
+        {"temp": temps, "rate": ["crashed", *(temps[1:] / 10 - 1 + np.sin(temps[1:]))]}
+    )
+    assert remembered(model.recalibrate(runs)) == [[70], [80]] and model.probability_map_
 
 
 def test_a_fresh_fit_forgets_them(model):

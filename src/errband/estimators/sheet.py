@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, Self
 
 import narwhals.dependencies as frames
@@ -40,7 +41,7 @@ class Sheet:
         cls, X: Any, y: Any, failed: Any, known: Sequence[str] = (), paired: Sequence[Any] = ()
     ) -> Self:
         """`failed` is as in `fit`. `paired` holds other arguments with a value for each row."""
-        mask = failed is not None and np.ndim(failed) == 1 and np.asarray(failed).dtype == bool
+        mask = _is_mask(failed)
         declared = failure_words(X.failed if isinstance(X, Table) else (), known)
         sheet = cls(X, y, failure_words(None if mask else failed, declared))
         if y is None or not (mask or sheet.words):
@@ -51,7 +52,7 @@ class Sheet:
         if mask:
             if len(failed) != cells.shape[1]:
                 raise ErrbandError(f"y has {cells.shape[1]} rows, but failed has {len(failed)}.")
-            cells |= np.asarray(failed)
+            cells |= np.asarray(failed, dtype=bool)
         if not sheet.names:
             return cls(X, _blanked(y, cells.T), sheet.words, np.asarray(cells.any(axis=0)))
         remarked = sheet.blank & sheet._remarked
@@ -68,6 +69,7 @@ class Sheet:
         """Read rows for a fitted model, which knows its words and its targets' names."""
         if y is not None or not has_names(X):
             return cls.read(X, y, failed, schema.failed, paired)
+        X = to_table(X) if frames.is_pyarrow_table(X) else X  # whose `columns` are no names
         headers = X.names if isinstance(X, Table) else list(map(str, X.columns))
         found = match_names([target.name for target in schema.targets], headers)
         names = [headers[at] for at in found if at is not None]
@@ -107,17 +109,26 @@ class Sheet:
     def _targets(self) -> Sequence[Column]:
         if self.names:
             return [self.table.column(name) for name in self.names]
-        if has_names(self.y):
-            return as_table(self.y).columns
-        values = np.asarray(unmasked(self.y))
-        values = np.asarray(unmasked(self.y), dtype=object) if values.dtype.kind in "US" else values
-        return as_table(values.reshape(len(np.atleast_1d(values)), -1)).columns
+        flat = not has_names(self.y) and _dimensions(self.y) < 2
+        return as_table({"y": self.y} if flat else self.y).columns
 
     @property
     def _remarked(self) -> Bools:
         """Which rows have one of the words in some other column, such as one for remarks."""
         words = [word for word in self.words if any(map(str.isalpha, word))]
         return np.any([says_failed(column, words) for column in self.table.columns], axis=0)
+
+
+def _dimensions(values: Any) -> int:
+    return len(values.shape) if hasattr(values, "shape") else np.array(values, dtype=object).ndim
+
+
+def _is_mask(failed: Any) -> bool:
+    """Tell a yes or no for each row, which may be written 1 or 0, from a list of words."""
+    entries = np.array(failed, dtype=object).tolist() if _dimensions(failed) == 1 else []
+    if not all(isinstance(entry, Real | np.bool_) and entry in (0, 1) for entry in entries):
+        return False
+    return len(entries) > 2 or any(isinstance(entry, bool | np.bool_) for entry in entries)
 
 
 def _is_blank(column: Column, missing: Sequence[str]) -> Bools:

@@ -38,7 +38,7 @@ class Unfinished:
     def followed_by(self, sheet: Sheet, model: "BaseRegressor", repeats: bool) -> Self:
         """Add a later sheet, which may repeat earlier rows, or be the whole log."""
         schema, measured = model.schema_, _first(model).training_rows_
-        if sheet.y is None or not len(sheet.X):  # which the update refuses
+        if sheet.y is None or not len(sheet.blank):  # which the update refuses
             return self
         if measured is None:
             if sheet.failed is not None and sheet.failed.any():
