@@ -1,16 +1,20 @@
 """How well the default model uses weights, known errors and detection limits, on made-up tables.
 
-    python benchmarks/measurements.py [noisy] [censored] [limits] [sds] [weights] [--seeds 20]
+    python benchmarks/measurements.py noisy censored --only smooth
+    python benchmarks/measurements.py --effort quick --seeds 5
 
-`noisy` and `censored` compare it with ignoring what is known. The others try harder cases, and
-report how often the 90% intervals hold the truth. Each figure is a mean over the seeds.
+`noisy` and `censored` compare it with ignoring what is known. `limits`, `sds` and `weights` try
+harder cases. "held" is how often the 90% intervals hold the truth. Each figure is a mean over the
+seeds, of which a table of 5,000 rows gets two.
 """
 
 import argparse
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from errband import ErrbandRegressor
 
@@ -36,8 +40,8 @@ def draw(rng, rows, function):
     return x[:rows], function(x[:rows]), x[rows:], function(x[rows:])
 
 
-def fit(seed, x, y, **given):
-    return ErrbandRegressor(n_jobs=1, random_state=seed).fit(x, y, **given)
+def fit(model, x, y, **given):
+    return clone(model).fit(x, y, **given)
 
 
 def rmse(model, x, truth):
@@ -60,15 +64,15 @@ def log(y):
     return np.log(np.maximum(y, 1e-3))
 
 
-def noisy(seed, function=smooth, rows=ROWS, state=lambda sd: sd, along=False, compare=True):
+def noisy(unfitted, function=smooth, rows=ROWS, state=lambda sd: sd, along=False, compare=True):
     """Half the rows have an sd of 0.1 and half of 1. `state` gives what the model is told."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(unfitted.random_state)
     x, f, new, truth = draw(rng, rows, function)
     sd, new_sd = (
         np.where((a[:, 1] if along else rng.normal(size=len(a))) > 0, 1, 0.1) for a in (x, new)
     )
     y, later = f + sd * rng.normal(size=rows), truth + new_sd * rng.normal(size=TEST_ROWS)
-    model = fit(seed, x, y, y_sd=state(sd))
+    model = fit(unfitted, x, y, y_sd=state(sd))
     given = model.predict_dist(new, y_sd=state(new_sd))
     found = {
         "error": rmse(model, new, truth),
@@ -77,16 +81,16 @@ def noisy(seed, function=smooth, rows=ROWS, state=lambda sd: sd, along=False, co
         "typical": held(model.predict_dist(new), later),
         "function": held(model.predict_dist(new, y_sd=0), truth),
     }
-    return found | ({"error unmarked": rmse(fit(seed, x, y), new, truth)} if compare else {})
+    return found | ({"error unmarked": rmse(fit(unfitted, x, y), new, truth)} if compare else {})
 
 
-def stated(seed, sd_of, own=0.0, rows=ROWS, scale=lambda t: t):
+def stated(unfitted, sd_of, own=0.0, rows=ROWS, scale=lambda t: t):
     """The target is scale(function + `own` noise), measured with an sd of `sd_of` its value."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(unfitted.random_state)
     x, f, new, truth = draw(rng, rows, smooth)
     exact, truth = (scale(each + own * rng.normal(size=len(each))) for each in (f, truth))
     y, later = (each + sd_of(each) * rng.normal(size=len(each)) for each in (exact, truth))
-    model = fit(seed, x, y, y_sd=sd_of(y))
+    model = fit(unfitted, x, y, y_sd=sd_of(y))
     return {
         "error": rmse(model, new, truth),
         "held: given": held(model.predict_dist(new, y_sd=sd_of(later)), later),
@@ -96,10 +100,17 @@ def stated(seed, sd_of, own=0.0, rows=ROWS, scale=lambda t: t):
 
 
 def censored(
-    seed, function=smooth, rows=ROWS, below=0.4, above=0.0, vary=0.0, normal=False, compare=False
+    unfitted,
+    function=smooth,
+    rows=ROWS,
+    below=0.4,
+    above=0.0,
+    vary=0.0,
+    normal=False,
+    compare=False,
 ):
     """Censor these shares of a log-normal or a Normal target, at limits that may `vary` by row."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(unfitted.random_state)
     x, f, new, truth = draw(rng, rows, function)
     shape, scale = (lambda t: 3 + t, np.asarray) if normal else (np.exp, log)
     t, truth = (each + 0.5 * rng.normal(size=len(each)) for each in (f, truth))
@@ -107,22 +118,25 @@ def censored(
     moved = vary * rng.choice([-1, 0, 1], rows)
     side = 1.0 * (t > high + moved) - (t < low + moved)
     y, beyond = shape(np.clip(t, low + moved, high + moved)), (truth < low) | (truth > high)
-    dist, truth = fit(seed, x, y, censoring=side).predict_dist(new), shape(truth)
+    dist, truth = fit(unfitted, x, y, censoring=side).predict_dist(new), shape(truth)
     deep = np.argsort(function(new) * (1 if below else -1))[: TEST_ROWS // 5]
     found = {"held": held(dist, truth), "beyond": held(dist, truth, beyond)}
     found |= {"deepest fifth": held(dist, truth, deep), "CRPS": crps(dist, truth, scale)}
     for name, values in {"limit": y, "blank": np.where(side, np.nan, y)}.items() if compare else ():
-        found[f"CRPS {name}"] = crps(fit(seed, x, values).predict_dist(new), truth, scale)
+        found[f"CRPS {name}"] = crps(fit(unfitted, x, values).predict_dist(new), truth, scale)
     return found
 
 
-def weighted(seed, weigh, spoilt=0.0):
+def weighted(unfitted, weigh, spoilt=0.0):
     """The lighter half of the rows is off by `spoilt`. New rows are sound."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(unfitted.random_state)
     x, f, new, truth = draw(rng, ROWS, smooth)
     weights, new_weights = weigh(x, rng), weigh(new, rng)
     y = f + 0.3 * rng.normal(size=ROWS) + spoilt * (weights < weights.max())
-    later, model = truth + 0.3 * rng.normal(size=TEST_ROWS), fit(seed, x, y, sample_weight=weights)
+    later, model = (
+        truth + 0.3 * rng.normal(size=TEST_ROWS),
+        fit(unfitted, x, y, sample_weight=weights),
+    )
     dist, heavy = model.predict_dist(new), new_weights > np.quantile(new_weights, 0.3)
     return {
         "error": rmse(model, new, truth),
@@ -187,15 +201,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=STUDIES)
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--effort", default="normal")
     parser.add_argument("--only", default="", help="run the cases whose names hold this text")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    model = partial(ErrbandRegressor, effort=options.effort, n_jobs=1)
     for study in options.studies:
         for name, (run, given) in STUDIES[study].items():
             if options.only in name:
                 count = min(options.seeds, 2) if given.get("rows", 0) > 1000 else options.seeds
-                found = pd.DataFrame([run(options.first_seed + s, **given) for s in range(count)])
+                found = pd.DataFrame([run(model(random_state=s), **given) for s in range(count)])
                 figures = ", ".join(f"{key} {value:.3f}" for key, value in found.mean().items())
                 print(f"{study}, {name}: {figures}", flush=True)
 

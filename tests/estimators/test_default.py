@@ -43,7 +43,12 @@ def new():
     return experiments(50, 1)[0]
 
 
-@parametrize_with_checks([ErrbandRegressor(n_jobs=1)])
+NO_REPEATS = {
+    "check_sample_weight_equivalence_on_dense_data": "A weight is no repeated measurement."
+}
+
+
+@parametrize_with_checks([ErrbandRegressor(n_jobs=1)], expected_failed_checks=lambda _: NO_REPEATS)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -4,12 +4,14 @@ import numpy as np
 
 from errband.core.arrays import Floats
 from errband.distributions import student
+from errband.distributions.mixture import LEAST_TAIL
 from errband.distributions.probability_map import ProbabilityMap, conformal_rank
 
 _TAILS = [0.0005, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25]  # each at least twice the last
 _FINER_TAILS, _FINER_FROM = [0.15, 0.2, 0.3, 0.35, 0.4, 0.45], 400
 _SHRUNK_TAILS = np.array([0.002, 0.01, 0.05, 0.12, 0.25])
 _HALF_SAY, _FEWEST_BEYOND = 10, 4  # rows beyond a quantile
+_ESTIMATED_TAILS, _ROUNDS = np.array([0.01, 0.025, 0.05, 0.1, 0.25]), 100
 _APART, _LEAST_GAP = 1e-7, 0.05
 
 
@@ -24,6 +26,33 @@ def conformal_map(scores: Floats, df: float) -> ProbabilityMap:
     ranks = np.array([conformal_rank(count, tail) for tail in tails])
     before = np.r_[ranked[ranks - 1], np.median(ranked), ranked[-ranks][::-1]]
     return ProbabilityMap(before, _scores(tails, df), df, ranked)
+
+
+def estimated_map(scores: Floats, df: float, side: Floats, weights: Floats) -> ProbabilityMap:
+    """Match the weighted distribution of scores, of which some are limits on that `side`.
+
+    A censored row's weight is spread beyond its limit as the last round's map says, until the map
+    agrees with itself (Turnbull 1976). Knots lie only among the exact scores, which can place them.
+    """
+    exact, tails = side == 0, np.array([df])
+    count = weights.sum() ** 2 / (weights @ weights)
+    levels = _ESTIMATED_TAILS[_ESTIMATED_TAILS * min(count, exact.sum()) >= 0.5]
+    levels = np.r_[levels, 0.5, 1 - levels[::-1]]
+    before = np.unique(
+        np.quantile(scores[exact], levels, weights=weights[exact], method="inverted_cdf")
+    )
+    below = (1 + np.sign(before[:, None] - scores)) / 2
+    knots, sign = ProbabilityMap(before, before, df), side[~exact]
+    for _ in range(_ROUNDS if len(sign) else 1):
+        past_knot, past_limit = (
+            student.cdf(-sign * knots.forward(at), tails)
+            for at in (before[:, None], scores[~exact])
+        )
+        share = np.minimum(past_knot / np.maximum(past_limit, LEAST_TAIL), 1)
+        below[:, ~exact] = np.where(sign < 0, share, 1 - share)
+        chances = (count * np.average(below, axis=1, weights=weights) + 0.5) / (count + 1)
+        knots = ProbabilityMap(before, _rising(student.ppf(chances, tails)), df)
+    return knots
 
 
 def shrunk_map(scores: Floats, df: float) -> ProbabilityMap:

@@ -1,6 +1,6 @@
 """New distributions from old ones. Only this package touches the fields of a `Predictive`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -112,7 +112,7 @@ def _beside(values: Floats, last: Floats | float) -> Floats:
 
 def widened(latent: Predictive, shift: Floats, factor: Floats, added: Floats) -> Predictive:
     """Move each row, multiply its squared scales, and add model variance. An atom stays."""
-    shift, factor, added = (each[:, None] * _movable(latent) for each in (shift, factor - 1, added))
+    shift, factor, added = (each[:, None] * movable(latent) for each in (shift, factor - 1, added))
     return replace(
         latent,
         location=latent.location + shift,
@@ -121,19 +121,20 @@ def widened(latent: Predictive, shift: Floats, factor: Floats, added: Floats) ->
     )
 
 
-def with_noise(latent: Predictive, change: Callable[[Floats], tuple[Floats, Floats]]) -> Predictive:
-    """Move components and add noise to them, as `change` says of their locations. An atom stays."""
-    shift, added = (each * _movable(latent) for each in change(latent.location))
+def with_noise(latent: Predictive, shift: Floats, added: Floats) -> Predictive:
+    """Move components and add to their noise, by (rows, components) amounts. An atom stays."""
+    shift, added = (each * movable(latent) for each in (shift, added))
     location, noise = latent.location + shift, latent.noise_variance + added
     return replace(latent, location=location, noise_variance=noise)
 
 
 def noisier(latent: Predictive, added: Floats) -> Predictive:
     """Add to each row's squared scale, as noise."""
-    return with_noise(latent, lambda _: (np.zeros(()), added[:, None])) if added.any() else latent
+    return with_noise(latent, np.zeros(()), added[:, None]) if added.any() else latent
 
 
-def _movable(latent: Predictive) -> Bools:
+def movable(latent: Predictive) -> Bools:
+    """Mark the components that are no atom."""
     return (latent.noise_variance > 2 * ATOM_VARIANCE) | (latent.model_variance > 0)
 
 
@@ -149,7 +150,7 @@ def averaged(
         combine = np.max if name == "model_variance" else np.mean
         array[rows] = combine([getattr(one, name) for one in each], axis=0)
     spread = np.var([one.location for one in each], axis=0)
-    arrays["model_variance"][rows] += (spread * factor[:, None] + floor) * _movable(latent)[rows]
+    arrays["model_variance"][rows] += (spread * factor[:, None] + floor) * movable(latent)[rows]
     return replace(latent, **arrays)
 
 

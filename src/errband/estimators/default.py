@@ -209,7 +209,8 @@ class ErrbandRegressor(BaseRegressor):
     def _comment(self, rows: Rows) -> None:
         found, groups = self.state_.diagnostics, rows.group_codes()
         low_end = self.setup_.target.centre + self.setup_.target.scale * found.low_end
-        count = round(rows.observed.effective_count) - found.copies
+        exact = int(np.sum(rows.observed.side == 0))
+        count, kind = min(len(rows.y) - found.copies, exact), "exact " * (exact < len(rows.y))
         if found.copies:
             notice(
                 f"{found.copies:,} of the {len(rows.y):,} rows repeat the inputs and the target of "
@@ -218,7 +219,7 @@ class ErrbandRegressor(BaseRegressor):
             )
         if count < _FEW_ROWS:
             notice(
-                f"There are only {count} rows to learn from. The intervals are wide, and "
+                f"There are only {count} {kind}rows to learn from. The intervals are wide, and "
                 "even their width is a rough guess."
             )
         elif groups is not None and groups.max() + 1 < _FEW_GROUPS:

@@ -1,15 +1,12 @@
 """Conformalising a model's whole distribution on rows that it has not learnt."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from errband.core.arrays import Bools, Floats
+from errband.core.arrays import Bools
 from errband.core.errors import ErrbandError
 from errband.core.progress import notice
-from errband.core.random import stream
 from errband.distributions import student
-from errband.distributions.fitted_maps import conformal_map
+from errband.distributions.fitted_maps import conformal_map, estimated_map
 from errband.distributions.mixture import LEAST_TAIL
 from errband.distributions.operations import count_components, error_scores
 from errband.distributions.probability_map import ProbabilityMap
@@ -17,7 +14,6 @@ from errband.estimators.updating import Addition
 from errband.inference.observations import Observations
 
 _FEWEST_ROWS = 19
-_ROUNDS = 40
 
 
 def recalibration(fresh: Addition) -> ProbabilityMap:
@@ -44,29 +40,10 @@ def recalibration(fresh: Addition) -> ProbabilityMap:
     if observed.weights is None and not limited.any():
         return conformal_map(scores, df)
     notice("With censored or weighted rows, the recalibration is an estimate and has no guarantee.")
-    return replace(_estimated_map(scores, df, observed, observed.side * limited), ranked=None)
+    return estimated_map(
+        scores, df, observed.side * limited, observed.weight / observed.weight.max()
+    )
 
 
 def _count_exact(observed: Observations, limited: Bools) -> int:
     return 0 if limited.all() else round(observed.take(np.flatnonzero(~limited)).effective_count)
-
-
-def _estimated_map(
-    scores: Floats, df: float, observed: Observations, side: Floats
-) -> ProbabilityMap:
-    """Place each censored score beyond its limit, under the map that the last round gave.
-
-    The map that this settles on is consistent with itself, as the Kaplan-Meier estimate is.
-    """
-    tails, count = np.array([df]), round(observed.effective_count)
-    levels, censored = (np.arange(count) + 0.5) / count, np.flatnonzero(side)
-    shares = (stream(0, "recalibrate").permutation(len(censored)) + 0.5) / max(len(censored), 1)
-    filled, sign = scores.copy(), side[censored]
-    knots = ProbabilityMap(np.array([-1.0, 1]), np.array([-1.0, 1]), df)
-    for _ in range(_ROUNDS if len(censored) else 1):
-        beyond = student.cdf(-sign * knots.forward(scores[censored]), tails)
-        drawn = student.ppf(np.maximum(shares * beyond, LEAST_TAIL), tails)
-        filled[censored] = knots.backward(-sign * drawn)
-        even = np.quantile(filled, levels, weights=observed.weight, method="inverted_cdf")
-        knots = conformal_map(even, df)
-    return knots

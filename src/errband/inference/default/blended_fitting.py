@@ -23,6 +23,7 @@ from errband.inference.default.experts import EXPERTS
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.input_range import InputRange
 from errband.inference.default.known_noise import KnownNoise, fit_sizes
+from errband.inference.default.limits import Depth
 from errband.inference.default.modes import fit_shape
 from errband.inference.default.pilot import choose_stretch, choose_warp
 from errband.inference.default.pooling import POOL, pool_columns, pool_rows, pool_values
@@ -80,11 +81,10 @@ def fit_blended(
 
     blind = BlindRows.of(task, fitted)
     some, known = thinned(np.arange(len(blind.rows)), _CALIBRATION_ROWS), None
-    blend = _blend(blind.take(some), experts, settings)
     if stated.known_sd is not None:
-        known, blind = _resettled(blind, some, blend, stated.take(blind.rows))
-        blend = _blend(blind.take(some), experts, settings)
-    sample = blind.take(some)
+        first = _blend(blind.take(some), experts, settings)
+        known, blind = _resettled(blind, some, first, stated.take(blind.rows))
+    blend = _blend(sample := blind.take(some), experts, settings)
     # With more inputs than rows, nearly every new row is new ground, and held-out rows were too.
     spanned = _weight_of(Role.SPAN, experts, blend) * (data.x.shape[1] > len(data.y))
     blend = blend.trusting(1.0, untested := max(1 - spanned, _LEAST_UNTESTED) ** 2)
@@ -103,7 +103,8 @@ def fit_blended(
             len(task.fold_numbers),
         )
     # With modes, the blend's terms can be a small part of the variance that the spread is held to.
-    times = calibration.times_blended(sample.blended(blend, tilt))
+    times = calibration.times_blended(blended := sample.blended(blend, tilt))
+    limited = data.limited[sample.rows]
     spread = (settings.spread, settings.usual_spread * times)
     model = BlendedModel(
         input_range,
@@ -116,6 +117,7 @@ def fit_blended(
         by_median=times > _SHARP,
         stretch=stretch,
         known_noise=known and known.calibrated(calibration.overall, calibration.df),
+        depth=Depth.fit(sample.observed, limited, blended.location) if task.limits else None,
     )
     return BlendedFit(model, warp, blind.rows, out_of_fold)
 
@@ -135,7 +137,7 @@ def _resettled(
     known, size = fit_sizes(stated.take(some), location[some], own)
     known.report()
     settled = known.settled(stated, location)
-    known = known.with_typical(settled.take(some), location[some], size * own)
+    known = known.with_typical(stated.take(some), location[some], size * own)
     return known, replace(blind, observed=settled)
 
 

@@ -16,12 +16,14 @@ from errband.inference.default.ensemble import Expert
 from errband.inference.default.gaps import Gaps
 from errband.inference.default.input_range import InputRange
 from errband.inference.default.known_noise import KnownNoise
-from errband.inference.default.limits import stand_ins
+from errband.inference.default.limits import Depth, stand_ins
 from errband.inference.default.stretch import Stretch
 from errband.inference.default.tilt import Tilt
 from errband.inference.likelihood import misses
 from errband.inference.observations import Observations
 from errband.kernels.blending import pool_members
+
+_LEAST_WORTH = 1e-3  # such a row would only crowd out a row's neighbours
 
 
 class _Answers(NamedTuple):
@@ -60,6 +62,7 @@ class BlendedModel:
     by_median: bool = False
     stretch: Stretch = field(default_factory=Stretch)
     known_noise: KnownNoise | None = None
+    depth: Depth | None = None
 
     def __post_init__(self) -> None:
         if tuple(self.experts) != self.blend.experts:
@@ -103,9 +106,12 @@ class BlendedModel:
         share, known = np.minimum(observed.weight, 1), observed.known_variance
         typical = self.known_noise.variances(None, terms.location) if self.known_noise else 0.0
         worth = share * np.minimum((own + typical) / (own + known), 1)
-        noise, t = (terms.noise + known) / share, observed.values
-        experts = {name: e.updated(shown, t, noise, worth) for name, e in self.experts.items()}
-        return replace(self, experts=experts)
+        if not (useful := worth > _LEAST_WORTH).any():
+            return self
+        rows = [
+            part[useful] for part in (shown, observed.values, (terms.noise + known) / share, worth)
+        ]
+        return replace(self, experts={name: e.updated(*rows) for name, e in self.experts.items()})
 
     def _settled(self, observed: Observations, terms: Blended) -> Observations:
         return (self.known_noise or KnownNoise()).settled(observed, terms.location)
@@ -130,6 +136,11 @@ class BlendedModel:
         placed = self.stretch.for_gaps(x, stretched, self.input_range.high)
         gap = self.gaps.variance(placed, doubts, self.input_range)
         terms = blended._replace(model=blended.model + excess + gap)
+        if self.depth:
+            sd = self.depth.sd(terms.location)
+            terms = terms._replace(
+                model=terms.model + sd**2, loadings=np.vstack([terms.loadings, sd])
+            )
         return _Answers(terms, shown, placed, members, doubts, excess)
 
     @cached_property

@@ -20,6 +20,7 @@ from errband.inference.default.experts import EXPERTS
 from errband.inference.default.extremes import Extremes
 from errband.inference.default.forward_fitting import fit_forward, with_clock
 from errband.inference.default.input_order import in_own_order
+from errband.inference.default.limits import FEWEST_EXACT, too_few_exact
 from errband.inference.default.model import DefaultModel
 from errband.inference.default.pilot import find_extremes
 from errband.inference.default.settings import Settings
@@ -90,6 +91,11 @@ def _fit_parts(
 
 def _evidence(data: TrainingData, settings: Settings) -> Ints:
     """Return the rows that count, if there is anything to learn from them."""
+    if too_few_exact(data.observed, data.limited):
+        raise ErrbandError(
+            f"Most of the targets are censored, and fewer than {FEWEST_EXACT} are exact. Limits "
+            "alone cannot say how widely a target varies."
+        )
     if np.ptp(data.y) < 1e-3:
         raise ErrbandError(
             "The target has the same value in every row, so there is nothing to learn from, and "

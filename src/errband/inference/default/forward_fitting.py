@@ -21,6 +21,7 @@ from errband.distributions.predictive import Predictive
 from errband.distributions.warp import Warp
 from errband.inference.default.forward import MOMENTS, Forward
 from errband.inference.default.known_noise import KnownNoise
+from errband.inference.default.limits import too_few_exact
 from errband.inference.default.model import DefaultModel
 from errband.inference.default.pooling import pool_columns
 from errband.inference.default.task import thinned
@@ -91,7 +92,7 @@ def fit_forward(
 ) -> Forward:
     """Carry `model` forwards. `fit` makes such a model of other rows, on the same scale `warp`."""
     times = np.clip(data.x[:, clock], *data.familiar[:, clock])  # a mistyped date is not the end
-    splits, trials = list(_splits(times, data.y)), []
+    splits, trials = list(_splits(times, data)), []
     with task("Testing forwards", len(splits)) as advance, reporting(Muted()):
         for earlier, later in splits:
             trial, x = fit(past := data.take(earlier)), data.x[later]
@@ -143,18 +144,23 @@ def _surer_by(model: DefaultModel, way: Forward, x: Floats, trials: list[Predict
     return max(float(np.median(theirs) ** 2 - np.median(own) ** 2), 0.0)
 
 
-def _splits(times: Floats, y: Floats) -> Iterator[tuple[Ints, Ints]]:
+def _splits(times: Floats, data: TrainingData) -> Iterator[tuple[Ints, Ints]]:
     """Yield the rows up to each origin, and those that follow it. Equal times stay together."""
     origins = np.quantile(times, _ORIGINS, method="lower")
     before_last = times[times < times.max()].max(initial=-np.inf)
     for origin in np.unique(np.minimum(origins, before_last)):
         earlier, later = np.flatnonzero(times <= origin), np.flatnonzero(times > origin)
-        if len(earlier) >= FEWEST_EARLIER and np.ptp(y[earlier]) > 1e-3:
+        if len(earlier) >= FEWEST_EARLIER and _can_be_learnt(data, earlier):
             reach = np.quantile(times[later], min(_HORIZON * len(times) / len(later), 1))
             yield (
                 thinned(earlier, _MOST_LEARNT),
                 thinned(later[times[later] <= reach], _MOST_TESTED),
             )
+
+
+def _can_be_learnt(data: TrainingData, rows: Ints) -> bool:
+    observed = data.observed.take(rows)
+    return bool(np.ptp(observed.values) > 1e-3) and not too_few_exact(observed, data.limited[rows])
 
 
 def _ways(model: DefaultModel, x: Floats, clock: int, times: Floats) -> list[Forward]:

@@ -20,6 +20,7 @@ from scipy.special import erf, ndtri, stdtrit
 from errband.core.arrays import Floats
 from errband.core.numerics import minimise
 from errband.core.progress import notice
+from errband.distributions.blurring import blurred
 from errband.distributions.operations import with_noise
 from errband.distributions.predictive import Predictive
 from errband.distributions.warp import Warp
@@ -32,6 +33,8 @@ _LEVEL = 0.9
 _Z = float(ndtri((1 + _LEVEL) / 2))
 _PRIOR_SD = np.array([1.5, 0.25, 1.5])  # of the logs of the model's own size, factor and unstated
 _CLEAR_TREND = 3.0  # standard errors
+_WIDEST_RELATIVE = 0.35  # an sd over the distance from the pole of the log
+_FINEST = 0.25
 _CONTRADICTED = 1.6  # times the stated sds
 
 
@@ -40,15 +43,23 @@ def scale_share(df: float) -> float:
     return float(_Z / stdtrit(df, (1 + _LEVEL) / 2)) ** 2
 
 
+_TRUE_FACTOR = scale_share(DF)
+
+
 @dataclass(frozen=True)
 class KnownNoise:
-    """The location is kept within `span`. The defaults suit a model that was given no sd."""
+    """The location is kept within `span`. The defaults suit a model that was given no sd.
+
+    If the rows scattered more than their sds say, the excess may be no part of the measurement. So
+    it shrinks no further below the `finest` squared sds that they had.
+    """
 
     factor: float = 1.0
     unstated: float | None = None
     typical: float = 0.0
     slope: float = 0.0
     span: tuple[float, float] = (0.0, 0.0)
+    finest: float = 0.0
 
     def variances(self, sds: Floats | None, location: Floats) -> Floats:
         """Return what latent `sds` add to the squared scale. None is typical, and NaN a blank."""
@@ -56,7 +67,9 @@ class KnownNoise:
         if sds is None:
             return typical
         blank = typical if self.unstated is None else self.unstated
-        return np.where(np.isnan(sds), blank, self.factor * np.minimum(sds, LARGEST_SD) ** 2)
+        squares = np.minimum(sds, LARGEST_SD) ** 2
+        excess = max(self.factor - _TRUE_FACTOR, 0) * np.maximum(self.finest - squares, 0)
+        return np.where(np.isnan(sds), blank, self.factor * squares + excess)
 
     def settled(self, observed: Observations, location: Floats) -> Observations:
         """Replace the stated sds by the roots of what each row's measurement adds."""
@@ -65,24 +78,26 @@ class KnownNoise:
     def added_to(self, latent: Predictive, sds: Floats | None, warp: Warp) -> Predictive:
         """Turn a prediction into that of a measurement. `sds` are on the scale `warp` leads to.
 
-        On a bent scale, the added variance and the mean are matched as for a log-normal.
+        On a bent scale the location gives way, so that the mean stays that of a typical one.
         """
-
-        def change(location: Floats) -> tuple[Floats, Floats]:
-            typical = self.variances(None, location)
-            if sds is None:
-                return np.zeros_like(typical), typical
-            added = self.variances(sds[:, None] * np.exp(-warp.log_slope(location)), location)
-            if warp.bend:
-                matched = np.log1p(warp.bend**2 * added) / warp.bend**2
-                added = np.where(np.isnan(sds[:, None]), added, matched)
-            return warp.bend * (typical - added) / 2, added
-
-        return with_noise(latent, change)
+        typical = self.variances(None, location := latent.location)
+        if sds is None:
+            return with_noise(latent, np.zeros(()), typical)
+        slope = np.exp(warp.log_slope(location))
+        added = self.variances(sds[:, None] / slope, location)
+        if not warp.bend:
+            return with_noise(latent, np.zeros(()), added)
+        stated, relative = ~np.isnan(sds[:, None]), warp.bend**2 * added
+        matched = np.where(stated, np.log1p(relative) / warp.bend**2, added)  # as for a log-normal
+        rough = with_noise(latent, warp.bend * (typical - matched) / 2, matched)
+        wide = stated & (relative > _WIDEST_RELATIVE**2)
+        return blurred(
+            rough, latent, np.where(wide, slope * np.sqrt(added / _TRUE_FACTOR), 0), warp
+        )
 
     def report(self) -> None:
         """Say so if the fitted factor is far from that of true sds."""
-        ratio = np.sqrt(self.factor / scale_share(DF))
+        ratio = np.sqrt(self.factor / _TRUE_FACTOR)
         if not 1 / _CONTRADICTED < ratio < _CONTRADICTED:
             use = "are widened to match" if ratio > 1 else "still take a given sd at its word"
             notice(
@@ -104,16 +119,18 @@ class KnownNoise:
         """Carry over to targets what was learnt of their errors, in units of `scale`."""
         typical = float(self.variances(None, np.zeros(()))) * scale**2
         unstated = None if self.unstated is None else self.unstated * scale**2
-        return type(self)(self.factor, unstated, typical)
+        return type(self)(self.factor, unstated, typical, finest=self.finest * scale**2)
 
-    def with_typical(self, settled: Observations, location: Floats, own: Floats) -> Self:
-        """Find the typical precision of rows with these blind locations and own squared scales."""
-        added, weights = settled.known_variance, settled.weights
+    def with_typical(self, stated: Observations, location: Floats, own: Floats) -> Self:
+        """Sum up the precision of rows with these blind locations and own squared scales."""
+        added, weights = self.variances(stated.known_sd, location), stated.weights
+        given = stated.known_variance[stated.known_variance > 0]
+        finest = float(np.quantile(given, _FINEST)) if len(given) else 0.0
         low, high = quantile(location, np.array([0.02, 0.98]), weights).tolist()
         place, floor = np.clip(location, low, high), 1e-3 * float(np.median(own))
         covariance = np.cov(place, np.log(added + floor), aweights=weights) + 1e-12 * np.eye(2)
         explained = covariance[0, 1] ** 2 / covariance.diagonal().prod()
-        clear = explained * settled.effective_count > _CLEAR_TREND**2
+        clear = explained * stated.effective_count > _CLEAR_TREND**2
         slope = float(covariance[0, 1] / covariance[0, 0]) * clear
         shape = np.exp(slope * place)
 
@@ -124,7 +141,9 @@ class KnownNoise:
         ends = np.log((added + floor) / shape)
         least, most = ends.min() - 1, ends.max() + 1
         level = least if surplus(least) >= 0 else brentq(surplus, least, most)
-        return replace(self, typical=float(np.exp(level)), slope=float(slope), span=(low, high))
+        return replace(
+            self, typical=float(np.exp(level)), slope=float(slope), span=(low, high), finest=finest
+        )
 
 
 class Sizes(NamedTuple):
@@ -148,7 +167,7 @@ class SizesObjective:
 
     def __init__(self, observed: Observations, location: Floats, own: Floats) -> None:
         self.observed, self.residual = observed, observed.values - location
-        stated = scale_share(DF) * observed.known_variance
+        stated = _TRUE_FACTOR * observed.known_variance
         blank = np.zeros(len(own), bool)
         blank = blank if observed.known_sd is None else np.isnan(observed.known_sd)
         self.usual = 0.0 if blank.all() else float(np.median(stated[~blank]))
@@ -162,7 +181,7 @@ class SizesObjective:
         """Return the sizes at `z`."""
         own, factor, unstated = np.exp(_PRIOR_SD * z).tolist()
         blanks = self.first_unstated * unstated if self.learns_blanks else None
-        return Sizes(KnownNoise(scale_share(DF) * factor, blanks, self.usual * factor), own)
+        return Sizes(KnownNoise(_TRUE_FACTOR * factor, blanks, self.usual * factor), own)
 
     def __call__(self, z: Floats) -> tuple[float, Floats]:
         terms, df = np.exp(_PRIOR_SD * z)[:, None] * self.terms, np.array([DF])

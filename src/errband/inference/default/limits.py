@@ -1,4 +1,4 @@
-"""Targets that are known only to lie beyond a limit: their scale, and values to stand in for them.
+"""Targets that are known only to lie beyond a limit: their scale, stand-ins, and the doubt there.
 
 An expert that takes only exact values gets, for a censored row, the Normal measurement that would
 teach it as much (the site of expectation propagation; Minka 2001). Let the other rows predict a
@@ -10,18 +10,55 @@ So a row that was expected to be far beyond its limit teaches almost nothing, an
 expected well inside counts as a measurement at the limit.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
-from errband.core.arrays import Floats
+from errband.core.arrays import Bools, Floats
 from errband.core.numerics import minimise
 from errband.distributions.warp import Warp
+from errband.inference.default.weighting import clear_rows, quantile
 from errband.inference.observations import Observations
 
+FEWEST_EXACT = 5
 _DEEPEST, _SHALLOWEST = 4.0, -30.0  # values of z
 _LOWEST_RATIO, _HIGHEST_SDS = 1e-9, 3.0  # where the log turns straight
+_FEW_EXACT, _MOSTLY_HIDDEN = 3.0, 0.5
+
+
+@dataclass(frozen=True)
+class Depth:
+    """Doubt about the function far beyond a limit, where no row can show that it is wrong.
+
+    Past the quartiles `ends` of the exact rows' locations, it has an sd of `doubts` × the distance.
+    With a share q of the rows censored on that side and n exact, a doubt is hypot(3q/√n, q⁴/2).
+    """
+
+    ends: tuple[float, float]
+    doubts: tuple[float, float]
+
+    @classmethod
+    def fit(cls, observed: Observations, limited: Bools, location: Floats) -> Self:
+        """Measure from the rows' blind locations."""
+        exact, sides = observed.weight * ~limited + 1e-12, observed.side * limited
+        shares = np.average([sides < 0, sides > 0], axis=1, weights=observed.weights)
+        few = _FEW_EXACT * shares / np.sqrt(max(exact.sum(), 1))
+        below, above = np.hypot(few, _MOSTLY_HIDDEN * shares**4).tolist()
+        low, high = quantile(location, np.array([0.25, 0.75]), exact).tolist()
+        return cls((low, high), (below, above))
+
+    def sd(self, location: Floats) -> Floats:
+        """Return the sd to add at each location."""
+        distance = location - np.clip(location, *self.ends)
+        return np.abs(distance) * np.where(distance < 0, *self.doubts)
+
+
+def too_few_exact(observed: Observations, limited: Bools) -> bool:
+    """Say whether limits leave too few exact values, of any weight to speak of, to give a scale."""
+    limited = limited[clear_rows(observed)]
+    return bool(np.sum(~limited) < min(FEWEST_EXACT, len(limited) / 2))
 
 
 def stand_ins(observed: Observations, location: Floats, variance: Floats) -> Observations:

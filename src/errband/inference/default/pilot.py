@@ -27,7 +27,8 @@ _SKEWED = 0.5
 _AMPLE_ROWS, _SKEWED_IF_AMPLE = 4000, 1.0
 _SHIFTS = (1.0, 0.15)  # of the distance from the short tail's end to the mean
 _CROWDED = 0.1
-_MANY_CENSORED = 0.1
+_MANY_CENSORED, _ODDS_FOR_LOG = 0.1, 1.5  # a share of the rows, and nats
+_WIDE_LOGS = 0.4  # their sd
 _CLEARANCE, _MOST_CLEAR = 2.5, 0.95  # a log's pole is so many known sds from that share of the rows
 _PILOT_ROWS, _PILOT_ROWS_WITH_LIMITS = 160, 320
 _MOST_TRIALS = 8
@@ -56,7 +57,9 @@ def choose_warp(task: Task, zero: float, n_jobs: int | None) -> Warp:
     observed, alone = replace(task.observed.take(rows), weights=None), task.alone[rows]
     pilot = replace(task, x=task.x[rows], observed=observed, folds=folds, alone=alone, pools=None)
     scores = np.array(thread_map(partial(_log_densities, pilot), warps, n_jobs))
-    return warps[np.argmax(_sure_gains(scores - scores[0]))]
+    gains = _sure_gains(scores - scores[0])
+    gains[0] += _ODDS_FOR_LOG / len(rows) * (warps[0].bend >= _WIDE_LOGS)
+    return warps[np.argmax(gains)]
 
 
 def choose_stretch(data: TrainingData, settings: Settings, n_jobs: int | None) -> Stretch:
@@ -97,6 +100,7 @@ def _warps_for(observed: Observations, limits: bool, zero: float | None) -> list
 
     The scale decides what lies beyond a limit, where the rows cannot judge a shift of the log. So
     with many limits the favourite is the pure log, which is usual for amounts and for lifetimes.
+    For a target that varies too little to suggest that, it is half way between that and the plain.
     """
     y, side, margins = observed.values, observed.side, _CLEARANCE * np.sqrt(observed.known_variance)
     warps = candidate_warps(y, margins)
@@ -105,7 +109,9 @@ def _warps_for(observed: Observations, limits: bool, zero: float | None) -> list
     plain, mildest = Warp(*censored_moments(y, side)), warps[1:][-1:]
     if zero is None or np.mean(y - zero > margins) < _MOST_CLEAR:
         return [plain, *mildest]
-    return [log_warp(y, side, zero), *(warp for warp in mildest if warp.bend < 0), plain]
+    log, others = log_warp(y, side, zero), [*(warp for warp in mildest if warp.bend < 0), plain]
+    halfway = [log_warp(y, side, 2 * zero - log.centre)] if log.bend < _WIDE_LOGS else []
+    return [*halfway, log, *others]
 
 
 def candidate_warps(y: Floats, margins: Floats | float = 0.0) -> list[Warp]:
@@ -136,10 +142,13 @@ def candidate_warps(y: Floats, margins: Floats | float = 0.0) -> list[Warp]:
 def find_extremes(data: TrainingData, rows: Ints, settings: Settings) -> Bools:
     """Mark the targets far beyond all others, and a nearer record that its inputs don't explain."""
     observed = data.observed.take(rows)
-    y, clear = observed.values, clear_rows(observed)
-    low, high = bulk_range(np.sort(y[clear]))
+    y, clear, limited = observed.values, clear_rows(observed), data.limited[rows]
+    # Each limit counts once, since a heap of them would make any exact value look far out.
+    repeats = np.delete(np.flatnonzero(limited), np.unique(y[limited], return_index=True)[1])
+    judges = np.setdiff1d(clear, repeats)
+    low, high = bulk_range(np.sort(y[judges]))
     extreme = np.isin(np.arange(len(y)), clear) & ((y < low) | (y > high))
-    bulk = clear[~extreme[clear]]
+    bulk = judges[~extreme[judges]]
     for record in bulk[_clear_records(y[bulk])]:
         others = thinned(bulk[bulk != record], _PILOT_ROWS)
         extreme[record] = _is_unexplained(data, rows[np.r_[others, record]], settings)
