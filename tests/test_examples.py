@@ -28,7 +28,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if BLOCK.search(page.read_text("utf-8")) and page.name != "tutorial.md"  # see cli/test_loop.py
+    if BLOCK.search(page.read_text("utf-8")) and page.name != "tutorial.md"  # see test_campaign.py
 ]
 
 

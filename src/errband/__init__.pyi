@@ -21,8 +21,8 @@ from .explaining.result import Explanation as Explanation
 from .monitoring.monitor import monitor as monitor
 from .monitoring.result import MonitorResult as MonitorResult
 from .suggesting.designs.design import design as design
-from .suggesting.suggest import Suggestions as Suggestions
 from .suggesting.suggest import suggest as suggest
+from .suggesting.suggestions import Suggestions as Suggestions
 from .tables.reading import read_table as read_table
 from .tables.table import Table as Table
 from .tuning.optimizer import BayesianOptimizer as BayesianOptimizer

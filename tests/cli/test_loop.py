@@ -1,7 +1,6 @@
 import io
 import json
 import re
-import shlex
 import signal
 import subprocess
 import sys
@@ -12,8 +11,6 @@ import pandas as pd
 import pytest
 
 from errband import load
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def results(rows, seed):
@@ -132,23 +129,3 @@ def test_a_mistake_gets_one_line(errband, line, message):
     said = errband(line, 2)
     assert message in said.err
     assert (said.out, said.err.count("\n")) == ("", 1)
-
-
-def test_the_tutorial_runs_and_leads_where_it_says(errband):
-    said = []
-    for kind, block in re.findall(
-        r"```(sh|python)\n(.*?)```", (DOCS / "tutorial.md").read_text("utf-8"), re.S
-    ):
-        if kind == "python":
-            Path("lab.py").write_text(block)
-            continue
-        for line in block.replace("\\\n", " ").splitlines():
-            program, rest = line.split(" ", 1)
-            if program == "python":
-                subprocess.run([sys.executable, *shlex.split(rest)], check=True)
-            else:
-                said.append(errband(rest).out)
-    assert "Verdict: too few rows to tell." in said[0]
-    assert load("yield.errband").setup_.rows == 39
-    first, later = (pd.read_csv(name)["yield"].max() for name in ("first.csv", "second.csv"))
-    assert later > first

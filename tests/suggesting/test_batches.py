@@ -2,14 +2,23 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from errband.suggesting.batches import explore, improve
+from errband.suggesting.batches import Doubt, explore, improve, rounded_lead
 from errband.suggesting.shortlist import shortlist
+
+
+def improved(draws, best, pending, count, places, weights=1.0):
+    leads = rounded_lead(draws - best[:, None], draws.std())
+    return improve(leads, np.ones(len(places)) * weights, pending, count, places)[:2]
+
+
+def explored(draws, noise, reference, pending, count):
+    return explore([Doubt(draws, noise, reference)], np.ones(len(noise)), pending, count)[:2]
 
 
 def test_the_first_gain_is_the_expected_improvement():
     mean, sd = np.array([0.0, 0.8, -1.0]), np.array([1.0, 0.1, 3.0])
     draws = np.random.default_rng(0).normal(mean, sd, (100_000, 3))
-    picks, gains = improve(draws, np.ones(len(draws)), 0, 1, np.eye(3))
+    picks, gains = improved(draws, np.ones(len(draws)), 0, 1, np.eye(3))
     z = (mean - 1) / sd
     expected = sd * (z * norm.cdf(z) + norm.pdf(z))
     assert picks[0] == expected.argmax()
@@ -19,14 +28,21 @@ def test_the_first_gain_is_the_expected_improvement():
 def test_a_copy_of_a_picked_or_pending_row_gains_nothing():
     first, second = np.random.default_rng(0).normal(size=(2, 2000))
     draws = np.c_[first + 1, first + 0.99, second]
-    assert improve(draws, np.zeros(2000), 0, 2, np.eye(3))[0].tolist() == [0, 2]
-    assert improve(draws, np.zeros(2000), 1, 1, np.eye(3))[0].tolist() == [2]
+    assert improved(draws, np.zeros(2000), 0, 2, np.eye(3))[0].tolist() == [0, 2]
+    assert improved(draws, np.zeros(2000), 1, 1, np.eye(3))[0].tolist() == [2]
+
+
+def test_a_rows_gain_is_multiplied_by_its_weight():
+    draws = np.random.default_rng(0).normal([1.0, 0.5], 1, (2000, 2))
+    picks, gains = improved(draws, np.zeros(2000), 0, 1, np.eye(2), np.array([0.2, 0.5]))
+    assert picks.tolist() == [1]
+    assert gains[0] == pytest.approx(0.5 * draws[:, 1].clip(0).mean(), rel=0.01)
 
 
 def test_hopeless_rows_are_still_ranked_and_spread_out():
     places = np.array([[0.0], [0.001], [1.0], [1.001]])
     draws = np.tile([-5.0, -5.01, -6.0, -60.0], (10, 1))
-    assert improve(draws, np.zeros(10), 0, 2, places)[0].tolist() == [0, 2]
+    assert improved(draws, np.zeros(10), 0, 2, places)[0].tolist() == [0, 2]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -41,7 +57,7 @@ def test_exploring_matches_conditioning_by_brute_force(seed):
         return np.trace(across @ np.linalg.solve(inner, across.T)) / np.trace(cov[12:, 12:])
 
     taken = [0, 1]
-    for pick, gain in zip(*explore(draws[:, :12], noise, draws[:, 12:], 2, 4), strict=True):
+    for pick, gain in zip(*explored(draws[:, :12], noise, draws[:, 12:], 2, 4), strict=True):
         assert pick == max(set(range(12)) - set(taken), key=lambda row: removed([*taken, row]))
         assert gain == pytest.approx(removed([*taken, pick]) - removed(taken))
         taken.append(pick)
@@ -49,7 +65,7 @@ def test_exploring_matches_conditioning_by_brute_force(seed):
 
 def test_exploring_prefers_model_uncertainty_to_noise():
     draws = np.random.default_rng(0).normal(0, [0.3, 1.0], (2000, 2))
-    assert explore(draws, np.array([25.0, 0.1]), draws, 0, 1)[0].tolist() == [1]
+    assert explored(draws, np.array([25.0, 0.1]), draws, 0, 1)[0].tolist() == [1]
 
 
 def test_the_shortlist_reaches_past_a_crowd():

@@ -1,20 +1,36 @@
 """`errband suggest`: which experiments to run next."""
 
+import io
+import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from errband.cli.completion import FILE
-from errband.cli.overwrites import force_option, protect_results
+from errband.cli.overwrites import force_option, protect_from_output, protect_results
+from errband.cli.space_options import (
+    join_tables,
+    own_cells,
+    read_pending,
+    sheet_cells,
+    space_options,
+)
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
 
 if TYPE_CHECKING:
-    from errband.suggesting.suggest import Suggestions
-    from errband.tables.columns.schema import Schema
-    from errband.tables.streaming import Stream
-    from errband.tables.table import Table
+    from errband.estimators.base import BaseRegressor
+    from errband.suggesting.suggestions import Suggestions
+
+
+class _Sheet(NamedTuple):
+    """The picks, and the columns that lead them in the output."""
+
+    chosen: "Suggestions"
+    headers: list[str]
+    cells: list[Any]
+    decimal_comma: bool = False
 
 
 @click.command("suggest")
@@ -25,17 +41,16 @@ if TYPE_CHECKING:
 @click.option("--minimize", is_flag=True, help="Look for the lowest target.")
 @click.option("--explore", is_flag=True, help="Learn the most about all the candidates.")
 @click.option(
-    "--vary",
-    metavar="COL=VALUES",
+    "--goal",
+    "goals",
+    metavar="COL=GOAL[:WEIGHT]",
     multiple=True,
-    help="In place of CANDIDATES: LOW:HIGH, LOW:HIGH:STEP, A,B,C or one value. Repeatable.",
+    help="maximize, minimize or a value, for a target or a known column. Repeatable.",
 )
 @click.option(
-    "--sum", "sums", metavar="A,B,C=TOTAL", multiple=True, help="Columns that must add up."
+    "--require", metavar="TARGET>=X", multiple=True, help="What a target must meet. Repeatable."
 )
-@click.option(
-    "--pending", type=FILE, metavar="FILE", multiple=True, help="Experiments under way. Repeatable."
-)
+@space_options
 @click.option("--allow-repeats", is_flag=True, help="Also offer measured and pending rows.")
 @click.option(
     "-o",
@@ -44,6 +59,7 @@ if TYPE_CHECKING:
     metavar="OUT",
     help="A .csv, .tsv, .xlsx or .parquet file to write.",
 )
+@click.option("--report", type=FILE, metavar="OUT.html", help="Also write a page with plots.")
 @click.option("--level", default=0.9, show_default=True, help="The share that intervals hold.")
 @click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="Default: 0.")
 @force_option
@@ -52,120 +68,147 @@ def command(
     model_file: str,
     candidates: str | None,
     count: int,
+    goals: tuple[str, ...],
+    require: tuple[str, ...],
     vary: tuple[str, ...],
     sums: tuple[str, ...],
+    at_most: int | None,
+    where: tuple[str, ...],
     pending: tuple[str, ...],
     allow_repeats: bool,
     output: str | None,
+    report: str | None,
     level: float,
     seed: int,
     force: bool,
     reading: dict[str, Any],
-    **goals: bool,
+    **flags: bool,
 ) -> None:
     """Choose the next experiments from CANDIDATES, as a batch.
 
     The chosen rows come out best first, followed by prediction, lower, upper, model_sd, score,
-    p_best (the chance of beating the best so far) and flags. Without -o they go to standard output.
+    p_best (the chance of beating the best so far) and flags. Several goals or a requirement add
+    why, and a requirement p_required. Without -o they go to standard output. The best run so far,
+    and what is left to gain, go to standard error.
     """
-    if sum(goals.values()) != 1:
-        raise ErrbandError("Give one of --maximize, --minimize and --explore.")
+    goal = _read_goal(goals, [name for name, given in flags.items() if given], require)
     if (candidates is None) == (not vary and not sums):
         raise ErrbandError("Give either a file of CANDIDATES, or --vary and --sum, but not both.")
-    from errband.tables.output.writing import check_output
-
-    check_output(output, [model_file, *pending, *filter(None, [candidates])])
+    _check_outputs(output, report, [model_file, *pending, *filter(None, [candidates])], force)
+    from errband.core.progress import status
     from errband.estimators.names import load
-    from errband.suggesting.axes import write_value
     from errband.suggesting.specs import parse_sums, parse_vary
-    from errband.suggesting.suggest import check_candidate_count, suggest
-    from errband.tables.streaming import read_chunks
+    from errband.suggesting.suggest import suggest
 
     model = load(model_file)
     schema = model.schema_
     options: dict[str, Any] = {
-        "goal": next(goal for goal, chosen in goals.items() if chosen),
-        "pending": _read_pending(pending, schema, reading, alone=candidates is None),
+        "n": count,
+        "goal": goal,
+        "require": require,
+        "at_most": at_most,
+        "where": where,
+        "pending": read_pending(pending, schema, reading, alone=candidates is None),
         "allow_repeats": allow_repeats,
         "level": level,
+        "report": report,
         "random_state": seed,
     }
     if candidates is None:
         ranges, totals = parse_vary(vary, schema), parse_sums(sums, schema)
-        chosen = suggest(model, None, count, vary=ranges, sums=totals, **options)
-        cells: list[Any] = [column.to_numpy() for column in chosen.rows.columns]
-        for index, name in enumerate(chosen.rows.names):
-            if (field := schema.fields[schema.names.index(name)]).unit == "%":
-                cells[index] = [write_value(field, value) for value in cells[index]]
-        headers, comma = list(chosen.rows.names), False
+        chosen = suggest(model, vary=ranges, sums=totals, **options)
+        sheet = _Sheet(chosen, list(chosen.rows.names), sheet_cells(chosen.rows))
     else:
-        with read_chunks(candidates, schema, whole=False, **reading) as stream:
-            check_candidate_count(stream.rows)
-            table = _join([chunk.table for chunk in stream.chunks])
-            chosen = suggest(model, table, count, **options)
-            assert chosen.positions is not None
-            cells = _own_cells(stream, chosen.positions.tolist())
-        headers, comma = stream.headers, stream.decimal_comma
+        sheet = _choose_from(candidates, model, reading, options)
     if not force:
-        protect_results(output, model, headers, len(chosen), lambda: iter([cells]))
-    _write(output, headers, cells, chosen, comma, schema)
+        protect_results(
+            output, model, sheet.headers, len(sheet.chosen), lambda: iter([sheet.cells])
+        )
+    _write(output, sheet, model, why=len(goals) > 1 or bool(require))
+    for line in sheet.chosen.summary.splitlines() + [f"Wrote {report}."] * bool(report):
+        status(line)
 
 
-def _read_pending(
-    files: Sequence[str], schema: "Schema", reading: dict[str, Any], alone: bool
-) -> "Table | None":
+def _read_goal(
+    goals: Sequence[str], flags: Sequence[str], require: Sequence[str]
+) -> str | dict[str, str] | None:
+    if len(flags) + bool(goals) > 1 or not (flags or goals or require):
+        raise ErrbandError("Give one of --maximize, --minimize, --explore and --goal.")
+    wishes = {}
+    for text in goals:
+        name, _, wish = (part.strip() for part in text.rpartition("="))
+        if not name or not wish or name[-1] in "<>":
+            raise ErrbandError(
+                f"Write --goal as yield=maximize, cost=minimize:2 or pH=7, not {text!r}. A limit "
+                "on a target goes in --require."
+            )
+        if name in wishes:
+            raise ErrbandError(f"--goal is given twice for {name!r}.")
+        wishes[name] = wish
+    return flags[0] if flags else wishes or None
+
+
+def _check_outputs(output: str | None, report: str | None, inputs: list[str], force: bool) -> None:
+    from errband.core.files import check_writable
+    from errband.tables.output.writing import check_output
+
+    check_output(output, inputs)
+    if report is None:
+        return
+    # A page can then never take the place of the sheet, or of an earlier one with results in it.
+    if not report.lower().endswith((".html", ".htm")):
+        raise ErrbandError(f"--report writes a page, so end its name in .html, unlike {report}.")
+    check_writable(report, inputs)
+    if not force:
+        protect_from_output(report)
+
+
+def _choose_from(
+    file: str, model: "BaseRegressor", reading: dict[str, Any], options: dict[str, Any]
+) -> _Sheet:
+    """Read only the model's columns, unless a goal or a limit may name another."""
+    from errband.core.progress import Muted, reporting
+    from errband.suggesting.candidates import suspecting_responses
+    from errband.suggesting.offer import check_candidate_count
+    from errband.suggesting.suggest import suggest
+    from errband.tables.names import match_names
     from errband.tables.reading import read_table
+    from errband.tables.streaming import read_chunks
 
-    # A pending file is usually our own output, so the layout of the candidates' file is not its.
-    kept = reading if alone else {key: reading[key] for key in ("missing", "censored", "percent")}
-    tables = [schema.align(read_table(file, schema=schema, **kept)) for file in files]
-    return _join(tables) if tables else None
-
-
-def _join(tables: Sequence["Table"]) -> "Table":
-    """Join by halves, so that no row is copied once for every chunk."""
-    from errband.tables.table import concat_tables
-
-    half = len(tables) // 2
-    return concat_tables(_join(tables[:half]), _join(tables[half:])) if half else tables[0]
-
-
-def _own_cells(stream: "Stream", positions: list[int]) -> list[Any]:
-    """Return the columns of the chosen rows, with each cell as the file has it."""
-    from errband.tables.output.typed_output import python_cells
-
-    found: dict[int, list[Any]] = {}
-    start = 0
-    for columns in stream.cells():
-        stop = start + len(columns[0])
-        if wanted := [position for position in positions if start <= position < stop]:
-            cells = [python_cells(column) for column in columns]
-            found |= {at: [column[at - start] for column in cells] for at in wanted}
-        start = stop
-    return [list(column) for column in zip(*(found[at] for at in positions), strict=True)]
+    schema, named = model.schema_, options["goal"] if isinstance(options["goal"], dict) else ()
+    whole = options["where"] or None in match_names(list(named), model.target_names_)
+    piped = sys.stdin.buffer.read() if whole and file == "-" else None
+    first, second = (file if piped is None else io.BytesIO(piped) for _ in range(2))
+    with suspecting_responses(), read_chunks(first, schema, whole=False, **reading) as stream:
+        check_candidate_count(stream.rows)
+        table = join_tables([chunk.table for chunk in stream.chunks])
+        if whole:
+            with reporting(Muted()):  # the same cells again, so the same notices
+                table = read_table(second, schema=schema, **reading)
+        chosen = suggest(model, table, **options)
+        assert chosen.positions is not None
+        cells = own_cells(stream, chosen.positions.tolist())
+    return _Sheet(chosen, stream.headers, cells, stream.decimal_comma)
 
 
-def _write(
-    output: str | None,
-    headers: list[str],
-    cells: list[Any],
-    chosen: "Suggestions",
-    comma: bool,
-    schema: "Schema",
-) -> None:
+def _write(output: str | None, sheet: _Sheet, model: "BaseRegressor", why: bool) -> None:
     from errband.core.progress import notice, status
-    from errband.tables.output.writing import output_names, write_table
+    from errband.tables.output.writing import output_names, target_columns, write_table
 
-    names = ["prediction", "lower", "upper", "model_sd", "score", "p_best", "flags"]
-    names = [name for name in names if getattr(chosen, name) is not None]
+    chosen, headers, targets = sheet.chosen, sheet.headers, model.target_names_
+    figures = ["prediction", "lower", "upper", "model_sd"]
+    columns = [getattr(chosen, name).reshape(len(chosen), -1) for name in figures]
+    columns = [each[:, at] for at in range(len(targets)) for each in columns]
+    rest = ["score", "p_best", "p_required", "p_success", *["why"] * why, "flags"]
+    rest = [name for name in rest if getattr(chosen, name) is not None]
     write_table(
         output,
-        headers + output_names(headers, names),
-        [cells + [getattr(chosen, name) for name in names]],
+        headers + output_names(headers, target_columns(targets, figures) + rest),
+        [sheet.cells + columns + [getattr(chosen, name) for name in rest]],
         rows=len(chosen),
-        preview=lambda: [cells],
-        decimal_comma=comma,
-        roles=schema.roles_of(headers),
+        preview=lambda: [sheet.cells],
+        decimal_comma=sheet.decimal_comma,
+        roles=model.schema_.roles_of(headers),
     )
     if flagged := sum(map(bool, chosen.flags)):
         notice(

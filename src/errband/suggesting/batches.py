@@ -5,35 +5,51 @@
 
 The first is expected improvement. The second is the share of the model variance at the reference
 rows i that measuring j removes, the covariance being conditioned on the pending and picked rows.
+With several targets, their shares are averaged. Each gain is multiplied by the row's weight, such
+as its chance of giving a result.
+
 Under either rule, a near-copy of a picked row has little left to gain.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
+from errband.core.arrays import Bools, Floats, Ints
 
-_SOFTNESS = 0.01  # of the draws' spread
+_SOFTNESS = 0.002  # of the span of the worths
 _CRUMB = 0.02  # of the best row's gain
 
 
+class Batch(NamedTuple):
+    """The picks in their order, what each adds, and those made only to spread the batch out."""
+
+    picks: Ints
+    gains: Floats
+    spread: Bools
+
+
+def rounded_lead(lead: Floats, span: float) -> Floats:
+    """Return a rounded max(lead, 0), which still ranks the rows that lead in no draw."""
+    return (lead + np.sqrt(lead * lead + (_SOFTNESS * span) ** 2)) / 2
+
+
 def improve(
-    draws: Floats, best: Floats, pending: int, count: int, places: Floats, forced: bool = False
-) -> tuple[Ints, Floats]:
-    """Pick `count` columns of `draws` (size, rows) to beat `best` (size,), and give their gains.
+    leads: Floats, weights: Floats, pending: int, count: int, places: Floats, forced: bool = False
+) -> Batch:
+    """Pick `count` columns of `leads` (size, rows), which hold `rounded_lead`s over the best.
 
     The first `pending` columns count as picked, and if `forced`, the next is the first pick.
     `places` (rows, d) says where the rows lie.
     """
-    lead, softness = draws - best[:, None], _SOFTNESS * draws.std() + np.finfo(float).tiny
-    # A rounded max(lead, 0), which still ranks the rows that beat the best in no draw.
-    worth = (lead + np.hypot(lead, softness)) / 2
-    reached, alone = np.zeros((len(draws), 1)), worth.mean(axis=0)
+    reached, alone = np.zeros((len(leads), 1)), leads.mean(axis=0) * weights
     free, distance = np.ones(len(alone), bool), np.full(len(alone), np.inf)
-    picks, gains = [], []
+    picks, gains, spread = [], [], []
     for step in range(pending + count):
         pick = step
         if step >= pending:
-            gain = np.maximum(worth - reached, 0).mean(axis=0)
+            gain = (np.maximum(leads, reached).mean(axis=0) - reached.mean()).clip(0) * weights
             # The last crumbs of gain lie beside earlier picks. A good row elsewhere is the better
             # use of an experiment, since the model may be wrong.
             spent = gain[free].max() < _CRUMB * alone.max()
@@ -42,34 +58,49 @@ def improve(
                 pick = int(np.argmax(np.where(free, merit, -np.inf)))
             picks.append(pick)
             gains.append(gain[pick])
-        reached, free[pick] = np.maximum(reached, worth[:, [pick]]), False
+            spread.append(spent)
+        reached, free[pick] = np.maximum(reached, leads[:, [pick]]), False
         distance = np.minimum(distance, ((places - places[pick]) ** 2).sum(axis=1))
-    return np.array(picks), np.array(gains)
+    return Batch(np.array(picks), np.array(gains), np.array(spread))
 
 
-def explore(
-    draws: Floats, noise_variance: Floats, reference: Floats, pending: int, count: int
-) -> tuple[Ints, Floats]:
-    """Pick `count` columns of `draws` (size, rows) to learn about the draws `reference`.
+class Doubt:
+    """What measuring each column of `draws` (size, rows) would teach of the draws `reference`."""
 
-    The first `pending` columns count as picked. The gains are returned with the picks.
-    """
-    loadings, targets = ((d - d.mean(axis=0)) / np.sqrt(len(d)) for d in (draws, reference))
-    covariance, total = targets.T @ loadings, (targets**2).sum() + np.finfo(float).tiny
-    variance, free = (loadings**2).sum(axis=0), np.ones(len(noise_variance), bool)
-    noise_variance = noise_variance + 1e-9 * variance + np.finfo(float).tiny
-    explained = np.zeros((pending + count, len(variance)))  # rows of a Cholesky factor
-    picks, gains = [], []
+    def __init__(self, draws: Floats, noise_variance: Floats, reference: Floats) -> None:
+        self._loadings, targets = ((d - d.mean(0)) / np.sqrt(len(d)) for d in (draws, reference))
+        self._covariance = targets.T @ self._loadings
+        self._total = (targets**2).sum() + np.finfo(float).tiny
+        self._variance = (self._loadings**2).sum(axis=0)
+        self._noise_variance = noise_variance + 1e-9 * self._variance + np.finfo(float).tiny
+        self._explained = np.zeros((0, len(noise_variance)))  # rows of a Cholesky factor
+
+    def gains(self) -> Floats:
+        """Return the share of the reference's variance that each row would remove."""
+        removed = np.einsum("ij,ij->j", self._covariance, self._covariance)
+        return removed / (self._variance.clip(0) + self._noise_variance) / self._total
+
+    def measure(self, row: int) -> None:
+        """Condition on one measurement of a row."""
+        sd = np.sqrt(max(self._variance[row], 0) + self._noise_variance[row])
+        with_row = self._loadings[:, row] @ self._loadings
+        explained = (with_row - self._explained[:, row] @ self._explained) / sd
+        self._covariance -= np.outer(self._covariance[:, row] / sd, explained)
+        self._variance -= explained**2
+        self._explained = np.vstack([self._explained, explained])
+
+
+def explore(doubts: Sequence[Doubt], weights: Floats, pending: int, count: int) -> Batch:
+    """Pick `count` rows to learn about each target. The first `pending` count as picked."""
+    free, picks, gains = np.ones(len(weights), bool), [], []
     for step in range(pending + count):
-        pick, spread = step, np.maximum(variance, 0) + noise_variance
+        pick = step
         if step >= pending:
-            gain = np.einsum("ij,ij->j", covariance, covariance) / spread / total
+            gain = np.mean([doubt.gains() for doubt in doubts], axis=0) * weights
             pick = int(np.argmax(np.where(free, gain, -np.inf)))
             picks.append(pick)
             gains.append(gain[pick])
-        with_pick = loadings[:, pick] @ loadings - explained[:step, pick] @ explained[:step]
-        explained[step] = with_pick / np.sqrt(spread[pick])
-        covariance -= np.outer(covariance[:, pick] / np.sqrt(spread[pick]), explained[step])
-        variance -= explained[step] ** 2
+        for doubt in doubts:
+            doubt.measure(pick)
         free[pick] = False
-    return np.array(picks), np.array(gains)
+    return Batch(np.array(picks), np.array(gains), np.zeros(count, bool))

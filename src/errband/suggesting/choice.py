@@ -1,78 +1,108 @@
-"""From candidate rows to a batch: the shortlist, the joint draws, and the rule for the goal."""
+"""From the rows on offer to a batch that improves on the measured runs."""
 
-from functools import reduce
+from dataclasses import dataclass
 
 import numpy as np
 
-from errband.core.arrays import Floats, Ints
-from errband.core.parallel import single_threaded_blas
-from errband.estimators.base import BaseRegressor
-from errband.estimators.matching import aligned
-from errband.suggesting import batches
+from errband.core.arrays import Bools, Floats, Ints
+from errband.suggesting.aims import Outcomes
+from errband.suggesting.batches import improve, rounded_lead
+from errband.suggesting.beliefs import Draws, joined
 from errband.suggesting.follow_up import follow_up
-from errband.suggesting.objectives import Objective
-from errband.suggesting.shortlist import Moments, find_cells, places, shortlist
-from errband.tables.table import Table, concat_tables
+from errband.suggesting.offer import Offer
+from errband.suggesting.screening import Screen
+from errband.suggesting.shortlist import SHORTLIST, find_cells, places, shortlist
+from errband.suggesting.yardstick import Yardstick
+from errband.tables.table import Table
 
-SHORTLIST, DRAWS = 1000, 512
-_REFERENCE_ROWS = 300
-_RIVALS = 200  # measured rows that may be the best one
+_FEW, _FOR_EACH_PICK = 160, 8  # the shortlist, where a process ranks the rows well
+_LINES = 2048  # draws times directions, for a front
+_LEAST_CHANCE = 0.1  # requirements are eased until some row has this chance of meeting them
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The picks, best first, as positions among the rows on offer, and the draws behind them.
+
+    `spread` marks picks made to spread the batch out, and `follows` one that tests an extreme
+    result. `expected_gain` is the most that any one row on offer adds to the measured runs.
+    """
+
+    picks: Ints
+    gains: Floats
+    spread: Bools
+    follows: Bools
+    expected_gain: float
+    yardstick: Yardstick
+    of_picks: Outcomes
+    of_rivals: Outcomes
+
+
+def leaders(
+    screen: Screen, table: Table, count: int, rng: np.random.Generator, rivals: Table | None = None
+) -> Ints:
+    """Return the positions of `count` promising rows that are not all alike, best first."""
+    model = next(iter(screen.beliefs.models.values()))
+    return shortlist(screen.promise(table, rivals), find_cells(model, table, rng), count)
 
 
 def choose(
-    model: BaseRegressor,
-    candidates: Table,
-    count: int,
-    goal: Objective | None,
-    pending: Table | None,
-    rng: np.random.Generator,
-) -> tuple[Ints, Floats]:
-    """Return the positions of `count` candidates, best first, and what each adds to the batch."""
-    with single_threaded_blas():
-        listed = np.arange(len(candidates))
-        if len(candidates) > SHORTLIST:
-            listed = _shortlist(model, candidates, goal, rng)
-        lead = follow_up(model, candidates, goal, pending)
+    screen: Screen, offer: Offer, rivals: Table | None, count: int, rng: np.random.Generator
+) -> Choice:
+    """Pick `count` rows to beat the `rivals`. Without any, the mark is an average candidate."""
+    beliefs = screen.beliefs
+    listed, forced = _listed(screen, offer, rivals, count, rng)
+    options = joined(beliefs.schema, offer.pending, offer.table.take(listed))
+    waiting, draws = len(options) - len(listed), beliefs.draw([options, rivals], rng)
+    expected = {name: each.mean(axis=0) for name, each in draws.true.items()}
+    yardstick, weights = Yardstick.of(screen.aim, screen.runs, expected), screen.weight(options)
+
+    slack = screen.aim.slack(draws.true | draws.measured)
+    leads = eased = _leads(yardstick, draws, slack >= 0, len(options))
+    hope = np.quantile(slack[:, waiting : len(options)], 1 - _LEAST_CHANCE, 0, method="lower").max()
+    if hope < 0:
+        eased = _leads(yardstick, draws, slack >= hope, len(options))
+    where = places(next(iter(beliefs.models.values())), options)
+    eased = rounded_lead(eased, yardstick.trade_off.span)
+    picks, gains, spread = improve(eased, weights, waiting, count, where, forced)
+    order, follows = np.argsort(-gains, kind="stable"), forced & (picks == waiting)
+    if hope < 0:
+        gains *= (slack[:, picks] >= 0).sum(0) / (slack[:, picks] >= hope).sum(0).clip(1)
+    return Choice(
+        listed[picks[order] - waiting],
+        gains[order],
+        spread[order],
+        follows[order],
+        float((leads.clip(0).mean(axis=0) * weights)[waiting:].max()),
+        yardstick,
+        {name: each[:, picks[order]] for name, each in draws.true.items()},
+        {name: each[:, len(options) :] for name, each in draws.true.items()},
+    )
+
+
+def _listed(
+    screen: Screen, offer: Offer, rivals: Table | None, count: int, rng: np.random.Generator
+) -> tuple[Ints, bool]:
+    """Return the shortlist, and whether its first row must be picked."""
+    beliefs, size = screen.beliefs, SHORTLIST
+    if len(beliefs.processes) == len(beliefs.models):
+        size = min(size, _FEW + _FOR_EACH_PICK * count)
+    listed = np.arange(len(offer.table))
+    if len(listed) > size:
+        listed = leaders(screen, offer.table, size, rng, rivals)
+    for goal in (goal for goal in screen.aim.goals if not goal.known):
+        lead = follow_up(beliefs.models[goal.name], offer.table, goal.objective, offer.pending)
         if lead is not None:
-            listed = np.r_[lead, listed[listed != lead]]
-        waiting = 0 if pending is None else len(pending)
-        options = _joined(model, pending, candidates.take(listed))
-        others = _rivals(model, goal) if goal else candidates.take(_reference(candidates, rng))
-        draws = model.sample_function(_joined(model, options, others), DRAWS, rng)
-        own, theirs = draws[:, : len(options)], draws[:, len(options) :]
-        if not goal:
-            noise_variance = Moments.of(model, options).noise_sd ** 2
-            picks, gains = batches.explore(own, noise_variance, theirs, waiting, count)
-        else:
-            # A measured best is partly luck, so each draw has its own best among the measured rows.
-            # If those are not known, the mark to beat is an average candidate.
-            rivals = goal.value(theirs if theirs.size else np.full((DRAWS, 1), own.mean()))
-            where = places(model, options)
-            picks, gains = batches.improve(
-                goal.value(own), rivals.max(axis=1), waiting, count, where, lead is not None
-            )
-    order = np.argsort(-gains, kind="stable")
-    return listed[picks[order] - waiting], gains[order]
+            return np.r_[lead, listed[listed != lead]], True
+    return listed, False
 
 
-def _shortlist(
-    model: BaseRegressor, table: Table, goal: Objective | None, rng: np.random.Generator
-) -> Ints:
-    promise, cells = Moments.of(model, table).promise(goal), find_cells(model, table, rng)
-    if goal:
-        return shortlist(promise, cells, SHORTLIST)
-    # An ordinary row can teach more about the others than an unsure one far from them all.
-    return np.union1d(shortlist(promise, cells, SHORTLIST // 2), _reference(table, rng))
-
-
-def _reference(table: Table, rng: np.random.Generator) -> Ints:
-    return rng.choice(len(table), min(len(table), _REFERENCE_ROWS), replace=False)
-
-
-def _rivals(model: BaseRegressor, goal: Objective) -> Table | None:
-    rows = model.training_rows_
-    return None if rows is None else rows.table.take(np.argsort(-goal.value(rows.y))[:_RIVALS])
-
-
-def _joined(model: BaseRegressor, *tables: Table | None) -> Table:
-    return reduce(concat_tables, (aligned(model.schema_, table) for table in tables if table))
+def _leads(yardstick: Yardstick, draws: Draws, met: Bools, options: int) -> Floats:
+    """Return by how much each of the first `options` rows beats the best of the rest."""
+    own, theirs = np.hsplit(yardstick.worth(draws.true, met, _LINES), [options])
+    if not yardstick.aim.goals:  # the aim is only to meet the requirements, even if a run has
+        return (own > yardstick.nothing).astype(float)
+    if theirs.size:
+        # A measured best is partly luck, so each draw has its own best among the measured rows.
+        return own - theirs.max(axis=1, keepdims=True)
+    return own - (yardstick.nothing if yardstick.aim.has_front else own.mean())

@@ -17,11 +17,11 @@ _TRIES = 5  # with this many ordinary results nearer than any candidate, the lea
 
 
 def follow_up(
-    model: BaseRegressor, candidates: Table, goal: Objective | None, pending: Table | None
+    model: BaseRegressor, candidates: Table, goal: Objective, pending: Table | None
 ) -> int | None:
     """Return the candidate nearest to the best result, if that is an extreme still to be tested."""
     rows = model.training_rows_
-    if rows is None or not goal or not isinstance(model, ErrbandRegressor):
+    if rows is None or not isinstance(model, ErrbandRegressor):
         return None
     best, extremes = int(np.argmax(goal.value(rows.y))), model.state_.diagnostics.extreme
     if best not in extremes:
@@ -29,7 +29,7 @@ def follow_up(
     place = places(model, rows.table.take([best]))
 
     def distances(table: Table) -> Floats:
-        parts = (places(model, chunk) - place for chunk in chunks(model, table))
+        parts = (places(model, chunk) - place for chunk in chunks(model.schema_, table))
         return np.concatenate([(part**2).sum(axis=1) for part in parts])
 
     offered = distances(candidates)

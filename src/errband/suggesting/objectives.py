@@ -1,45 +1,68 @@
-"""What a campaign is after: joint draws go in, and a value for each draw comes out."""
+"""What is wanted of one column: joint draws go in, and a value for each draw comes out."""
 
 import math
+from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from errband.core.arrays import Floats
-from errband.distributions.predictive import Predictive
 
 
 class Objective(Protocol):
-    """A goal for one target."""
+    """A goal for one column."""
 
     def value(self, y: Floats) -> Floats:
-        """Return what each outcome is worth, in the target's units. Higher is better."""
+        """Return what each outcome is worth, in the column's units. Higher is better."""
 
-    def chance_of_beating(self, dist: Predictive, best: float) -> Floats:
-        """Return each row's chance that one measurement is worth more than the result `best`."""
+    def better_than(self, best: float) -> tuple[float, float]:
+        """Return the closed range of the outcomes that are worth more than the result `best`."""
+
+    def describe(self, name: str) -> str:
+        """Say what is sought, such as "the highest yield"."""
 
 
 class Maximise:
-    """The highest target."""
+    """The highest outcome."""
 
     def value(self, y: Floats) -> Floats:
         return y
 
-    def chance_of_beating(self, dist: Predictive, best: float) -> Floats:
-        return 1 - dist.cdf(best)
+    def better_than(self, best: float) -> tuple[float, float]:
+        return math.nextafter(best, math.inf), math.inf
+
+    def describe(self, name: str) -> str:
+        return f"the highest {name}"
 
 
 class Minimise:
-    """The lowest target."""
+    """The lowest outcome."""
 
     def value(self, y: Floats) -> Floats:
         return -y
 
-    def chance_of_beating(self, dist: Predictive, best: float) -> Floats:
-        return dist.cdf(math.nextafter(best, -math.inf))
+    def better_than(self, best: float) -> tuple[float, float]:
+        return -math.inf, math.nextafter(best, -math.inf)
+
+    def describe(self, name: str) -> str:
+        return f"the lowest {name}"
 
 
-# Exploring values what a row teaches, and none of its outcomes.
-GOALS: dict[str, Objective | None] = {
-    "maximize": Maximise(),
-    "minimize": Minimise(),
-    "explore": None,
-}
+@dataclass(frozen=True)
+class Match:
+    """The outcome nearest to `wanted`."""
+
+    wanted: float
+
+    def value(self, y: Floats) -> Floats:
+        return -np.abs(y - self.wanted)
+
+    def better_than(self, best: float) -> tuple[float, float]:
+        low, high = sorted([best, 2 * self.wanted - best])
+        return math.nextafter(low, math.inf), math.nextafter(high, -math.inf)
+
+    def describe(self, name: str) -> str:
+        return f"the {name} nearest to {self.wanted:g}"
+
+
+DIRECTIONS: dict[str, Objective] = {"maximize": Maximise(), "minimize": Minimise()}

@@ -12,12 +12,12 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.estimators.base import BaseRegressor
-from errband.suggesting.objectives import Objective
+from errband.tables.columns.schema import Schema
 from errband.tables.table import Table
 
+SHORTLIST = 1000
 _PLANES = (6, 10, 15, 24, 40, 62)
 _CHUNK_ROWS, _CHUNK_CELLS = 16_384, 2_000_000
-_OPTIMISM = 2.0  # model standard deviations
 
 
 @dataclass(frozen=True)
@@ -31,28 +31,21 @@ class Moments:
     @classmethod
     def of(cls, model: BaseRegressor, table: Table) -> Self:
         """Predict a chunk at a time, since a mixture can take a hundred numbers a row."""
-        dists = map(model.predict_dist, chunks(model, table))
+        dists = map(model.predict_dist, chunks(model.schema_, table))
         return cls(*np.hstack([[d.mean(), d.model_std(), d.noise_std()] for d in dists]))
-
-    def promise(self, goal: Objective | None) -> Floats:
-        """Score each row alone: by a hopeful outcome or, with no goal, by what it would teach."""
-        if goal:
-            ends = self.mean + _OPTIMISM * self.model_sd * np.array([[-1], [1]])
-            return goal.value(ends).max(axis=0)
-        return self.model_sd**2 / (np.hypot(self.model_sd, self.noise_sd) + np.finfo(float).tiny)
 
 
 def places(model: BaseRegressor, table: Table) -> Floats:
     """Return the rows as points of the model's standardised space."""
-    return model.setup_.standardise(model.schema_.encode(table).matrix)
+    return model.setup_.standardise(model.setup_.encode(table)[0])
 
 
 def find_cells(model: BaseRegressor, table: Table, rng: np.random.Generator) -> Ints:
     """Give each row one bit for each random plane: the side that it lies on."""
-    normals = rng.standard_normal((len(model.schema_.sources), _PLANES[-1]))
+    normals = rng.standard_normal((len(model.setup_.inputs.scale), _PLANES[-1]))
 
     def heights() -> Iterator[Floats]:
-        return (places(model, chunk) @ normals for chunk in chunks(model, table))
+        return (places(model, chunk) @ normals for chunk in chunks(model.schema_, table))
 
     ends = np.vstack([(each.min(axis=0), each.max(axis=0)) for each in heights()])
     offsets = rng.uniform(ends.min(axis=0), ends.max(axis=0))
@@ -75,7 +68,7 @@ def shortlist(promise: Floats, cells: Ints, size: int) -> Ints:
     return order[kept]
 
 
-def chunks(model: BaseRegressor, table: Table) -> Iterator[Table]:
+def chunks(schema: Schema, table: Table) -> Iterator[Table]:
     """Cut a table into parts whose matrices are small."""
-    size = min(_CHUNK_ROWS, 1 + _CHUNK_CELLS // len(model.schema_.sources))
+    size = min(_CHUNK_ROWS, 1 + _CHUNK_CELLS // len(schema.sources))
     return (table.take(slice(start, start + size)) for start in range(0, len(table), size))

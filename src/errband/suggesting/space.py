@@ -12,14 +12,14 @@ import numpy as np
 
 from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError
-from errband.core.options import check_count, option, role_option, spelled
+from errband.core.options import check_count, option, spelled
 from errband.suggesting.axes import USUAL_STEPS, Axis, check_yes_no, make_axis, write_value
 from errband.suggesting.mixtures import Mixture
 from errband.suggesting.recipes import Experience, make_mixture
 from errband.suggesting.where.limits import Limits, Where
 from errband.tables.column import TEXT, Column
 from errband.tables.columns.fields import Field, is_whole
-from errband.tables.columns.schema import Schema
+from errband.tables.columns.schema import LackingColumnError, Schema
 from errband.tables.limits import MAX_COLUMNS
 from errband.tables.names import find_name, listing
 from errband.tables.options import IGNORED
@@ -90,16 +90,6 @@ class Space:
     def is_box(self) -> bool:
         """Whether any value of one input goes with any values of the others."""
         return not self.mixtures and all(len(part.test.names) == 1 for part in self.limits.parts)
-
-    def candidates(self, model: Any, goal: Any, rng: np.random.Generator) -> Table:
-        """Search the space for a goal, until `suggest` calls `make_offer`."""
-        from errband.suggesting import search, shortlist
-
-        def leaders(table: Table, count: int) -> Ints:
-            promise = shortlist.Moments.of(model, table).promise(goal)
-            return shortlist.shortlist(promise, shortlist.find_cells(model, table, rng), count)
-
-        return search.candidates(self, rng, leaders if goal else None)
 
     def listed(self) -> Ints:
         """Return every run, before the limits."""
@@ -228,10 +218,9 @@ def _require_values(schema: Schema, given: set[str]) -> None:
     if lacking := [f for f in schema.fields if f.role != IGNORED and f.name not in given]:
         name, values = lacking[0].name, _example(lacking[0])
         how = spelled(f'--vary "{name}={values}"', f"vary={{{name!r}: {_in_python(lacking[0])}}}")
-        raise ErrbandError(
+        raise LackingColumnError(
             f"The model also needs values for {listing([f.name for f in lacking])}. Give each "
-            f"one value or several, such as {how}. If it is only known after a run, fit again "
-            f"with it as another target, or with {role_option(IGNORED, name)}."
+            f"one value or several, such as {how}."
         )
 
 

@@ -1,0 +1,1 @@
+"""A round of a campaign as a page."""
