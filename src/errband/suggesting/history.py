@@ -17,8 +17,6 @@ from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
 from errband.tables.table import Table, concat_tables
 
-_CAUTION = 1
-
 
 @dataclass(frozen=True)
 class History:
@@ -66,18 +64,24 @@ class History:
         """Return each row's chance of giving a result, or None if no run has failed."""
         if not self.failed or not self.measured:
             return None
-        if (names := self._stated(table := aligned(self.schema, table))) not in self._learnt:
+        return self._success(table := aligned(self.schema, table)).chance(table)
+
+    def success_weight(self, table: Table) -> Floats:
+        """Return what each row's gain is to be multiplied by."""
+        if not self.failed or not self.measured:
+            return np.ones(len(table))
+        return self._success(table := aligned(self.schema, table)).weight(table)
+
+    def _success(self, table: Table) -> Success:
+        """Learn, once, from the columns that aligned rows give."""
+        assert self.failed and self.measured
+        if (names := self._stated(table)) not in self._learnt:
             sound = self.measured
             if len(self.schema.targets) > 1:  # one target's result does not make up for another's
                 sound = sound.take(~found_in(self.schema, sound, self.failed))
             runs = _joined(self.schema, [sound, self.failed])[list(names)]
             self._learnt[names] = Success.fit(runs, np.arange(len(runs)) < len(sound))
-        return self._learnt[names].chance(table)
-
-    def success_weight(self, table: Table) -> Floats:
-        """Return what each row's gain is to be multiplied by."""
-        chance = self.success_chance(table)
-        return np.ones(len(table)) if chance is None else chance**_CAUTION
+        return self._learnt[names]
 
     def _stated(self, table: Table) -> tuple[str, ...]:
         """Name the inputs, and those columns that never varied in the results but are given here.

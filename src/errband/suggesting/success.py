@@ -23,6 +23,7 @@ _BASE_VARIANCE = 1.0
 _AMPLITUDES, _LENGTHS = (1.0, 36.0), (0.5, 1.5)
 _MINOR = 0.02  # the weight, shared among them, of the inputs that a guess leaves out
 _MOST_ROWS, _MOST_INPUTS, _MOST_CAUSES, _KEPT = 200, 12, 4, 8
+_CAUTION = 8  # chosen on other seeds of benchmarks/failed_runs.py
 _SWEEPS, _DAMPING, _CHUNK = 30, 0.7, 4096
 
 
@@ -71,12 +72,16 @@ class Classifier:
 
 @dataclass(frozen=True)
 class Success:
-    """The likeliest guesses, with their `shares` of the belief. `table` gives the scales."""
+    """The likeliest guesses, with their `shares` of the belief. `table` gives the scales.
+
+    `usual` is the median chance at the runs that gave a result.
+    """
 
     table: Table
     runs: Points
     guesses: tuple[Classifier, ...]
     shares: Floats
+    usual: float
 
     @classmethod
     def fit(cls, table: Table, succeeded: Bools) -> Self:
@@ -86,7 +91,10 @@ class Success:
         with single_threaded_blas():
             guesses, beliefs = _search(runs, signs)
         best = np.argsort(-beliefs, kind="stable")[:_KEPT]
-        return cls(table, runs, tuple(guesses[at] for at in best), softmax(beliefs[best]))
+        likeliest, shares = tuple(guesses[at] for at in best), softmax(beliefs[best])
+        chances = shares @ [guess.chance(runs, runs) for guess in likeliest]
+        usual = np.median(chances[signs > 0]) if succeeded.any() else 1
+        return cls(table, runs, likeliest, shares, float(usual))
 
     def chance(self, table: Table) -> Floats:
         """Return each row's chance of giving a result."""
@@ -95,6 +103,15 @@ class Success:
         with single_threaded_blas():
             chances = [[guess.chance(self.runs, part) for guess in self.guesses] for part in parts]
         return self.shares @ np.hstack(chances)
+
+    def weight(self, table: Table) -> Floats:
+        """Return the chance, marked down steeply where it is lower than `usual`.
+
+        Where runs fail, no result ever corrects the model's hopes. Its expected gain there stays
+        high while it dwindles elsewhere, and would in the end outweigh any mere chance.
+        """
+        chance = self.chance(table)
+        return chance * np.minimum(chance / self.usual, 1) ** _CAUTION
 
 
 def _search(runs: Points, signs: Floats) -> tuple[list[Classifier], Floats]:
