@@ -1,7 +1,8 @@
 """New distributions from old ones. Only this package touches the fields of a `Predictive`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from errband.distributions.probability_map import ProbabilityMap
 from errband.distributions.support import ATOM_VARIANCE, Support
 from errband.distributions.warp import Warp
 
+_FEW_ROWS = 32
+
 
 def concatenate(parts: Sequence[Predictive]) -> Predictive:
     """Join the rows of several predictions of one model."""
@@ -23,6 +26,17 @@ def concatenate(parts: Sequence[Predictive]) -> Predictive:
     return replace(parts[0], **arrays)
 
 
+def predict_each(
+    predict: Callable[[Floats], Predictive], blocks: Iterable[Floats]
+) -> list[Predictive]:
+    """Predict blocks of rows, the first being the largest. Small ones share a call's overhead."""
+    first = next(rest := iter(blocks))
+    if len(first) > _FEW_ROWS:
+        return list(map(predict, chain([first], rest)))
+    together = predict(np.concatenate(small := [first, *rest]))
+    return [together[start:stop] for start, stop in pairwise([0, *accumulate(map(len, small))])]
+
+
 def on_scale(
     latent: Predictive,
     warp: Warp,
@@ -30,12 +44,12 @@ def on_scale(
     atom: float | None = None,
 ) -> Predictive:
     """Return the distribution of clip(warp(t), bounds). `atom` is where `with_atom` put one."""
-    return latent._with_same_arrays(warp=warp, bounds=bounds, atom=atom)
+    return latent._with(warp=warp, bounds=bounds, atom=atom)
 
 
 def mapped(dist: Predictive, probability_map: ProbabilityMap | None) -> Predictive:
     """Calibrate a distribution's probabilities, in place of any earlier map."""
-    return dist._with_same_arrays(probability_map=probability_map)
+    return dist._with(probability_map=probability_map)
 
 
 def error_scores(dist: Predictive, y: Floats) -> tuple[Floats, float]:

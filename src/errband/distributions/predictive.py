@@ -15,6 +15,7 @@ from errband.core.errors import ErrbandError
 from errband.core.options import check_level
 from errband.core.pairing import unmasked
 from errband.core.random import RandomState, resolve_seed, stream
+from errband.core.records import unchecked
 from errband.distributions import student
 from errband.distributions.mixture import Mixture, sinh_rule
 from errband.distributions.probability_map import MappedMixture, ProbabilityMap
@@ -95,7 +96,8 @@ class Predictive:
     def __getitem__(self, rows: Any) -> Self:
         """Select rows by a slice, a mask or positions. One position gives one row."""
         rows = [rows] if isinstance(rows, int | np.integer) else rows
-        return replace(self, **{name: getattr(self, name)[rows] for name in ARRAYS})
+        arrays = {name: getattr(self, name)[rows] for name in ARRAYS}
+        return self._with(**arrays) if isinstance(rows, slice) else replace(self, **arrays)
 
     def __repr__(self) -> str:
         return f"Predictive(rows={len(self)}, components={len(self.df)})"
@@ -445,11 +447,10 @@ class Predictive:
     def _support(self) -> Support:
         return Support(self.warp, self.bounds, self.atom)
 
-    def _with_same_arrays(self, **changes: Any) -> Self:
-        """Return `replace(self, **changes)`, without checking the arrays again."""
-        new = object.__new__(type(self))
-        vars(new).update({name: vars(self)[name] for name in self.__dataclass_fields__}, **changes)
-        return new
+    def _with(self, **changes: Any) -> Self:
+        """Return `replace(self, **changes)`, for changes that need no check."""
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return unchecked(type(self), **fields | changes)
 
     def _central(self, level: float) -> Floats:
         check_level(level)

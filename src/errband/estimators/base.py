@@ -494,8 +494,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : array, data frame or Table
-            The rows to predict, with the columns given to `fit`.
+        X : array, data frame, Table or dict
+            The rows to predict, with the columns given to `fit`. A dict of values is one row.
         return_std : bool, default False
             Also return the standard deviations, noise included.
 
@@ -533,8 +533,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : array, data frame or Table
-            The rows to predict, with the columns given to `fit`.
+        X : array, data frame, Table or dict
+            The rows to predict, with the columns given to `fit`. A dict of values is one row.
         y_sd : float, array or str, optional
             The known standard deviation of the measurements to describe, or the name of that
             column. By default it is the column named in `fit` if `X` has it, and otherwise typical
@@ -568,8 +568,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : array, data frame or Table
-            The rows to predict, with the columns given to `fit`.
+        X : array, data frame, Table or dict
+            The rows to predict, with the columns given to `fit`. A dict of values is one row.
 
         Returns
         -------
@@ -594,8 +594,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : array, data frame or Table
-            The rows to predict, with the columns given to `fit`.
+        X : array, data frame, Table or dict
+            The rows to predict, with the columns given to `fit`. A dict of values is one row.
         y : array
             Their measured targets.
         sample_weight : array, optional
@@ -626,8 +626,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : array, data frame or Table
-            The rows to predict, with the columns given to `fit`.
+        X : array, data frame, Table or dict
+            The rows to predict, with the columns given to `fit`. A dict of values is one row.
         size : int, default 1
             The number of draws.
         random_state : int, optional
@@ -844,20 +844,25 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def _chunk_rows(self) -> int:
-        return int(np.clip(_CHUNK_CELLS // len(self.schema_.sources), 16, _CHUNK_ROWS))
+        return min(max(_CHUNK_CELLS // len(self.setup_.schema.sources), 16), _CHUNK_ROWS)
 
     def _predict_chunks(self, table: Table, y_sd: Any = None) -> Iterator[Predictive]:
         size, target = self._chunk_rows, self.setup_.target
         sds, done = sds_to_predict(table, y_sd, self.setup_.qualifier_names, target.unit), 0
         for matrix, unknown in self.setup_.encode_blocks(table, size * _CHUNKS_AT_ONCE):
-            starts = range(0, max(len(matrix), 1), size)
-            chunks = [(matrix[at : at + size], unknown[at : at + size]) for at in starts]
-            n_jobs = getattr(self, "n_jobs", 1)
-            for latent in thread_map(lambda chunk: self._predict_latent(*chunk), chunks, n_jobs):
+            for latent in self._predict_block(matrix, unknown, size):
                 rows = slice(done, done := done + len(latent))
                 measured = self._measured(latent, None if sds is None else sds[rows])
                 dist = on_scale(measured, target.transform, target.bounds, target.atom)
                 yield mapped(dist, self.probability_map_)
+
+    def _predict_block(self, matrix: Floats, unknown: Bools, size: int) -> list[Predictive]:
+        if len(matrix) == 1:  # too little for BLAS to share out, so its threads can be left alone
+            return [self._predict_latent(matrix, unknown)]
+        starts = range(0, max(len(matrix), 1), size)
+        chunks = [(matrix[at : at + size], unknown[at : at + size]) for at in starts]
+        n_jobs = getattr(self, "n_jobs", 1)
+        return thread_map(lambda chunk: self._predict_latent(*chunk), chunks, n_jobs)
 
     def _predict_rescaled(self, x: Floats) -> Predictive:
         dist = self._predict(x)

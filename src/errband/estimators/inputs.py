@@ -9,6 +9,7 @@ import narwhals.dependencies as frames
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
+from errband.core.arrays import Array
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.memory import check_memory
 from errband.core.options import option, role_option, spelled
@@ -28,45 +29,55 @@ from errband.tables.table import Table, as_table, digest_labels, read_labels, re
 Pair: TypeAlias = tuple[float | None, float | None]
 Bounds: TypeAlias = Pair | Mapping[str, Pair | None] | None
 
+_PLAIN_CELLS = {float, int, bool, str, type(None), np.float64}
+_TIMES = (date, timedelta, np.datetime64, np.timedelta64)
+
 
 def has_names(X: Any) -> bool:
     """Say whether the columns of `X` are matched by name, and not by position."""
-    if isinstance(X, Table):
-        return True
+    if isinstance(X, Table | np.ndarray | list):
+        return isinstance(X, Table)
     # pandas numbers the columns from 0 when it is given no names.
     return frames.is_into_dataframe(X) and list(X.columns) != list(range(len(X.columns)))
 
 
-def to_table(X: Any) -> Table:
-    """Accept a table, a frame, or anything that scikit-learn takes for a dense matrix."""
+def to_table(X: Any, names: Sequence[str] = ()) -> Table:
+    """Accept a table, a frame, or anything that scikit-learn takes for a dense matrix.
+
+    A matrix's columns get the `names`, if there are as many.
+    """
     X = unmasked(X)
     if has_names(X) or _holds_more_than_numbers(X):
         return as_table(X)
     if type(X) is dict or hasattr(X, "collect"):
         raise ErrbandError(f"X must be an array or a data frame, not a {type(X).__name__}.")
+    return as_table(_matrix(X), names)
+
+
+def _matrix(X: Any) -> Array:
+    """Return doubles, or objects if there is text. scikit-learn is slow, but words the refusals."""
     if isinstance(X, np.ndarray) and X.dtype == np.float64 and X.ndim == 2 and X.shape[1]:
-        return as_table(np.asarray(X))
+        return np.asarray(X)
+    cells = np.array(X, dtype=object) if isinstance(X, list) else X
+    plain = type(cells) is np.ndarray and cells.ndim == 2 and cells.size and cells.dtype.kind != "c"
     try:
-        matrix = check_array(X, dtype=np.float64, ensure_all_finite=False)
+        if plain and (cells.dtype != object or set(map(type, cells.flat)) <= _PLAIN_CELLS):
+            return cells.astype(np.float64)
+        return check_array(X, dtype=np.float64, ensure_all_finite=False)
     except ValueError as error:
         if "could not convert string" not in str(error):
             raise ErrbandError(str(error)) from None
-        matrix = np.asarray(X, dtype=object)
-    return as_table(matrix)
+        return np.asarray(X, dtype=object)
 
 
 def _holds_more_than_numbers(X: Any) -> bool:
     """Say whether a conversion to floats would lose the types of categories, dates or durations."""
-    if frames.is_pandas_dataframe(X):
-        return any(dtype.kind not in "biufc" for dtype in X.dtypes)
     if isinstance(X, list | tuple):
         X = np.array(X, dtype=object)
     if not isinstance(X, np.ndarray):
-        return False
+        return frames.is_pandas_dataframe(X) and any(t.kind not in "biufc" for t in X.dtypes)
     kinds = set(map(type, X.ravel())) if X.dtype == object else {X.dtype.type}
-    return any(
-        issubclass(kind, date | timedelta | np.datetime64 | np.timedelta64) for kind in kinds
-    )
+    return any(issubclass(kind, _TIMES) for kind in kinds)
 
 
 def gather_rows(X: Any, y: Any, groups: Any = None, qualifiers: Qualifiers | None = None) -> Rows:

@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from errband.core.arrays import Bools, Floats, check_shapes
+from errband.core.arrays import Bools, Floats, check_shapes, clipped
 from errband.core.errors import ErrbandError
 from errband.core.progress import notice
 from errband.core.scaling import Scaling
@@ -22,10 +23,12 @@ from errband.estimators.unknown import UnknownValues
 from errband.inference.observations import Observations
 from errband.inference.training_data import TrainingData
 from errband.tables.cells import units
+from errband.tables.cells.mappings import mapping_columns
 from errband.tables.cells.percentages import how_to_settle, likelier_reading
 from errband.tables.column import NUMBER
 from errband.tables.columns.encoded import Encoded
 from errband.tables.columns.schema import Schema, TargetRange
+from errband.tables.names import listing
 from errband.tables.options import POINTS
 from errband.tables.table import Table
 
@@ -102,9 +105,13 @@ class Setup:
 
     def table(self, X: Any, owner: str = "the model") -> Table:
         """Match columns by name if both sides have names, and otherwise by position."""
-        table, names = to_table(X), self.names
+        if (columns := mapping_columns(X)) is not None:
+            return self._by_keys(Table(columns))
+        table, names = to_table(X, self.names), self.names
         if has_names(X) and (self.by_name or set(names) <= set(table.names)):
             return table
+        if isinstance(X, np.ndarray | list) and len(table.names) == len(names):
+            return table.renamed(names)
         # pandas's own column numbers are names too, once either side has them in another order.
         numbers = list(map(str, range(len(names))))
         if has_names(X) and set(table.names) == set(numbers):
@@ -118,6 +125,15 @@ class Setup:
             )
         return table.renamed(names)
 
+    def _by_keys(self, table: Table) -> Table:
+        """The order of a dict's keys is too often an accident to match columns by."""
+        if not self.by_name and not set(self.names) <= set(table.names):
+            raise ErrbandError(
+                "The model was fitted without column names, so it cannot match those of a dict. "
+                f"Give an array, or the keys {listing(self.names)}."
+            )
+        return table
+
     def encode(self, table: Table) -> tuple[Floats, Bools]:
         """Return the matrix, and mark the cells of the table that it cannot express."""
         return next(self.encode_blocks(table, len(table)))
@@ -130,13 +146,16 @@ class Setup:
             yield matrix if lent is None else np.c_[matrix, lent[number * size :][:size]], unknown
 
     def _with_unknown(self, encoded: Encoded) -> tuple[Floats, Bools]:
-        unused = np.ones(len(self.schema.fields), bool)
-        unused[self.schema.sources] = False  # such a column is out of range if it was a constant
-        return encoded.matrix, encoded.unknown | (encoded.outside & unused)
+        return encoded.matrix, encoded.unknown | (encoded.outside & self._unused)
+
+    @cached_property
+    def _unused(self) -> Bools:
+        """The columns that are no inputs. Such a column is out of range if it was a constant."""
+        return ~np.isin(np.arange(len(self.schema.fields)), self.schema.sources)
 
     def standardise(self, matrix: Floats) -> Floats:
         """Standardise encoded rows."""
-        return np.clip(self.inputs.apply(matrix), -self.farthest, self.farthest)
+        return clipped(self.inputs.apply(matrix), -self.farthest, self.farthest)
 
     def later_rows(self, rows: Rows, old: Rows | None, roles: Mapping[str, str] | None) -> Rows:
         """Read new rows as the training rows were read. `old` holds those, if they were kept."""

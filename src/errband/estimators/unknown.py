@@ -11,12 +11,13 @@ reaction with a new ligand is seen to tell about the others with that ligand.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints, SmallInts, check_shapes
-from errband.distributions.operations import averaged, carried_draws
+from errband.distributions.operations import averaged, carried_draws, predict_each
 from errband.distributions.predictive import Predictive
 from errband.tables.columns.schema import Schema
 
@@ -51,9 +52,9 @@ class UnknownValues:
         unknown: Bools,
     ) -> Predictive:
         """Predict the encoded rows `matrix`, of which the cells `unknown` are new."""
-        plain, rows = predict(matrix), np.flatnonzero(unknown.any(axis=1))
-        if len(rows) == 0:
-            return plain
+        if not np.count_nonzero(unknown):
+            return predict(matrix)
+        rows = np.flatnonzero(unknown.any(axis=1))
         tries, columns = self.orders.shape[1], np.flatnonzero(unknown.any(axis=0)).tolist()
         stand_ins = {
             at: schema.fields[at].stand_ins(tries) for at in columns if at in schema.sources
@@ -61,12 +62,17 @@ class UnknownValues:
         count = np.full(len(rows), tries)
         for column, values in stand_ins.items():
             count = np.where(unknown[rows, column], np.minimum(count, len(values)), count)
-        each, filled = [], matrix[rows]
-        for order in self.orders.T:
+
+        def filled(order: SmallInts) -> Floats:
+            result = matrix[rows]
             for column, values in stand_ins.items():
-                cells = np.ix_(unknown[rows, column], np.flatnonzero(schema.sources == column))
-                filled[cells] = values[order[column] % len(values)]
-            each.append(predict(filled))
+                result[cells[column]] = values[order[column] % len(values)]
+            return result
+
+        cells = {
+            at: np.ix_(unknown[rows, at], np.flatnonzero(schema.sources == at)) for at in stand_ins
+        }
+        plain, *each = predict_each(predict, chain([matrix], map(filled, self.orders.T)))
         count = np.maximum(count, 2)
         return averaged(plain, rows, each, (count + 1) / (count - 1), self.floor)
 

@@ -66,7 +66,8 @@ class CodeCache(NullCache):  # type: ignore[misc]
     def _place(self, signature: Any, generator: Any) -> tuple[Path, bytes]:
         """The file, and all that decides the code in it: the processor too, for a shared folder."""
         code, closure = self.function.__code__, self.function.__closure__ or ()
-        which = code.co_filename, code.co_firstlineno, signature, generator.magic_tuple()
+        # Not the file's path, which differs once an environment has been copied elsewhere.
+        which = self.function.__module__, code.co_firstlineno, signature, generator.magic_tuple()
         key = f"{self.sources} {which}".encode() + dumps([cell.cell_contents for cell in closure])
         name = f"{code.co_name}-{hashlib.sha256(key).hexdigest()[:16]}"
         return _root() / self.sources / name, key

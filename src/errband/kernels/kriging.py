@@ -86,31 +86,31 @@ def _factorise(upper: Any, k: Any, negated: Any) -> None:
 
 @kernel
 def krige(
-    known: Singles,
-    y: Floats,
-    noise: Floats,
-    amplitudes: Floats,
     asked: Singles,
     near: Ints,
     weights: Floats,
     out: Floats,
-) -> bool:
+    known: Singles,
+    y: Floats,
+    noise: Floats,
+    amplitudes: Floats,
+) -> None:
     """Predict each row of `asked` (rows, 2, coordinates) from its `near` (rows, k) rows of `known`.
 
     Write to `out` (3, rows) the location, the variance and yᵀK⁻¹y. All come from one Cholesky
     factor, of the neighbours and then the row, with y beside them. `weights` (rows, k) gets the
-    neighbours' weights, unless it is empty. Return False if `near` points past the known rows.
+    neighbours' weights, unless it is empty. All but it and y have a first axis more, of metrics.
     """
     prefer_wide_vectors()
-    k, rough, smooth = near.shape[1], f32(amplitudes[0]), f32(amplitudes[1])
-    points = np.zeros((2, known.shape[2], _padded(k + 1)), np.float32)
+    rows, k = near.shape[1], near.shape[2]
+    points = np.zeros((2, known.shape[3], _padded(k + 1)), np.float32)
     distances, upper = np.empty((2, _padded(k + 1)), np.float32), np.empty((k + 1, k + 2))
     negated = np.empty(upper.shape)
-    for row in range(len(asked)):
+    for job in range(len(asked) * rows):
+        at, row = job // rows, job % rows
+        rough, smooth, constant = f32(amplitudes[at, 0]), f32(amplitudes[at, 1]), amplitudes[at, 2]
         for i in range(k + 1):
-            if i < k and near[row, i] >= len(known):
-                return False
-            point = asked[row] if i == k else known[near[row, i]]
+            point = asked[at, row] if i == k else known[at, near[at, row, i]]
             for term in range(2):
                 for axis in range(points.shape[1]):
                     points[term, axis, i] = point[term, axis]
@@ -119,10 +119,10 @@ def krige(
             for j in range(k + 1):
                 r, s = distances[0, j], distances[1, j]
                 curve = smooth * (f32(1) + s + s * s / f32(3)) * exp32(-s)
-                upper[i, j] = amplitudes[2] + (rough * exp32(-r) + curve)
+                upper[i, j] = constant + (rough * exp32(-r) + curve)
         for i in range(k):
-            upper[i, i] += noise[near[row, i]]
-            upper[i, k + 1] = y[near[row, i]]
+            upper[i, i] += noise[at, near[at, row, i]]
+            upper[i, k + 1] = y[near[at, row, i]]
 
         _factorise(upper, k, negated)
         location, variance, misfit = 0.0, upper[k, k], 0.0
@@ -130,13 +130,13 @@ def krige(
             location += upper[j, k] * upper[j, k + 1]
             variance -= upper[j, k] * upper[j, k]
             misfit += upper[j, k + 1] * upper[j, k + 1]
-        out[0, row], out[1, row], out[2, row] = location, np.maximum(variance, 0.0), misfit
+        out[at, 0, row], out[at, 2, row] = location, misfit
+        out[at, 1, row] = np.maximum(variance, 0.0)
         for j in range(weights.shape[1] - 1, -1, -1):
             rest = upper[j, k]
             for p in range(j + 1, k):
                 rest -= upper[j, p] * weights[row, p]
             weights[row, j] = rest / upper[j, j]
-    return True
 
 
 @kernel

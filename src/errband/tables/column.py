@@ -9,6 +9,7 @@ import numpy as np
 
 from errband.core.arrays import Array, Bools, Floats, Ints, check_shapes
 from errband.core.errors import ErrbandError
+from errband.core.records import unchecked
 
 RAW, TEXT, NUMBER, DATE = "raw", "text", "number", "date"
 MILLISECONDS_A_DAY = 86_400_000
@@ -102,9 +103,9 @@ class Column:
         """Give each row its label's entry, and `otherwise` to the rows without a label."""
         if otherwise is False and not any(per_label):
             return np.zeros(len(self), dtype=bool)
-        return np.append(np.asarray(per_label, dtype=type(otherwise)), [otherwise]).take(
-            self.positions
-        )
+        entries = np.empty(len(per_label) + 1, type(otherwise))
+        entries[:-1], entries[-1] = per_label, otherwise
+        return entries.take(self.positions)
 
     def label_counts(self) -> Ints:
         """Count the rows that hold each label."""
@@ -120,7 +121,11 @@ class Column:
 
     def renamed(self, name: str) -> "Column":
         """Return the column under another name."""
-        return self if name == self.name else replace(self, name=name)
+        return self if name == self.name else unchecked(Column, **vars(self) | {"name": name})
+
+    def as_kind(self, kind: str) -> "Column":
+        """Return a raw column as the numbers or the text that it holds, with nothing to read."""
+        return unchecked(Column, **vars(self) | {"kind": kind})
 
     def take(self, rows: Array | slice) -> "Column":
         """Select rows, and forget the labels that only other rows held."""
@@ -186,9 +191,16 @@ class Labeller:
 
 def raw_column(name: str, cells: Sequence[str], values: Floats | None = None) -> Column:
     """Make a column from cells of text, and the values of any cells that came as numbers."""
-    labeller = Labeller()
-    codes = labeller.encode(cells, len(cells))
-    return Column(name, RAW, values, codes, labeller.labels)
+    if len(cells) == 1:  # the same, in a third of the time
+        codes, labels = np.array([0 if cells[0] else -1], np.int64), tuple(filter(None, cells))
+    else:
+        codes, labels = (labeller := Labeller()).encode(cells, len(cells)), labeller.labels
+    return unchecked(Column, name=name, kind=RAW, values=values, codes=codes, labels=labels)
+
+
+def number_column(name: str, values: Floats) -> Column:
+    """Make a column from a one-dimensional array of doubles."""
+    return unchecked(Column, name=name, kind=NUMBER, values=values)
 
 
 def join_columns(first: Column, second: Column) -> Column:

@@ -11,8 +11,7 @@ import numpy as np
 from errband.core.arrays import Array, Ints
 from errband.core.errors import ErrbandError
 from errband.core.options import reading_option
-from errband.core.pairing import unmasked
-from errband.tables.cells.frames import array_column, array_names, frame_columns
+from errband.tables.cells.frames import array_column, array_names, cell_array, frame_columns
 from errband.tables.cells.interpret import retype
 from errband.tables.cells.number_columns import refuse_unread_target
 from errband.tables.column import NUMBER, TEXT, Column, join_columns
@@ -276,22 +275,26 @@ class Table:
         return polars.DataFrame([series(column.name, column.to_numpy()) for column in self.columns])
 
 
-def as_table(data: Any) -> Table:
-    """Take a table, a pandas, polars or Arrow frame, a dict of columns, or a 2-D array."""
+def as_table(data: Any, names: Sequence[str] = ()) -> Table:
+    """Take a table, a pandas, polars or Arrow frame, a dict of columns, or a 2-D array.
+
+    An array's columns get the `names`, if there are as many.
+    """
     if isinstance(data, Table):
         return data
     if isinstance(data, dict):
-        arrays = {str(name): np.atleast_1d(_as_array(cells)) for name, cells in data.items()}
+        arrays = {str(name): np.atleast_1d(cell_array(cells)) for name, cells in data.items()}
         return Table(tuple(array_column(name, cells) for name, cells in arrays.items()))
     if frame := frame_columns(data):
         return Table(tuple(frame[0]), named=frame[1])
-    array = _as_array(data)
+    array = cell_array(data)
     if array.ndim != 2:
         raise ErrbandError(
             f"Expected a 2D array of rows and columns, but got shape {array.shape}. Reshape your "
             "data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
         )
-    return Table(tuple(map(array_column, array_names(array.shape[1]), array.T)), named=False)
+    names = names if len(names) == array.shape[1] else array_names(array.shape[1])
+    return Table(tuple(map(array_column, names, array.T)), named=False)
 
 
 def read_target(table: Table, name: str) -> Column:
@@ -343,12 +346,3 @@ def concat_tables(first: Table, second: Table) -> Table:
     missing = declared_missing(second.missing, first.missing)
     columns = tuple(join_columns(*pair) for pair in pairs)
     return replace(first, columns=columns, origin=Origin(), missing=missing)
-
-
-def _as_array(data: Any) -> Array:
-    try:
-        array = np.asarray(data := unmasked(data))
-    except ValueError as error:
-        raise ErrbandError("The rows have different lengths.") from error
-    # NumPy would turn the numbers in a mixed list into text.
-    return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array

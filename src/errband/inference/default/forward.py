@@ -10,13 +10,14 @@ the longest horizon that was tested:
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from errband.core.arrays import Floats, check_shapes
 from errband.core.errors import ErrbandError
-from errband.distributions.operations import averaged, widened
+from errband.distributions.operations import averaged, predict_each, widened
 from errband.distributions.predictive import Predictive
 
 MOMENTS = 5
@@ -61,13 +62,16 @@ class Forward:
 
     def looking_back(self, predict: Callable[[Floats], Predictive], x: Floats) -> Predictive:
         """Predict the rows, those that are later as at the `moments`."""
-        dist, later = predict(self.at_the_end(x)), np.flatnonzero(x[:, self.clock] > self.end)
+        present, later = self.at_the_end(x), np.flatnonzero(x[:, self.clock] > self.end)
         if not len(later) or self.moments.tolist() == [self.end]:
-            return dist
-        each, moved = [], x[later]
-        for moment in self.moments:
-            moved[:, self.clock] = moment
-            each.append(predict(moved))
+            return predict(present)
+
+        def moved(moment: float) -> Floats:
+            rows = x[later]
+            rows[:, self.clock] = moment
+            return rows
+
+        dist, *each = predict_each(predict, chain([present], map(moved, self.moments)))
         return averaged(dist, later, each, np.zeros(len(later)), 0.0)
 
     def predict(self, predict: Callable[[Floats], Predictive], x: Floats) -> Predictive:

@@ -12,7 +12,16 @@ import numpy as np
 
 from errband.core.arrays import Array
 from errband.core.errors import ErrbandError
-from errband.tables.column import DATE, MILLISECONDS_A_DAY, NUMBER, Column, raw_column, spell
+from errband.core.pairing import unmasked
+from errband.tables.column import (
+    DATE,
+    MILLISECONDS_A_DAY,
+    NUMBER,
+    Column,
+    number_column,
+    raw_column,
+    spell,
+)
 from errband.tables.names import tidy, unique_names
 
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
@@ -77,11 +86,20 @@ def array_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{index}" for index in range(count))
 
 
+def cell_array(data: Any) -> Array:
+    """Make an array of nested lists or the like, in which numbers beside text stay numbers."""
+    try:
+        array = np.asarray(data := unmasked(data))
+    except ValueError as error:
+        raise ErrbandError("The rows have different lengths.") from error
+    return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
+
+
 def array_column(name: str, cells: Array) -> Column:
     """Make a column from a one-dimensional array. Doubles are not copied."""
     kind = cells.dtype.kind
     if kind in "fiub":
-        return Column(name, NUMBER, cells.astype(np.float64, copy=False))
+        return number_column(name, cells.astype(np.float64, copy=False))
     if kind == "M":
         days = (cells.astype("datetime64[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "ms")
         return Column(name, DATE, days / MILLISECONDS_A_DAY)
@@ -91,7 +109,8 @@ def array_column(name: str, cells: Array) -> Column:
         return Column(name, NUMBER, cells / np.timedelta64(1, "h"), unit="h")
     if kind == "c":
         raise ErrbandError(f"Complex data not supported: column {name!r} holds complex numbers.")
-    values = list(cells) if kind == "O" else cells.tolist()
+    if set(map(type, values := cells.tolist())) <= {str, float, int}:
+        return cell_column(name, values)
     filled = (cell for cell in values if isinstance(cell, _DURATIONS) or cell_text(cell))
     if any(isinstance(cell, _DURATIONS) for cell in values[:100]) and all(
         isinstance(cell, _DURATIONS) for cell in filled
@@ -111,11 +130,11 @@ def cell_column(name: str, cells: Sequence[Any]) -> Column:
     types = set(map(type, cells))
     if types <= {str}:
         return raw_column(name, cells)
-    if types == {float}:
-        return raw_column(name, [""] * len(cells), np.array(cells))
+    if types == {float} or all(map(is_number, cells)):
+        return raw_column(name, [""] * len(cells), np.array(cells, np.float64))
     values, texts = np.full(len(cells), np.nan), [""] * len(cells)
     for row, cell in enumerate(cells):
-        if type(cell) is float or _is_number(cell):
+        if type(cell) is float or is_number(cell):
             values[row] = cell
         else:
             texts[row] = cell_text(cell)
@@ -147,7 +166,8 @@ def cell_text(cell: Any) -> str:
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
-def _is_number(cell: Any) -> bool:
+def is_number(cell: Any) -> bool:
+    """Say whether a Python value is a number that a double can stand for."""
     if isinstance(cell, int):
         return not isinstance(cell, bool) and abs(cell) <= _LARGEST_EXACT
     return isinstance(cell, Real | Decimal) and not isinstance(cell, np.timedelta64)

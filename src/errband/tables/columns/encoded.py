@@ -40,6 +40,8 @@ class Encoded:
         }
         entries: dict[int, list[str]] = {}
         for flag, mask in masks.items():
+            if not np.count_nonzero(mask):
+                continue
             labels = [f"{flag}:{name}" for name in self.names]
             for row, column in np.argwhere(mask).tolist():
                 entries.setdefault(row, []).append(labels[column])

@@ -113,7 +113,7 @@ class Field:
 
     def encode_levels(self, indices: Ints) -> Floats:
         """Return the matrix rows of levels. The index -1 gets the training average."""
-        return self._level_rows[indices]
+        return self._level_rows.take(indices, axis=0)
 
     def level_indices(self, column: Column) -> Ints:
         """Return each cell's position among the levels, and -1 where it is none of them."""
@@ -122,10 +122,11 @@ class Field:
 
     def covers(self, values: Floats) -> bool:
         """Say whether there are values, and all lie in the training range. A blank does not."""
+        if len(values) == 1:  # NumPy's overhead would be most of the cost of a single row
+            value, gaps = values.item(), self.wide_gaps
+            return self.low <= value <= self.high and not (gaps and self.in_gap(values)[0])
         if self.wide_gaps:
             return False
-        if len(values) == 1:  # NumPy's overhead would be most of the cost of a single row
-            return self.low <= values.item() <= self.high
         return bool(len(values) and self.low <= values.min() and values.max() <= self.high)
 
     def outside(self, values: Floats) -> Bools:

@@ -172,11 +172,14 @@ class Schema:
                 unread[:, index] = column.unread
             if field.kind == TEXT:
                 levels = field.level_indices(column)
+                if field.role != IGNORED:
+                    block[:] = field.encode_levels(levels)
+                if not np.count_nonzero(levels < 0):
+                    continue
                 strange = (levels < 0) & (column.positions >= 0)
                 if field.role == IGNORED:
                     outside[:, index] = strange
                 else:
-                    block[:] = field.encode_levels(levels)
                     unseen[:, index], blank[:, index] = strange, (levels < 0) & ~strange
                 continue
             values = column.numbers
@@ -194,7 +197,7 @@ class Schema:
         """Return each field's column as training read it, or None if it is absent or not wanted."""
         found = self.locate(table.names, table.named, table.origin.source)
         present = {
-            place: _known_levels(table.columns[index], self.fields[place])
+            place: _plainly(table.columns[index], self.fields[place])
             for place, index in enumerate(found)
             if index is not None and (every or self.fields[place].watched)
         }
@@ -212,11 +215,15 @@ class Schema:
         return columns
 
 
-def _known_levels(column: Column, field: Field) -> Column:
-    """Spare a raw column the interpreter if it holds nothing but training's levels."""
-    wordy = column.kind == RAW and column.values is None and field.levels
+def _plainly(column: Column, field: Field) -> Column:
+    """Spare a raw column the interpreter if it holds only numbers, or only training's levels."""
+    if column.kind != RAW:
+        return column
+    if field.kind == NUMBER and column.values is not None and not column.labels:
+        return column.as_kind(NUMBER)
+    wordy = column.values is None and field.levels
     known = wordy and all(label in field.level_index for label in column.labels)
-    return replace(column, kind=TEXT) if known else column
+    return column.as_kind(TEXT) if known else column
 
 
 def infer_schema(

@@ -10,13 +10,13 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.spatial import KDTree
 
 from errband.core.arrays import Array, Floats, Ints, Singles, check_shapes, for_kernel
 from errband.core.errors import ErrbandError
 from errband.inference.default.input_range import Ramps
 from errband.inference.default.prediction import Member, Prediction
 from errband.kernels.kriging import average_metrics, krige
+from errband.kernels.nearest import SearchTrees, find_nearest, plant
 
 _WAVES = 256  # for each term
 _BLOCK = 4096
@@ -43,10 +43,9 @@ class Metric:
         check_shapes(search=(self.search, (2 * sizes["e"], "s")))
 
 
-class _Index(NamedTuple):
-    """The stored rows in one metric: a tree to search, and the first arguments of `krige`."""
+class _Known(NamedTuple):
+    """The stored rows in each metric, as `krige` takes them."""
 
-    tree: KDTree
     points: Singles
     y: Floats
     noise: Floats
@@ -83,20 +82,19 @@ class Neighbours(Member):
 
     def predict_into(self, x: Array, out: Floats) -> None:
         """Predict rows."""
-        (points, searched), each = self._placed(x), np.empty((len(self.metrics), 3, len(x)))
-        for at, index in enumerate(self._indexes):
-            self._krige(index, points[at], self._nearest(index, searched[at]), each[at])
+        points, searched = self._placed(x)
+        each = self._kriged(points, self._nearest(searched))
         average_metrics(each, self._floors, float(self.prior_rows), self.neighbours, out)
 
     def predict_left_out(self, x: Array, own: Array) -> Prediction:
         """Predict by the first metric, each row without the stored row `own`, which may be -1."""
-        each, out = self._left_out(x, own)[None], np.empty((3, len(x)))
+        each, out = self._left_out(x, own), np.empty((3, len(x)))
         average_metrics(each, self._floors, float(self.prior_rows), self.neighbours, out)
         return Prediction._make(out)
 
     def with_closest(self, rows: Ints, share: float) -> Self:
         """Set the only metric's `closest`, from that `share` of these stored rows."""
-        unsized = self._left_out(self.x[rows], rows)[1]
+        unsized = self._left_out(self.x[rows], rows)[0, 1]
         metric = replace(self.metrics[0], closest=float(np.quantile(unsized, share)))
         return replace(self, metrics=(metric,))
 
@@ -108,19 +106,19 @@ class Neighbours(Member):
         They are the errors of kriging random waves from the covariance's spectrum, in one metric.
         A caller who has the predicted `variance` saves most of the time.
         """
-        (asked, searched), metric, index = self._placed(x), self.metrics[0], self._indexes[0]
-        near = self._nearest(index, searched[0])
-        self._krige(index, asked[0], near, np.empty((3, len(x))), weights := np.empty(near.shape))
+        (asked, searched), metric, known = self._placed(x), self.metrics[0], self._index[1]
+        near, weights = self._nearest(searched[:1]), np.empty((len(x), self.neighbours))
+        self._kriged(asked[:1], near, weights)
         used, places = np.unique(near.ravel(), return_inverse=True)
         starts = np.arange(len(x) + 1) * self.neighbours
         kriging = csr_array((weights.ravel(), places, starts), shape=(len(x), len(used)))
-        points = np.concatenate([asked[0], index.points[used]])
+        points = np.concatenate([asked[0], known.points[0, used]])
         waves = _waves(points, metric.amplitudes, rng)
         misses = waves[: len(x)] - kriging @ waves[len(x) :]
-        noise = index.noise[used]
+        noise = known.noise[0, used]
         draws = rng.standard_normal((count, misses.shape[1])) @ misses.T
         draws += (kriging @ (np.sqrt(noise)[:, None] * rng.standard_normal((len(used), count)))).T
-        drawn = (misses**2).sum(axis=1) + (weights**2 * noise[places.reshape(near.shape)]).sum(1)
+        drawn = (misses**2).sum(axis=1) + (weights**2 * noise[places.reshape(weights.shape)]).sum(1)
         variance = self.predict(x).variance if variance is None else variance
         return draws * np.sqrt(variance / np.maximum(drawn, 1e-300))
 
@@ -134,19 +132,12 @@ class Neighbours(Member):
         return replace(self, x=x, y=totals / counts, counts=counts.astype(np.float64))
 
     @cached_property
-    def _indexes(self) -> list[_Index]:
+    def _index(self) -> tuple[SearchTrees, _Known]:
         blocks = map(self._placed, np.array_split(self.x, 1 + len(self.x) // _BLOCK))
         points, searched = (np.concatenate(part, axis=1) for part in zip(*blocks, strict=True))
-        return [
-            _Index(
-                KDTree(searched[at], leafsize=32, balanced_tree=False),
-                points[at],
-                for_kernel(self.y),
-                metric.noise_variance / self.counts,
-                for_kernel(metric.amplitudes),
-            )
-            for at, metric in enumerate(self.metrics)
-        ]
+        noise = self._floors[:, 1:] / self.counts
+        amplitudes = np.array([metric.amplitudes for metric in self.metrics])
+        return plant(searched), _Known(points, for_kernel(self.y), noise, amplitudes)
 
     @cached_property
     def _projections(self) -> tuple[Floats, Floats]:
@@ -167,22 +158,23 @@ class Neighbours(Member):
         shape = len(maps), len(x), 2, maps.shape[2] // 2
         return points.reshape(shape), (points @ search).astype(np.float32)
 
-    def _nearest(self, index: _Index, searched: Singles, spare: int = 0) -> Ints:
-        count = self.neighbours + spare
-        return index.tree.query(searched, count, self.slack)[1].reshape(len(searched), count)
+    def _nearest(self, searched: Singles, spare: int = 0) -> Ints:
+        """Return (metrics, rows, neighbours), for as many of the metrics as are `searched`."""
+        near = np.empty((*searched.shape[:2], self.neighbours + spare), np.int64)
+        if not find_nearest(searched, float(self.slack), near, *self._index[0]):
+            raise ErrbandError("A row's neighbours cannot be found. The model may be damaged.")
+        return near
 
-    def _left_out(self, x: Array, own: Array) -> Floats:
-        (points, searched), index, out = self._placed(x), self._indexes[0], np.empty((3, len(x)))
-        near = self._nearest(index, searched[0], spare=1)
-        others = np.argsort(near == own[:, None], axis=1, kind="stable")[:, : self.neighbours]
-        self._krige(index, points[0], np.take_along_axis(near, others, axis=1), out)
+    def _kriged(self, points: Singles, near: Ints, weights: Floats = _NO_WEIGHTS) -> Floats:
+        out = np.empty((len(near), 3, near.shape[1]))
+        krige(points, near, weights, out, *self._index[1])
         return out
 
-    def _krige(
-        self, index: _Index, asked: Singles, near: Ints, out: Floats, weights: Floats = _NO_WEIGHTS
-    ) -> None:
-        if not krige(*index[1:], asked, near, weights, out):
-            raise ErrbandError("A row's neighbours cannot be found. The model may be damaged.")
+    def _left_out(self, x: Array, own: Array) -> Floats:
+        points, searched = self._placed(x)
+        near = self._nearest(searched[:1], spare=1)
+        others = np.argsort(near == own[:, None], kind="stable")[..., : self.neighbours]
+        return self._kriged(points[:1], np.take_along_axis(near, others, axis=2))
 
 
 def _waves(points: Singles, amplitudes: Floats, rng: np.random.Generator) -> Floats:
