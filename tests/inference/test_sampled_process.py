@@ -33,7 +33,8 @@ def test_the_covariance_is_the_formula_on_indicator_columns():
     scaled = np.hstack([p * r**0.5 for p, r in zip(parts, kernels.relevance[0], strict=True)])
     curves = np.stack([np.exp(-cdist(p, p, "sqeuclidean") / 0.18) for p in parts], -1)
     whole = (1 - kernels.curves.sum()) * np.exp(-cdist(scaled, scaled, "sqeuclidean") / 2)
-    expected = 1 + whole + curves @ kernels.curves[0]
+    detail = np.exp(-sum(cdist(p, p, "sqeuclidean") for p in parts) / 0.02)
+    expected = 1 + whole + curves @ kernels.curves[0] + kernels.detail_variance * detail
     assert kernels.covariance(_squared_gaps(X, X, LEVELS))[0] == pytest.approx(expected)
 
 
@@ -72,3 +73,13 @@ def test_untried_levels_are_unsure_each_in_its_own_way(process):
     draws = process.draw(x, 32 * KERNELS, np.random.default_rng(0))[0]
     assert draws[:, 1].std() > 2 * draws[:, 0].std()
     assert np.corrcoef(draws[:, 1:].T)[0, 1] < 0.8
+
+
+def test_a_lone_hit_among_zeros_is_taken_for_a_peak_of_about_its_own_height():
+    process = SampledProcess.fit(
+        X, LEVELS, 40.0 * (np.arange(len(X)) == 3), np.random.default_rng(0)
+    )
+    x = np.r_[X, X[[3]] + [0.05, 0, 0]]
+    draws = process.draw(x, 32 * KERNELS, np.random.default_rng(0))[0]
+    assert np.argsort(-draws.mean(axis=0))[:2].tolist() == [3, len(X)]
+    assert 10 < draws[:, 3].mean() < 60

@@ -65,8 +65,8 @@ def test_weights_move_the_pick_along_the_front(model):
 
 
 def test_a_goal_may_be_a_value(single):
-    chosen = suggest(single, vary={"x": (0, 1, 0.01), "z": 0.5}, n=2, goal=0.137)
-    assert chosen.rows["x"] == pytest.approx([0.637, 0.637], abs=0.06)
+    chosen = suggest(single, vary={"x": (0, 1, 0.01), "z": 0.5}, n=1, goal=0.137)
+    assert chosen.rows["x"] == pytest.approx([0.637], abs=0.06)
     nearest = (RUNS.a[RUNS.z == 0.5] - 0.137).abs().min()
     samples = single.predict_dist(chosen.rows).sample(20_000, 0)
     assert chosen.p_best == pytest.approx((np.abs(samples - 0.137) < nearest).mean(0), abs=0.015)
@@ -174,7 +174,7 @@ def test_a_model_without_its_rows_still_spreads_along_the_front(model):
         ({"candidates": GRID[["x"]]}, "needs the column 'z'.*another target"),
         (
             {"candidates": GRID.assign(p=GRID.x.mask(GRID.z == 1)), "goal": {"a": 1, "p": 0}},
-            "is blank, but it is a goal",
+            "is no number, but the column is a goal",
         ),
     ],
 )

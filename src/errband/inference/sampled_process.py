@@ -4,7 +4,9 @@
 
 The gap dⱼ is a share of input j's range, or a constant between two levels of a category. The last
 term is a sum of one curve for each input, whose shares sⱼ go as 1 / ℓⱼ. The warp g is a shifted
-logarithm, which can stretch either end of the results.
+logarithm, which can stretch either end of the results. Where these leave much unexplained, a share
+of it is taken to be detail of the function at a short length, and not noise: a lone hit among
+zeros is then a narrow peak.
 
 So few rows cannot settle the lengths ℓ, the share a, the noise or the warp. A population of them is
 therefore moved from their prior to their posterior, by tempering, resampling and Metropolis steps
@@ -21,10 +23,10 @@ from errband.core.arrays import Array, Bools, Floats
 
 KERNELS = 8  # that are kept
 _POPULATION, _STEPS, _TEMPERED_STEPS = 24, 30, 21
-_LEVEL_GAP, _CURVE_LENGTH = 0.4, 0.3  # d² between two levels, and λ
+_LEVEL_GAP, _CURVE_LENGTH, _DETAIL_LENGTH = 0.4, 0.3, 0.1  # the first is d² between two levels
 _LENGTH = 0.45  # the prior's median ℓ, over the root of the number of inputs
 _SHARED = 5  # parameters that belong to no one input
-_PRIOR_VARIANCE, _JITTER = 2.0, 1e-7
+_JITTER = 1e-7
 _BLOCK_CELLS = 200_000
 
 
@@ -33,25 +35,27 @@ class Kernels(NamedTuple):
 
     relevance: Floats  # 1 / ℓ²
     curves: Floats  # a sⱼ
+    detail_variance: Floats
     noise_variance: Floats
     bend: Floats  # the log of the ratio of the warp's slopes at the lowest and the highest result
-    unwarped_noise: Floats  # the share of the noise that is even in y, and not in g(y)
 
     @classmethod
     def at(cls, normals: Floats) -> Self:
         """Map standard Normal points, (kernels, 5 + inputs), to the prior."""
-        shared, noise, additive, bend, unwarped = normals[:, :_SHARED].T
+        shared, rest, detail, additive, bend = normals[:, :_SHARED].T
         own = normals[:, _SHARED:]
         inverse_length = np.exp(-0.8 * shared[:, None] - 0.6 * own) / (
             _LENGTH * own.shape[1] ** 0.5
         )
         share = expit(1.5 * additive - 1) / inverse_length.sum(axis=1)
+        unexplained = np.exp(2.5 * rest - 5.5)
+        detail_share = expit(1.7 * detail) * unexplained / (unexplained + 0.3)
         return cls(
             relevance=inverse_length**2,
             curves=inverse_length * share[:, None],
-            noise_variance=np.exp(2.5 * noise - 5.5) + 1e-6,
+            detail_variance=unexplained * detail_share,
+            noise_variance=unexplained * (1 - detail_share) + 1e-6,
             bend=1.5 * bend,
-            unwarped_noise=expit(2.5 * unwarped),
         )
 
     def take(self, which: slice) -> Self:
@@ -64,6 +68,8 @@ class Kernels(NamedTuple):
         total = np.exp((-0.5 * self.relevance).astype(precision) @ flat)
         total *= (1 - self.curves.sum(axis=1, keepdims=True)).astype(precision)
         total += self.curves.astype(precision) @ np.exp(flat * (-0.5 / _CURVE_LENGTH**2)) + 1
+        nearness = np.exp(np.maximum(flat.sum(axis=0) * (-0.5 / _DETAIL_LENGTH**2), -50))
+        total += self.detail_variance[:, None].astype(precision) * nearness
         return total.reshape(-1, *gaps.shape[1:])
 
 
@@ -113,11 +119,12 @@ class SampledProcess:
         This is for screening many rows, so it takes two of the kernels, in single precision.
         """
         two, parts = slice(0, None, KERNELS // 2), []
+        prior = 2 + self.kernels.detail_variance[two, None]
         for block in self._blocks(x.astype(np.float32)):
             gaps = _squared_gaps(self.x.astype(np.float32), block, self.levels)
             explained = self.whitener[two] @ self.kernels.take(two).covariance(gaps)
             mean = self.centre[two, None] + np.einsum("ki,kij->kj", self.whitened[two], explained)
-            variance = _PRIOR_VARIANCE - np.einsum("kij,kij->kj", explained, explained)
+            variance = prior - np.einsum("kij,kij->kj", explained, explained)
             sd = self.amplitude[two, None] * np.sqrt(variance.clip(0))
             latent = mean[:, None] + sds[:, None] * sd[:, None]
             parts.append(_unwarp(latent, self.kernels.bend[two, None, None]).mean(axis=0))
@@ -160,12 +167,11 @@ class _Warped(NamedTuple):
 
     @classmethod
     def of(cls, kernels: Kernels, gaps: Floats, shares: Floats) -> Self:
-        warped, slope = _warp(shares, kernels.bend[:, None])
+        warped = _warp(shares, kernels.bend[:, None])[0]
+        slope = _warp(_untied(shares), kernels.bend[:, None])[1]
         centre, scale = warped.mean(axis=1), warped.std(axis=1) + 1e-12
-        uneven = slope**2 / (slope**2).mean(axis=1, keepdims=True)
         covariance = kernels.covariance(gaps)
-        noise = 1 + kernels.unwarped_noise[:, None] * (uneven - 1)
-        np.einsum("kii->ki", covariance)[:] += kernels.noise_variance[:, None] * noise
+        np.einsum("kii->ki", covariance)[:] += kernels.noise_variance[:, None]
         standard = (warped - centre[:, None]) / scale[:, None]
         return cls(centre, scale, standard, np.log(slope / scale[:, None]).sum(axis=1), covariance)
 
@@ -207,6 +213,18 @@ def _squared_gaps(first: Array, second: Array, levels: Bools) -> Array:
     gaps = np.ascontiguousarray(first.T)[:, :, None] - np.ascontiguousarray(second.T)[:, None]
     gaps[levels] = (gaps[levels] != 0) * gaps.dtype.type(_LEVEL_GAP**0.5)
     return np.square(gaps, out=gaps)
+
+
+def _untied(shares: Floats) -> Floats:
+    """Move results that tie at an end, such as yields of 0, halfway to the next result.
+
+    Their density could otherwise be made as high as one likes, by stretching that end.
+    """
+    untied = shares.copy()
+    for end in (0, 1):
+        if 1 < (tied := shares == end).sum() < len(shares):
+            untied[tied] = (end + shares[~tied][np.abs(shares[~tied] - end).argmin()]) / 2
+    return untied
 
 
 def _warp(shares: Floats, bend: Floats) -> tuple[Floats, Floats]:

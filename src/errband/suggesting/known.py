@@ -10,10 +10,12 @@ from errband.core.errors import ErrbandError
 from errband.core.progress import Muted, reporting
 from errband.distributions.target import Target
 from errband.estimators.matching import aligned, cell_keys, number_rows
+from errband.tables.cells.interpret import retype
 from errband.tables.column import NUMBER
 from errband.tables.columns.schema import Schema
 from errband.tables.names import match_names
-from errband.tables.table import Table, read_target
+from errband.tables.options import Expected
+from errband.tables.table import Table
 
 _MOST_FITTED, _MOST_TERMS = 5000, 500
 _ROUNDING = 0.005  # of the column's range
@@ -47,10 +49,13 @@ class Known:
             raise ErrbandError(f"{name!r} holds no numbers, so it cannot be a goal.")
         if candidates is None:
             return cls(name, schema)
-        column = read_target(candidates if not field else aligned(schema, candidates), name)
-        if (blank := np.isnan(column.numbers)).any():
-            problem = "is blank, but it is a goal. Fill it in, or leave the row out."
-            raise candidates.origin.error(column, blank, problem)
+        given, origin = aligned(schema, candidates) if field else candidates, candidates.origin
+        wanted = [given.column(name)], [Expected(NUMBER)]
+        with reporting(Muted()):  # a cell that is no number is refused, and not read as blank
+            (column,) = retype(*wanted, origin, given.missing, given.percent)
+        if (blank := ~np.isfinite(column.numbers)).any():
+            problem = "is no number, but the column is a goal. Give one, or leave the row out."
+            raise origin.error(column, blank, problem)
         return cls(name, schema) if field else cls(name, schema, candidates, column.numbers)
 
     def at(self, table: Table) -> Floats:
@@ -81,6 +86,10 @@ def _summed(schema: Schema, listed: Table, values: Floats, table: Table) -> Floa
     inverse = np.linalg.pinv(terms, 1e-9)
     parts, span = inverse @ y, inverse @ terms
     checked = len(y) >= np.trace(span) + 2.5  # three rows more than the sum has free parts
-    exact = checked and np.abs(terms @ parts - y).max() <= _ROUNDING * np.ptp(y)
+    exact = (
+        checked
+        and np.abs(terms @ parts - y).max() <= _ROUNDING * np.ptp(y) + 1e-9 * np.abs(y).max()
+    )
     settled = np.abs(wanted @ span - wanted).max(axis=1) < 1e-6
-    return np.where(exact & settled & ~asked.unknown.any(axis=1), wanted @ parts, np.nan)
+    found = np.round(wanted @ parts, 9 - int(np.log10(np.abs(values).max() or 1)))
+    return np.where(exact & settled & ~asked.unknown.any(axis=1), found, np.nan)

@@ -9,7 +9,7 @@ from errband.suggesting.standing import BestRuns
 from errband.suggesting.trade_offs import Desirability, dominated
 
 TEACHES = "teaches much about the other candidates"
-_LIKELY, _SLIM = 0.5, 0.1
+_LIKELY, _SLIM, _MOST_NAMED = 0.5, 0.1, 2
 
 
 def give_reasons(
@@ -24,8 +24,10 @@ def give_reasons(
             deed = "meet the requirements"
         elif best and not best.met:
             deed = "be the first to meet the requirements"
-        elif marks is None or len(aim.goals) == 1:
-            deed = "give " + " and ".join(goal.describe() for goal in aim.goals)
+        elif len(aim.goals) == 1:
+            deed = f"give {aim.goals[0].describe()}"
+        elif marks is None:
+            deed = "join the front" if aim.has_front else "give the highest desirability"
         elif isinstance(trade_off := choice.yardstick.trade_off, Desirability):
             deed = _in_desirability(aim, trade_off, values, marks)
         else:
@@ -59,6 +61,8 @@ def _on_the_front(aim: Aim, values: Floats, front: Floats) -> str:
     if not len(values):
         return "join the front"
     records = (values > front.max(axis=0)).mean(axis=0) >= _LIKELY
+    if records.sum() > _MOST_NAMED:
+        return f"extend the front in {records.sum()} goals"
     if records.any():
         ends = (goal.describe() for goal, record in zip(aim.goals, records, strict=True) if record)
         return "extend the front, with " + " and ".join(ends)

@@ -70,9 +70,7 @@ def improve_round(
     chosen, joint = _predicted(request, offer, choice.picks, choice.gains)
     best = BestRuns.of(model.schema_, rivals, choice, level)
     standing = Standing(choice, rivals, best)
-    p_best = None
-    if aim.goals and screen.runs is not None:
-        p_best = chance_of_best(standing, joint, rng)
+    p_best = chance_of_best(standing, joint, rng) if aim.goals and rivals.table else None
     return replace(
         chosen,
         p_best=p_best,

@@ -1,6 +1,6 @@
 """The measured runs, with their results side by side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -12,10 +12,14 @@ from errband.tables.table import Table
 
 @dataclass(frozen=True)
 class Runs:
-    """Aligned inputs in the order of the model's table. A result that was not measured is NaN."""
+    """Aligned inputs in the order of the model's table. A result that was not measured is NaN.
+
+    `sides` is -1 where a result is only known to lie below its value, and 1 where above.
+    """
 
     table: Table
     results: dict[str, Floats]
+    sides: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, beliefs: Beliefs) -> Self | None:
@@ -28,14 +32,18 @@ class Runs:
         table = joined(beliefs.schema, *(rows.table for rows in kept.values())).take(first)
         places = dict(zip(kept, (np.searchsorted(runs, each) for each in numbers), strict=True))
         results = {name: np.full(len(table), np.nan) for name in kept}
+        sides = {name: np.zeros(len(table)) for name in kept}
         for name, rows in kept.items():
+            sides[name][places[name]] = rows.observed.side
             # A result written `<0.05` meets `<0.05`, and does not meet `>=0.05`.
             results[name][places[name]] = np.nextafter(rows.y, rows.y + rows.observed.side * 1e300)
-        return cls(table, results | {name: k.at(table) for name, k in beliefs.known.items()})
+        results |= {name: known.at(table) for name, known in beliefs.known.items()}
+        return cls(table, results, sides)
 
     def __len__(self) -> int:
         return len(self.table)
 
     def take(self, rows: Ints) -> Self:
         """Select runs by position."""
-        return type(self)(self.table.take(rows), {n: y[rows] for n, y in self.results.items()})
+        parts = ({name: y[rows] for name, y in part.items()} for part in (self.results, self.sides))
+        return type(self)(self.table.take(rows), *parts)

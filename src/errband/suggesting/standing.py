@@ -15,6 +15,7 @@ from errband.suggesting.rivals import Rivals
 from errband.suggesting.trade_offs import find_front
 from errband.tables.column import NUMBER, TEXT, Column
 from errband.tables.columns.fields import Field
+from errband.tables.columns.roles import DERIVED
 from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
 from errband.tables.output.writing import output_names
@@ -39,6 +40,7 @@ class BestRuns:
     schema: Schema
     table: Table
     estimates: dict[str, Estimate]
+    sides: dict[str, Floats]
     known: tuple[str, ...]
     met: bool
 
@@ -56,8 +58,9 @@ class BestRuns:
         for name, draws in choice.of_rivals.items():
             ends = np.quantile(draws[:, best], [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0)
             estimates[name] = Estimate(measured[name][best], ends[1], ends[0], ends[2])
+        sides = {n: _means(side, all_runs)[own][best] for n, side in rivals.runs.sides.items()}
         known = tuple(goal.name for goal in choice.yardstick.aim.goals if goal.known)
-        return cls(schema, rivals.table.take(best), estimates, known, met)
+        return cls(schema, rivals.table.take(best), estimates, sides, known, met)
 
     def as_table(self, prefixed: bool) -> Table:
         """Return the inputs, any known goal, and each target's four figures."""
@@ -83,7 +86,8 @@ class BestRuns:
         measured, estimate, lower, upper = (rounded(part[run]) for part in self.estimates[name])
         if name in self.known:
             return measured
-        said = "not measured" if measured == "nan" else f"measured {measured}"
+        limit = "<" * int(self.sides[name][run] < 0) + ">" * int(self.sides[name][run] > 0)
+        said = "not measured" if measured == "nan" else f"measured {limit}{measured}"
         return f"{estimate} ({lower} to {upper}; {said})"
 
 
@@ -139,7 +143,7 @@ def describe_run(schema: Schema, table: Table, run: int) -> str:
     """Write an aligned row's settings. Of many, the zeros are left out."""
     cells = {}
     for field, column in zip(schema.fields, table.columns, strict=True):
-        if field.role != IGNORED and not column.blank[run]:
+        if field.role != IGNORED and field.reason != DERIVED and not column.blank[run]:
             cells[field.name] = _cell(field, column, run)
     texts = [
         f"{n} = {cell}" for n, cell in cells.items() if len(cells) <= _MOST_INPUTS or cell != "0"

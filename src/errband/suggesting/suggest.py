@@ -15,6 +15,8 @@ from errband.core.options import check_count, check_level, option
 from errband.core.parallel import single_threaded_blas
 from errband.core.progress import Muted, reporting
 from errband.core.random import RandomState, resolve_seed, stream
+from errband.estimators.access import input_table
+from errband.estimators.around import Around
 from errband.estimators.base import BaseRegressor
 from errband.estimators.default import ErrbandRegressor
 from errband.estimators.names import model_name
@@ -110,6 +112,10 @@ def suggest(
     check_is_fitted(model)
     if report is not None:
         check_writable(report)
+    if isinstance(model, Around) and candidates is None:
+        raise ErrbandError("A model round another estimator needs a table of candidates.")
+    if isinstance(model, Around) and pending is not None:
+        pending = input_table(model, pending)
     table = None if candidates is None else read_candidates(model, candidates)
     targets = [member.setup_.target for member in by_target(model).values()]
     aim = Aim.of(goal, require, targets, known_columns(model.schema_, table))

@@ -27,7 +27,7 @@ class Suggestions:
         share of the candidates' model variance that the row removes.
     p_best : array or None
         The chance that its measurement meets the requirements and beats the best so far, or joins
-        the front. None without a goal, or if the model does not hold its training rows.
+        the front. None without a goal, or if no result is known to set the mark.
     flags : array of str
         What is unusual in the row, as in `errband predict`.
     p_required : array or None

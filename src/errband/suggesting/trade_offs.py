@@ -16,6 +16,7 @@ import numpy as np
 from scipy.stats import qmc
 
 from errband.core.arrays import Bools, Floats, Ints
+from errband.core.outliers import bulk_range
 from errband.suggesting.aims import Aim
 
 _MARGIN = 0.1  # of a range, by which a scale's zero lies beyond its worst value
@@ -97,7 +98,8 @@ def choose_trade_off(aim: Aim, seen: Floats, hopes: Floats) -> TradeOff:
     `seen` are those that are known, with NaN for any that is not. `hopes` are those expected of the
     rows that may meet the requirements.
     """
-    usable = [column[~np.isnan(column)] for column in seen.T]
+    usable = [np.sort(column[~np.isnan(column)]) for column in seen.T]
+    usable = [each.clip(*bulk_range(each)) if len(each) else each for each in usable]  # no slips
     ranges = [
         known if len(known) and np.ptp(known) else np.r_[known, hoped]
         for known, hoped in zip(usable, hopes.T, strict=True)
