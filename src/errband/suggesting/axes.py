@@ -100,8 +100,7 @@ def is_yes_no(given: Any) -> bool:
 def check_yes_no(axis: Axis) -> None:
     """Refuse a third value for an input that has only ever been 0 or 1."""
     field = axis.field
-    two_valued = field.whole and (field.low, field.high, field.outliers) == (0, 1, 0)
-    if two_valued and not field.reason and (others := set(axis.values) - {0, 1}):
+    if _is_two_valued(field) and (others := set(axis.values) - {0, 1}):
         raise ErrbandError(
             f"{field.name!r} is a yes or no, so it can be TRUE or FALSE (1 or 0), and not "
             f"{float(min(others)):g}. If it is an amount, fit with "
@@ -132,7 +131,8 @@ def read_amount(field: Field, given: Any) -> Decimal:
     except InvalidOperation:
         value = Decimal("nan")
     if not value.is_finite() or (value and abs(value.adjusted()) > _LARGEST_EXPONENT):
-        raise ErrbandError(f"{field.name!r} needs a plain number, such as 2.5, not {given!r}.")
+        wanted = "TRUE or FALSE" if _is_two_valued(field) else "a plain number, such as 2.5"
+        raise ErrbandError(f"{field.name!r} needs {wanted}, not {given!r}.")
     if percent and value and not text.endswith("%"):
         raise ErrbandError(f"{field.name!r} is in percent, so write {text} with its sign, as 45%.")
     return value / 100 if percent else value
@@ -146,6 +146,11 @@ def round_step(span: Decimal) -> Decimal:
 def write_value(field: Field, value: float) -> str:
     """Write a number or a date so that `read_value` and the table reader both read it back."""
     return f"{100 * value:.12g}%" if field.unit == "%" else spell(value, field.kind)
+
+
+def _is_two_valued(field: Field) -> bool:
+    """A `reason` means that the user called the column a number."""
+    return field.whole and not field.reason and (field.low, field.high, field.outliers) == (0, 1, 0)
 
 
 def _range(

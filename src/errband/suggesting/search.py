@@ -11,6 +11,7 @@ import numpy as np
 
 from errband.core.arrays import Ints
 from errband.estimators.matching import number_rows
+from errband.suggesting.neighbourhood import Neighbourhood
 from errband.suggesting.space import Space
 from errband.tables.table import Table
 
@@ -35,23 +36,30 @@ def candidates(
         return space.table(_allowed(space, space.listed(), required=True))
     varied = sum(len(axis) > 1 for axis in space.axes)
     count = min(max(_SAMPLED_AN_AXIS * varied, _FEWEST_SAMPLED), _MOST_SAMPLED, most // 2)
-    picks = _sample(space, count, rng)
     if leaders is None:
-        return space.table(picks)
-    if measured is not None:  # among many inputs, no even sample comes near the best runs so far
+        return space.table(_sample(space, count, rng))
+    # Among many inputs, no even sample comes near the best runs so far.
+    made, near = np.zeros((0, len(space.axes)), np.int64), None
+    if measured is not None:
         latest = measured.take(slice(-_MOST_MEASURED, None))
-        picks = np.vstack([picks, _allowed(space, space.nearest(latest, rng))])
-    newest = picks
+        near = Neighbourhood.of(space, latest, rng)
+        made = near.runs if near else _allowed(space, space.nearest(latest, rng))
+    sample = _allowed(space, near.drawn(count // 4, rng)) if near else _sample(space, count, rng)
+    picks = newest = _distinct(np.vstack([sample, made]))
     for reach in _REACHES:
         parents = newest[leaders(space.table(newest), min(_PARENTS, len(newest)))]
-        # The leaders come best first, and the first few have most of the children.
-        ranks = (len(parents) * rng.random((2, max(count // 10, _FEWEST_CHILDREN))) ** 3).astype(
-            int
-        )
-        children = space.crossed(parents[ranks[0]], parents[ranks[1]], rng)
-        children = _allowed(space, space.nudged(children, reach, rng))
+        children = _children(space, parents, max(count // 10, _FEWEST_CHILDREN), reach, rng)
+        children = children[near.holds(children)] if near else children
         picks, newest = np.vstack([picks, children]), _distinct(np.vstack([parents, children]))
     return space.table(picks)
+
+
+def _children(
+    space: Space, parents: Ints, count: int, reach: float, rng: np.random.Generator
+) -> Ints:
+    """Cross and vary runs that come best first. The first few have most of the children."""
+    first, second = parents[(len(parents) * rng.random((2, count)) ** 3).astype(int)]
+    return _allowed(space, space.nudged(space.crossed(first, second, rng), reach, rng))
 
 
 def _sample(space: Space, count: int, rng: np.random.Generator) -> Ints:

@@ -32,12 +32,16 @@ _OVERSHOOT = 0.03  # the best value is often an end of its range, which this sha
 
 @dataclass(frozen=True)
 class Space:
-    """The inputs that vary freely, those that vary as parts of a mixture, and limits on them."""
+    """The inputs that vary freely, those that vary as parts of a mixture, and limits on them.
+
+    `keeps_to_measured` says that there are mixtures, and that the user gave no part a range.
+    """
 
     names: tuple[str, ...]
     free: tuple[Axis, ...]
     mixtures: tuple[Mixture, ...]
     limits: Limits = Limits()  # noqa: RUF009
+    keeps_to_measured: bool = False
 
     @classmethod
     def of(
@@ -73,7 +77,8 @@ class Space:
             experience = Experience.of(parts, measured) if trained else None
             mixtures.append(make_mixture(parts, given, total, at_most, experience))
         used = tuple(name for name in schema.names if name in given or name in mixed)
-        space = cls(used, free, tuple(mixtures))
+        opened = any(len(a) > 1 and a.field.name in given for m in mixtures for a in m.axes)
+        space = cls(used, free, tuple(mixtures), keeps_to_measured=bool(mixtures) and not opened)
         return space._within(Limits.of(where, [_described(axis) for axis in space.axes]))
 
     @property
@@ -91,6 +96,12 @@ class Space:
         """Whether any value of one input goes with any values of the others."""
         return not self.mixtures and all(len(part.test.names) == 1 for part in self.limits.parts)
 
+    def mixture_columns(self) -> Iterator[tuple[Mixture, slice]]:
+        """Yield each mixture, with its columns among the picks."""
+        start = len(self.free)
+        for mixture in self.mixtures:
+            yield mixture, slice(start, start := start + len(mixture.axes))
+
     def listed(self) -> Ints:
         """Return every run, before the limits."""
         ranks, rows = [], np.arange(int(self.size))
@@ -102,9 +113,13 @@ class Space:
 
     def drawn(self, rows: int, rng: np.random.Generator) -> Ints:
         """Draw runs evenly, before the limits."""
+        free = self.drawn_freely(rows, rng)
+        return np.hstack([free, *(mixture.drawn(rows, rng) for mixture in self.mixtures)])
+
+    def drawn_freely(self, rows: int, rng: np.random.Generator) -> Ints:
+        """Draw positions on the free axes alone."""
         overshoot = _OVERSHOOT * (self._free_sizes > 1 / _OVERSHOOT)
-        shares = rng.uniform(-overshoot, 1 + overshoot, (rows, len(self.free)))
-        return np.hstack([self._at(shares), *(m.drawn(rows, rng) for m in self.mixtures)])
+        return self._at(rng.uniform(-overshoot, 1 + overshoot, (rows, len(self.free))))
 
     def nudged(self, picks: Ints, reach: float | Floats, rng: np.random.Generator) -> Ints:
         """Move some inputs of each run, by about `reach` of their ranges."""
@@ -113,7 +128,7 @@ class Space:
         jumps = reach[:, None] * rng.standard_normal((rows, count))
         shares = (picks[:, :count] + rng.random((rows, count))) / self._free_sizes
         parts = [self._at(shares + jumps * (rng.random((rows, count)) < chance))]
-        for mixture, columns in self._mixture_columns():
+        for mixture, columns in self.mixture_columns():
             recipes = picks[:, columns]
             for _ in range(2):
                 moves = rng.random((rows, 1)) < min(chance, 0.7)
@@ -128,16 +143,19 @@ class Space:
         return np.where(np.repeat(taken, widths, axis=1), second, first)
 
     def nearest(self, table: Table, rng: np.random.Generator) -> Ints:
-        """Return the runs nearest to aligned rows. What a row cannot give is drawn at random."""
-        picks = self.drawn(len(table), rng)
+        """Return the runs nearest to aligned rows, but for those with no recipe near.
+
+        A blank, or a level that is not on offer, is replaced at random.
+        """
+        parts, kept = [free := self.drawn_freely(len(table), rng)], np.ones(len(table), bool)
         for at, axis in enumerate(self.free):
             positions = axis.positions(table.column(axis.field.name))
-            picks[:, at] = np.where(np.isnan(positions), picks[:, at], positions.round())
-        for mixture, columns in self._mixture_columns():
+            free[:, at] = np.where(np.isnan(positions), free[:, at], positions.round())
+        for mixture in self.mixtures:
             values = [table.column(axis.field.name).numbers for axis in mixture.axes]
             recipes, valid = mixture.nearest(np.column_stack(values))
-            picks[valid, columns] = recipes[valid]
-        return picks
+            parts, kept = [*parts, recipes], kept & valid
+        return np.hstack(parts)[kept]
 
     def table(self, picks: Ints) -> Table:
         """Write runs out as rows."""
@@ -155,11 +173,6 @@ class Space:
     def _at(self, shares: Floats) -> Ints:
         """Map points of the unit cube to positions on the free axes."""
         return (shares * self._free_sizes).clip(0, self._free_sizes - 1).astype(np.int64)
-
-    def _mixture_columns(self) -> Iterator[tuple[Mixture, slice]]:
-        start = len(self.free)
-        for mixture in self.mixtures:
-            yield mixture, slice(start, start := start + len(mixture.axes))
 
     def _within(self, limits: Limits) -> Self:
         """Add limits, and narrow each free axis by those that concern it alone."""
