@@ -1,6 +1,8 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -110,3 +112,12 @@ def test_the_cache_key_follows_imported_kernels_only(tmp_path, monkeypatch):
         (tmp_path / f"{changed}.py").write_text(f"x = {len(keys)}")
         keys.append(code_cache._fingerprint.__wrapped__(tmp_path / "top.py"))
     assert keys[0] == keys[1] != keys[2]
+
+
+def test_code_for_a_named_processor_serves_on_another_machine_from_another_folder(tmp_path):
+    """The manual's recipe for a container image. Numba is told that the processor has changed."""
+    shutil.copytree(Path(code_cache.__file__).parents[1], tmp_path / "copy" / "errband")
+    elsewhere = f"import llvmlite.binding as b; b.get_host_cpu_name = lambda: 'other'; {CALL}"
+    named = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    assert "Compiling" in run(tmp_path, **named)
+    assert run(tmp_path, elsewhere, PYTHONPATH=str(tmp_path / "copy"), **named) == ""

@@ -123,9 +123,9 @@ class Column:
         """Return the column under another name."""
         return self if name == self.name else unchecked(Column, **vars(self) | {"name": name})
 
-    def as_kind(self, kind: str) -> "Column":
-        """Return a raw column as the numbers or the text that it holds, with nothing to read."""
-        return unchecked(Column, **vars(self) | {"kind": kind})
+    def taken_as(self, kind: str, unit: str = "") -> "Column":
+        """Return the column as the numbers or the text that it holds, with nothing to read."""
+        return unchecked(Column, **vars(self) | {"kind": kind, "unit": unit})
 
     def take(self, rows: Array | slice) -> "Column":
         """Select rows, and forget the labels that only other rows held."""

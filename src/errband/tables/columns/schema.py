@@ -11,6 +11,7 @@ from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.options import role_option
 from errband.core.progress import notice
 from errband.tables.cells.interpret import retype
+from errband.tables.cells.units import PERCENT
 from errband.tables.column import DATE, NUMBER, RAW, TEXT, Column
 from errband.tables.columns.encoded import Encoded
 from errband.tables.columns.fields import Field, fit_field
@@ -216,14 +217,15 @@ class Schema:
 
 
 def _plainly(column: Column, field: Field) -> Column:
-    """Spare a raw column the interpreter if it holds only numbers, or only training's levels."""
-    if column.kind != RAW:
+    """Spare a column the interpreter if it holds only bare numbers, or only training's levels."""
+    if column.kind == field.kind and column.unit == field.unit:
         return column
-    if field.kind == NUMBER and column.values is not None and not column.labels:
-        return column.as_kind(NUMBER)
-    wordy = column.values is None and field.levels
+    if column.kind in (RAW, NUMBER) and column.values is not None:
+        bare = field.kind == NUMBER and not (column.labels or column.unit or field.unit == PERCENT)
+        return column.taken_as(NUMBER, field.unit) if bare else column
+    wordy = column.kind == RAW and field.levels
     known = wordy and all(label in field.level_index for label in column.labels)
-    return column.as_kind(TEXT) if known else column
+    return column.taken_as(TEXT) if known else column
 
 
 def infer_schema(

@@ -96,9 +96,9 @@ def grow_trees(
     x, y = np.asfortranarray(x, np.float32), y.astype(np.float32)
     learner = ExtraTreeRegressor(random_state=np.random.RandomState(rng.bit_generator), **options)
     trees = []
-    for _ in range(count):
+    for grown in range(count):
         stop_if_abandoned()
-        trees.append(learner.fit(x, y, sizes).tree_)
+        trees.append(learner.fit(x, y, sizes, check_input=not grown).tree_)  # once is enough
 
     def joined(name: str) -> Array:
         return np.concatenate([getattr(tree, name).ravel() for tree in trees])
