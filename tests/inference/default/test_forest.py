@@ -18,8 +18,8 @@ TASK = make_task(X, Y)
 def test_the_stored_trees_predict_as_scikit_learns_own_did(monkeypatch):
     each, fit = [], ExtraTreeRegressor.fit
 
-    def spy(self, x, y, sizes):
-        each.append(fit(self, x, y, sizes).predict(NEW))
+    def spy(self, x, y, sizes, **options):
+        each.append(fit(self, x, y, sizes, **options).predict(NEW))
         return self
 
     monkeypatch.setattr(ExtraTreeRegressor, "fit", spy)
