@@ -71,6 +71,13 @@ def test_the_file_keeps_the_runs_and_the_word_unless_it_keeps_no_data(model, tmp
     assert remembered(load(path)) == [[], []] and load(path).schema_.failed == ("crashed",)
 
 
+def test_the_default_model_keeps_the_word_though_it_is_fitted_afresh_without_data(tmp_path):
+    runs = sheet(*((temp, np.sin(temp)) for temp in range(20)), (30, "tar"))
+    model = ErrbandRegressor(effort="quick").fit(runs, "rate", failed="tar")
+    model.save(path := tmp_path / "m.errband", include_data=False)
+    assert load(path).schema_.failed == ("tar",) and remembered(load(path)) == [[], []]
+
+
 def test_a_name_in_a_failed_run_is_not_kept(tmp_path):
     runs = RUNS.assign(**{"sample id": [f"secret-{at}" for at in range(7)]})
     kept = make_model("ridge").fit(runs, "rate", failed="crashed").unfinished_

@@ -69,6 +69,19 @@ def test_parts_keep_to_what_was_measured_until_told_otherwise():
         picks(model, sums={tuple("ABCD"): 100})
 
 
+def test_a_trace_that_never_varied_keeps_its_value():
+    runs = pd.DataFrame({"Cr": [10, 12.5, 14, 18], "P": 0.035})
+    found = picks(
+        fit(runs.assign(Fe=99.965 - runs.Cr, y=[1, 3, 2, 4])), sums={("Cr", "P", "Fe"): 100}
+    )
+    assert set(found.P) == {0.035} and found.sum(axis=1).to_numpy() == pytest.approx(100, abs=1e-9)
+    assert (
+        len(found) >= 4
+        and found.Cr.between(10, 18).all()
+        and found.Fe.between(81.965, 89.965).all()
+    )
+
+
 @pytest.mark.parametrize("repeats", [False, True])
 def test_failed_and_pending_runs_are_not_offered(repeats):
     runs = {"temp": GRID.temp[:7], "y": [1, 2, 2.5, 4, 5, "tar", None], "status": "ok"}

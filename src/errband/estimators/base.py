@@ -884,7 +884,8 @@ def without_rows(model: BaseRegressor) -> BaseRegressor:
     if model.setup_.anonymous:
         return model
     bare = model._anonymous()
-    schema, batches = bare.schema_.anonymous(), model.setup_.batches
+    schema = replace(bare.schema_.anonymous(), failed=model.schema_.failed)
+    batches = model.setup_.batches
     bare.setup_ = replace(bare.setup_, schema=schema, batches=batches, anonymous=True)
     bare.training_rows_, bare.unfinished_ = None, Unfinished()
     return bare

@@ -68,15 +68,19 @@ def make_mixture(
     if mixture.count == np.inf:
         raise ErrbandError(f"There are too many recipes of {names} to count. Give coarser steps.")
     if not mixture.count:
-        few = f" with at most {limit} of them present" * (limit < len(axes))
-        advice = f" {option('at_most')} allows more." * bool(few)
-        advice += f" A part keeps to its measured range, unless {option('vary')} gives one." * bool(
-            usual
-        )
-        raise ErrbandError(
-            f"No values of {names} add up to {total}{few}. Check their ranges and steps.{advice}"
-        )
+        hint = f" A part keeps to its measured range, unless {option('vary')} gives it one."
+        reason = _why_none(axes, whole, limit) + hint * bool(usual)
+        raise ErrbandError(f"No values of {names} add up to {total}{reason}")
     return mixture
+
+
+def _why_none(axes: Sequence[Axis], whole: Decimal, limit: int) -> str:
+    least, most = (sum(axis.values[end] for axis in axes) for end in (0, -1))
+    if not least <= whole <= most:
+        return f": their ranges give {float(least):g} to {float(most):g}."
+    if limit < len(axes):
+        return f" with at most {limit} present. Check their ranges, or raise {option('at_most')}."
+    return ". Check their steps."
 
 
 def _axes(
@@ -92,11 +96,17 @@ def _axes(
     # Pure components, measured as 0 and 1, are no sign that a blend must be whole.
     if whole <= 1 or min(asked) < 1:
         fields = [replace(field, whole=False) for field in fields]
-    for low, high in usual.values():
-        asked.append(round_step((high - low) / 2) if low < high else _last_digit(low or whole))
+    asked += [round_step((high - low) / 2) for low, high in usual.values() if low < high]
     step = max(min(round_step(whole / 100), *asked), finest)
     ranges = dict(given) | {name: _on_steps(*ends, step) for name, ends in usual.items()}
-    return [make_axis(field, ranges.get(field.name, (0, whole)), step) for field in fields]
+    axes = [make_axis(field, ranges.get(field.name, (0, whole)), step) for field in fields]
+    # Parts that are held at 0.035 or the like leave an odd amount, which the widest part takes up.
+    odd = (whole - sum(axis.values[0] for axis in axes if len(axis) == 1)) % step
+    flexible = [at for at, axis in enumerate(axes) if axis.field.name in usual and len(axis) > 2]
+    if odd and flexible:
+        at = max(flexible, key=lambda at: len(axes[at]))
+        axes[at] = replace(axes[at], values=tuple(value + odd for value in axes[at].values[:-1]))
+    return axes
 
 
 def _step_for(field: Field, given: Any) -> Decimal:
@@ -117,6 +127,6 @@ def _last_digit(value: Decimal) -> Decimal:
 
 
 def _on_steps(low: Decimal, high: Decimal, step: Decimal) -> Any:
-    """Narrow a measured range to whole steps, or take the nearest if it holds too few."""
+    """Narrow a measured range to whole steps, or to one value if it holds too few."""
     first, last = math.ceil(low / step), math.floor(high / step)
-    return (first * step, last * step) if first < last else round((low + high) / 2 / step) * step
+    return (first * step, last * step) if first < last else min(first * step, high)
