@@ -48,7 +48,9 @@ NO_REPEATS = {
 }
 
 
-@parametrize_with_checks([ErrbandRegressor(n_jobs=1)], expected_failed_checks=lambda _: NO_REPEATS)
+@parametrize_with_checks(
+    [ErrbandRegressor(effort="quick", n_jobs=1)], expected_failed_checks=lambda _: NO_REPEATS
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -15,6 +15,11 @@ def fit(x, y, **options):
     return ErrbandRegressor(random_state=0, **options).fit(x, y)
 
 
+def quick_fit(x, y, **options):
+    """For what every effort does alike: the scales, bounds, flags and notices."""
+    return fit(x, y, effort="quick", **options)
+
+
 def wavy(rows, seed, noise=0.2):
     rng = np.random.default_rng(seed)
     x = rng.uniform(-2, 2, (rows, 3))
@@ -138,7 +143,7 @@ def test_replicates_hold_at_measured_and_at_new_inputs():
 def test_a_skewed_target_gets_a_transform_whatever_its_origin():
     x, y = wavy(1150, 5, noise=0.4)
     y = np.exp(y)
-    model, moved = fit(x[:150], y[:150]), fit(x[:150], 1e4 - 3 * y[:150])
+    model, moved = quick_fit(x[:150], y[:150]), quick_fit(x[:150], 1e4 - 3 * y[:150])
     assert model.setup_.target.skew.bend > 0
     assert moved.setup_.target.skew.bend == pytest.approx(-model.setup_.target.skew.bend)
     dist = model.predict_dist(x[150:])
@@ -149,7 +154,7 @@ def test_a_skewed_target_gets_a_transform_whatever_its_origin():
 def test_bounds_hold_everything_inside_and_carry_mass():
     x, y = wavy(2200, 6, noise=0.4)
     y = np.clip(y - 4.6, 0, 1.5)
-    dist = fit(x[:200], y[:200], bounds=(0, 1.5)).predict_dist(x[200:])
+    dist = quick_fit(x[:200], y[:200], bounds=(0, 1.5)).predict_dist(x[200:])
     for values in (dist.mean(), *dist.interval(0.99), dist.sample(20, random_state=0)):
         assert values.min() >= 0 and values.max() <= 1.5
     assert dist.cdf(0).mean() == pytest.approx((y == 0).mean(), abs=0.05)
@@ -159,7 +164,7 @@ def test_bounds_hold_everything_inside_and_carry_mass():
 def test_a_bound_is_suggested_but_never_assumed():
     x, y = wavy(60, 7, noise=1.0)
     with pytest.warns(ErrbandWarning, match=r"bounds=\(0, None\)"):
-        model = fit(x, y - y.min())
+        model = quick_fit(x, y - y.min())
     assert model.predict_dist(x).interval()[0].min() < 0
 
 
@@ -169,7 +174,9 @@ def new_groups_coverage(seed):
     traits = rng.normal(size=(230, 2))[group]  # enough for a model to recognise a group by
     x = np.c_[traits, rng.normal(size=len(group))]
     y = x[:, 2] + rng.normal(size=230)[group] + 0.1 * rng.normal(size=len(group))
-    model = ErrbandRegressor(random_state=0).fit(x[:240], y[:240], groups=group[:240])
+    model = ErrbandRegressor(effort="quick", random_state=0).fit(
+        x[:240], y[:240], groups=group[:240]
+    )
     return model.predict_dist(x[240:]).covers(y[240:]).mean()
 
 
@@ -180,7 +187,7 @@ def test_groups_calibrate_for_new_groups():
 
 def test_unfamiliar_values_are_flagged_and_less_sure(shared):
     table = read_table(shared / "data/tables/direct_arylation.csv").drop("entry").to_pandas()
-    model = fit(table.sample(150, random_state=0), "yield", bounds=(0, 100))
+    model = quick_fit(table.sample(150, random_state=0), "yield", bounds=(0, 100))
     rows = table.sample(40, random_state=1)
     ordinary = model.predict_dist(rows)
     for column, value in [("Ligand_SMILES", "new"), ("Temp_C", np.nan), ("Temp_C", 200)]:
@@ -199,7 +206,7 @@ def test_a_change_in_a_constant_column_is_flagged_and_less_sure():
         (frame, frame.assign(pressure=5.0)),
         (frame.to_numpy(), np.c_[x, [5] * 40]),
     ]:
-        model = fit(rows, y)
+        model = quick_fit(rows, y)
         assert all("out_of_range" in flag for flag in model.flags(changed))
         assert (
             model.predict_dist(changed).model_std() > model.predict_dist(rows).model_std()
@@ -211,7 +218,7 @@ def test_a_target_that_is_mostly_one_value_keeps_its_spread(zeros):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(2300, 3))
     y = (rng.random(len(x)) > zeros) * np.exp(0.5 * x[:, 0] + 0.5 * rng.normal(size=len(x)))
-    dist = fit(x[:300], y[:300]).predict_dist(x[300:])
+    dist = quick_fit(x[:300], y[:300]).predict_dist(x[300:])
     assert dist.covers(y[300:]).mean() >= 0.86
     assert 0.3 < np.median(dist.std()) / y.std() < 3
 
@@ -296,7 +303,7 @@ def test_the_middle_of_a_very_wide_gap_is_flagged_but_not_between_a_designs_leve
     x, y = wavy(60, 14)
     x[:, 0] += 50 * (np.arange(60) % 2)
     x[:, 1] = np.resize([0, 1, 10], 60)
-    assert fit(x, y).flags([[25, 5, 0], [3, 5, 0]]).tolist() == ["in_gap:x0", ""]
+    assert quick_fit(x, y).flags([[25, 5, 0], [3, 5, 0]]).tolist() == ["in_gap:x0", ""]
 
 
 def test_copied_rows_add_no_evidence(monkeypatch):
@@ -307,7 +314,7 @@ def test_copied_rows_add_no_evidence(monkeypatch):
     with pytest.warns(ErrbandWarning, match="285 of the 300 rows .* allow_repeats"):
         copied = fit(x[rows], y[rows])
     assert departures(copied.predict_dist(x[15:]), once.predict_dist(x[15:])).max() < 0.1
-    assert fit(x[rows], y[rows], allow_repeats=True).state_.diagnostics.rows == 300
+    assert quick_fit(x[rows], y[rows], allow_repeats=True).state_.diagnostics.rows == 300
     with pytest.raises(ErrbandError, match="copies of only 2"):
         fit(x[rows % 2], y[rows % 2])
 

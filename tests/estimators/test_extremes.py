@@ -11,7 +11,7 @@ E_RUNS = pd.DataFrame({"catalyst": "E", "temp": [55.0, 35.0]})
 
 
 def fit(x, y, **options):
-    return ErrbandRegressor(random_state=0, **options).fit(x, y)
+    return ErrbandRegressor(effort="quick", random_state=0, **options).fit(x, y)
 
 
 def wavy(rows, seed):

@@ -15,8 +15,8 @@ def log(count=160, drift=0.02):
     return table.assign(y=table.x + drift * table.run + rng.normal(0, 0.25, count))
 
 
-def fit(table, y="y", **options):
-    return ErrbandRegressor(random_state=0).fit(table, y, **options)
+def fit(table, y="y", effort="quick", **options):
+    return ErrbandRegressor(effort=effort, random_state=0).fit(table, y, **options)
 
 
 def assert_follows(model, later, y, error=0.4):
@@ -45,7 +45,7 @@ def test_a_later_date_is_no_cause_for_a_flag_and_nor_is_its_month():
     table["run"] = pd.date_range("2024-01-01", periods=160)
     table["month"] = table.run.dt.month
     with pytest.warns(ErrbandWarning, match="'month' is left out"):
-        model = fit(table[:120], time=table.run[:120])
+        model = fit(table[:120], effort="normal", time=table.run[:120])
     assert_follows(model, table[120:], table.y[120:])
     assert "month" not in "".join(model.flags(table[120:]))
     draws = model.sample_function(table[-2:], 4000, random_state=0)
@@ -115,7 +115,7 @@ def test_a_trend_is_told_from_chance_from_batches_and_from_sorting():
 
 def test_an_update_reads_a_dropped_time_and_refuses_earlier_rows():
     table = log(130).assign(run=pd.date_range("2020", periods=130, freq="W"))
-    model = ErrbandRegressor(roles={"run": "ignored"}, random_state=0)
+    model = ErrbandRegressor(roles={"run": "ignored"}, effort="quick", random_state=0)
     model.fit(table[30:100], "y", time="run")
     with pytest.raises(ErrbandError, match="comes before rows that the model has"):
         model.update(table[:30])
@@ -138,7 +138,9 @@ def test_a_blank_time_is_flagged_even_if_training_had_some():
 def test_a_few_late_claims_give_no_absurd_mean(seed):
     rng, table = np.random.default_rng(seed), log(120)
     table["y"] = (table.run > 61) * (rng.random(120) < 0.2) * np.exp(5 + rng.normal(size=120))
-    model = ErrbandRegressor(bounds=(0, None), random_state=0).fit(table, "y", time="run")
+    model = ErrbandRegressor(bounds=(0, None), effort="quick", random_state=0).fit(
+        table, "y", time="run"
+    )
     assert model.predict(table[:50].assign(run=130)).mean() < 4 * table.y[61:].mean()
 
 
