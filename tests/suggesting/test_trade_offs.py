@@ -7,7 +7,11 @@ from scipy.stats import norm
 from errband.distributions.target import Target
 from errband.suggesting.aims import Aim
 from errband.suggesting.objectives import Match, Maximise, Minimise
+from errband.suggesting.report.plots import progress
+from errband.suggesting.runs import Runs
 from errband.suggesting.trade_offs import Hypervolume, choose_trade_off, dominated, find_front
+from errband.suggesting.yardstick import Yardstick
+from errband.tables.table import as_table
 
 
 def volume(points):
@@ -63,3 +67,13 @@ def test_an_objectives_range_holds_just_the_better_outcomes(objective):
     y, (low, high) = np.arange(-20, 21) / 4, objective.better_than(0.5)
     better = objective.value(y) > objective.value(np.array(0.5))
     assert ((y >= low) & (y <= high)).tolist() == better.tolist()
+
+
+def test_progress_counts_only_the_runs_that_met_the_requirements():
+    results = {"a": np.array([9, 3, 1, np.nan, 8, 5.0]), "b": np.array([2, 0, 1, 0, 2, 0.5])}
+    runs, targets = Runs(as_table({"x": range(6)}), results), [Target("a"), Target("b")]
+    one = Yardstick.of(Aim.of({"a": 4.5}, "b<=1", targets, []), runs, results)
+    assert progress(one, runs) == pytest.approx([np.nan, 3, 3, 3, 3, 5], nan_ok=True)
+    both = Aim.of({"a": "maximize", "b": "maximize"}, "b<=1", targets, [])
+    areas = progress(Yardstick(both, Hypervolume(np.zeros(2), np.ones(2))), runs)
+    assert areas == pytest.approx([np.nan, 0, 1, 1, 1, 3], rel=0.01, nan_ok=True)
