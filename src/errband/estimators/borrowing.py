@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtr
+from scipy.special import stdtr
+from scipy.stats import rankdata
 
 from errband.core.arrays import Bools, Floats, Ints
 from errband.core.errors import ErrbandError
@@ -30,8 +31,7 @@ if TYPE_CHECKING:
     from errband.estimators.base import BaseRegressor
 
 _MOST_LENDERS, _MOST_LENT_ROWS, _FEWEST_ROWS = 2, 20_000, 8
-_CHANCE = 0.02  # that any of the unrelated targets is tried
-_LEAST_GAIN = 0.03  # of the blind CRPS
+_CHANCE = 0.02  # in each of two tests, that any unrelated target lends
 
 
 class Member(NamedTuple):
@@ -93,7 +93,7 @@ class Lenders:
         self._fitted: dict[tuple[int, frozenset[str]], Lender | None] = {}
 
     def help(self, alone: Member) -> Member:
-        """Fit again with the best lenders, if that is clearly better on blind rows."""
+        """Fit again with the most related of the others, if any is related."""
         others = [] if alone.rows.timed else self._others
         chances = [_chance_unrelated(alone, other.as_lender()) * len(others) for other in others]
         best = [at for at in np.argsort(chances)[:_MOST_LENDERS].tolist() if chances[at] < _CHANCE]
@@ -105,36 +105,34 @@ class Lenders:
                     self._fitted[at, withheld] = _fit_lender(others[at], self._rows, withheld)
             if not (lenders := [each for at in best if (each := self._fitted[at, withheld])]):
                 return alone
-            helped = Member.fit(alone.model, alone.rows, alone.model.setup_.by_name, lenders)
-        return helped if _loss(helped) < (1 - _LEAST_GAIN) * _loss(alone) else alone
-
-
-def _loss(member: Member) -> float:
-    dist, observed = member.held_out.dist, member.blind_observations
-    assert dist is not None
-    weights = observed.weight * (observed.side == 0) + 1e-300
-    return float(np.average(dist.crps(observed.values), weights=weights))
+            return Member.fit(alone.model, alone.rows, alone.model.setup_.by_name, lenders)
 
 
 def _chance_unrelated(alone: Member, lender: Lender) -> float:
-    """Test whether a lender's predictions explain the blind errors, beyond the blind means."""
+    """Test whether a lender's predictions follow the target, or what its own model leaves over.
+
+    Comparing the two fits' blind errors would be more direct, but on 30 rows it is mostly luck.
+    """
     rows, pit, dist = alone.held_out
     assert dist is not None
     try:
-        lent = lender.lend(alone.rows.table.take(rows))
+        lent = rankdata(lender.lend(alone.rows.table.take(rows)))
     except ErrbandError:  # it reads a column in another way
         return 1.0
-    errors, lent = (_beyond(dist.mean(), each) for each in (ndtri(pit.clip(1e-3, 0.999)), lent))
-    size, df = np.linalg.norm(errors) * np.linalg.norm(lent), len(rows) - 3
-    if len(rows) < _FEWEST_ROWS or size < 1e-9:
+    ones = np.ones((len(rows), 1))
+    whole = _chance_uncorrelated(lent, rankdata(alone.rows.y[rows]), ones)
+    return min(whole, _chance_uncorrelated(lent, pit, np.c_[ones, rankdata(dist.mean())]))
+
+
+def _chance_uncorrelated(first: Floats, second: Floats, known: Floats) -> float:
+    """Return the p-value of a correlation, after taking out what the columns `known` explain."""
+    both = np.c_[first, second]
+    first, second = (both - known @ np.linalg.lstsq(known, both)[0]).T
+    size, df = np.linalg.norm(first) * np.linalg.norm(second), len(known) - known.shape[1] - 1
+    if len(known) < _FEWEST_ROWS or size < 1e-9:
         return 1.0
-    share = min(float(errors @ lent / size) ** 2, 1 - 1e-12)
+    share = min(float(first @ second / size) ** 2, 1 - 1e-12)
     return float(2 * stdtr(df, -np.sqrt(df * share / (1 - share))))
-
-
-def _beyond(known: Floats, values: Floats) -> Floats:
-    basis = np.c_[np.ones(len(known)), known]
-    return values - basis @ np.linalg.lstsq(basis, values)[0]
 
 
 def _fit_lender(other: Member, borrower: Rows, unused: frozenset[str]) -> Lender | None:
