@@ -107,7 +107,7 @@ def test_recalibrating_on_censored_rows_mends_the_coverage_but_promises_nothing(
         model.recalibrate(x, **limited(noisier))
     inside = model.predict_dist(NEW).covers(np.exp(draw(600, 1, 0.8)[2]))
     assert inside.mean() == pytest.approx(0.9, abs=0.05)
-    assert model.probability_map_.ranked is None
+    assert (model.probability_map_.ranked, model.probability_map_.estimated_on) == (None, 300)
     with pytest.raises(ErrbandError, match=r"at least 19 .* without any censored"):
         model.recalibrate(x[:25], **limited(noisier[:25], 0.5))
 

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from errband.cli.console import plain
-from errband.distributions.probability_map import count_conformal
+from errband.distributions.probability_map import count_recalibrated
 from errband.estimators.base import BaseRegressor
 from errband.estimators.default import ErrbandRegressor
 from errband.estimators.incumbent import incumbent_name
@@ -36,7 +36,7 @@ def summarise(model: BaseRegressor) -> str:
         lines.append("The target is bounded, from {:g} to {:g}.".format(*setup.target.bounds))
     lines += [f"{note[0].upper()}{note[1:]}." for note in _qualities(model)]
     lines += ["", *_columns(model), "", *_accuracy(model)]
-    if count := count_conformal(model.probability_map_):
+    if count := count_recalibrated(model.probability_map_):
         lines.append(f"Since then it has been recalibrated, on {count:,} fresh rows.")
     return "\n".join(map(plain, lines))
 
@@ -118,7 +118,7 @@ def _notes(member: BaseRegressor) -> Iterator[str]:
     yield from _qualities(member)
     if lenders:
         yield f"borrows from {listing([lender.name for lender in lenders])}"
-    if count := count_conformal(member.probability_map_):
+    if count := count_recalibrated(member.probability_map_):
         yield f"since recalibrated on {count:,} rows"
 
 

@@ -99,10 +99,10 @@ def command(
 
 
 def _count_rows(members: Mapping[str, "BaseRegressor"], fresh: bool) -> str:
-    from errband.distributions.probability_map import count_conformal
+    from errband.distributions.probability_map import count_recalibrated
 
     counts = {
-        name: count_conformal(each.probability_map_) if fresh else each.setup_.rows
+        name: count_recalibrated(each.probability_map_) if fresh else each.setup_.rows
         for name, each in members.items()
     }
     if len(set(counts.values())) == 1:

@@ -23,6 +23,7 @@ _STEP, _WIDTH = 0.5, 0.6  # in sds, and in steps
 _NODES = np.arange(-3, 3.1, _STEP)
 _WITHIN = (_STEP * _WIDTH) ** 2  # the share of the variance that lies within the narrow Normals
 _FOR_TAILS = 0.01
+_REACH = 8.0  # sds
 
 
 def blurred(rough: Predictive, own: Predictive, sds: Floats, warp: Warp) -> Predictive:
@@ -37,7 +38,9 @@ def blurred(rough: Predictive, own: Predictive, sds: Floats, warp: Warp) -> Pred
     places = warp.to_latent(middle + np.sign(z) * np.hypot(apart, sds * z))
     gaps = np.diff(places, axis=0)
     gaps = np.minimum(np.concatenate([gaps[:1], gaps]), np.concatenate([gaps, gaps[-1:]]))
-    variance = (_WIDTH * gaps) ** 2 + 1e-30
+    # Past the pole of the log, gaps are vast. A tail from there must not reach the steep end.
+    room = np.maximum(np.abs(places - own.location) / _REACH, 0.5 / abs(warp.bend))
+    variance = np.minimum(_WIDTH * gaps, room) ** 2 + 1e-30
 
     slope = np.exp(warp.log_slope(own.location))
     doubt = own.model_variance * slope**2 / ((scale * slope) ** 2 + sds**2)

@@ -51,7 +51,7 @@ def estimated_map(scores: Floats, df: float, side: Floats, weights: Floats) -> P
         share = np.minimum(past_knot / np.maximum(past_limit, LEAST_TAIL), 1)
         below[:, ~exact] = np.where(sign < 0, share, 1 - share)
         chances = (count * np.average(below, axis=1, weights=weights) + 0.5) / (count + 1)
-        knots = ProbabilityMap(before, _rising(student.ppf(chances, tails)), df)
+        knots = ProbabilityMap(before, _rising(student.ppf(chances, tails)), df, None, len(side))
     return knots
 
 

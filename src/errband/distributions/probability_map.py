@@ -24,13 +24,15 @@ class ProbabilityMap:
     """Scores are mapped along lines between the knots (`before`, `after`), with `df` tails.
 
     Beyond the knots the line has their overall slope. A conformal map also holds the `ranked`
-    scores of its rows, from which its intervals are taken.
+    scores of its rows, from which its intervals are taken. A recalibration with no such guarantee
+    says how many rows it was `estimated_on`.
     """
 
     before: Floats
     after: Floats
     df: float
     ranked: Floats | None = None
+    estimated_on: int = 0
 
     def __post_init__(self) -> None:
         check_shapes(before=(self.before, ("knots",)), after=(self.after, ("knots",)))
@@ -75,9 +77,11 @@ class ProbabilityMap:
         return student.cdf(ends, np.array([self.df]))
 
 
-def count_conformal(knots: ProbabilityMap | None) -> int:
-    """Count the rows that a map's guarantee rests on, which is 0 if it has none."""
-    return 0 if knots is None or knots.ranked is None else len(knots.ranked)
+def count_recalibrated(knots: ProbabilityMap | None) -> int:
+    """Count the rows of a recalibration that is still in force, or else return 0."""
+    if knots is None:
+        return 0
+    return knots.estimated_on if knots.ranked is None else len(knots.ranked)
 
 
 def conformal_rank(rows: int, tail: float) -> int:

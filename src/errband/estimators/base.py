@@ -419,7 +419,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Keep a conformal map as a plain one, since the model under it is changing."""
         if self.probability_map_ and self.probability_map_.ranked is not None:
             notice("The model is changing, so the guarantee of its recalibration ends.")
-            self.probability_map_ = replace(self.probability_map_, ranked=None)
+        if self.probability_map_:
+            self.probability_map_ = replace(self.probability_map_, ranked=None, estimated_on=0)
 
     def _fit_rows(
         self,

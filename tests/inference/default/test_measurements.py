@@ -100,12 +100,16 @@ def test_the_moments_of_censored_values_are_scipys(rng):
     assert limits.censored_moments(y.clip(3, 6), side) == pytest.approx(stats.norm.fit(data), 0.01)
 
 
-@pytest.mark.parametrize("sd", [0.1, 0.7, 3.0, 30.0])
-def test_an_error_on_a_log_scale_gives_the_convolutions_interval(sd):
-    log = Warp(1.0, 1.0, 1.0, -3.0, 3.0)
+@pytest.mark.parametrize("low", [-3.0, -20.0])
+@pytest.mark.parametrize("sd", [0.1, 0.4, 0.7, 3.0, 30.0])
+def test_an_error_on_a_log_scale_gives_the_convolution(sd, low):
+    log = Warp(1.0, 1.0, 1.0, low, 3.0)
     own = Predictive([[0.0]], 0.2, 0.05, df=8)
     known = KnownNoise(known_noise.scale_share(8))
-    ends = on_scale(known.added_to(own, np.array([sd]), log), log).interval(0.9)
+    dist, exact = on_scale(known.added_to(own, np.array([sd]), log), log), on_scale(own, log)
+    ends = dist.interval(0.9)
+    assert dist.mean() == pytest.approx(exact.mean(), abs=0.15 * sd)
+    assert dist.std() == pytest.approx(np.hypot(exact.std(), sd), rel=0.25)
 
     def cdf(y):
         def below(t):
