@@ -24,6 +24,7 @@ nav:
   - tutorial.md
   - Using it:
       - tables.md
+      - measurements.md
       - intervals.md
       - time.md
       - choosing.md

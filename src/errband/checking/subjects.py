@@ -1,5 +1,6 @@
 """What a check tests: for each target, a model and its rows."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -59,11 +60,9 @@ def _several(
     models, every, _ = gather_members(model, seed, X, y, groups, None, qualifiers, notices)
     notices.give()
     rows = {name: each.take(np.flatnonzero(~np.isnan(each.y))) for name, each in every.items()}
-    able = {a: [b for b in rows if not timed and could_lend(rows[b], rows[a])] for a in rows}
-    with reporting(Muted()):
-        lending = {name for names in able.values() for name in names}
-        fitted = {name: Member.fit(models[name], rows[name], True) for name in lending}
-    return [
-        Subject(models[name], every[name], Lenders(rows[name], [fitted[b] for b in able[name]]))
-        for name in rows
-    ]
+    others = []
+    for name, own in rows.items():
+        if not timed and any(could_lend(own, borrower) for borrower in rows.values()):
+            with reporting(Muted()), suppress(ErrbandError):  # its own check will say why not
+                others.append(Member.fit(models[name], own, by_name=True))
+    return [Subject(models[name], every[name], Lenders(rows[name], others)) for name in rows]

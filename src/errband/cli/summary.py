@@ -113,8 +113,8 @@ def _notes(member: BaseRegressor) -> Iterator[str]:
     target, lenders = member.setup_.target, member.setup_.lenders
     if target.unit:
         yield f"in {_UNITS.get(target.unit, target.unit)}"
-    if any(map(math.isfinite, target.bounds)):
-        yield "from {:g} to {:g}".format(*target.bounds)
+    ends = zip(("at least", "at most"), target.bounds, strict=True)
+    yield from (f"{word} {end:g}" for word, end in ends if math.isfinite(end))
     yield from _qualities(member)
     if lenders:
         yield f"borrows from {listing([lender.name for lender in lenders])}"

@@ -111,13 +111,8 @@ class Several:
     def predict_dist(self, X: Any, y_sd: Any = None) -> JointPredictive:
         """Tie the members' distributions together."""
         sds = for_each(y_sd, list(self.members), "y_sd")
-
-        def predict(member: "BaseRegressor", table: Table) -> Any:
-            sd = sds.get(member.setup_.target.label)
-            return member.predict_dist(table, **{} if sd is None else {"y_sd": sd})
-
-        margins = dict(zip(self.members, self._each(X, predict), strict=True))
-        return JointPredictive(margins, self.correlation)
+        margins = self._each(X, lambda m, t: m.predict_dist(t, y_sd=sds.get(m.setup_.target.label)))
+        return JointPredictive(dict(zip(self.members, margins, strict=True)), self.correlation)
 
     def flags(self, X: Any) -> Array:
         """Name what is unusual in a row for any of the targets."""

@@ -9,6 +9,8 @@ import numpy as np
 from sklearn.base import clone
 
 from errband.core.arrays import Floats, Ints
+from errband.core.errors import ErrbandError
+from errband.core.options import option
 from errband.core.pairing import check_same_order
 from errband.core.progress import notice, task
 from errband.distributions.copula import consistent, normal_scores, pair_correlation
@@ -29,6 +31,8 @@ _LESS_EFFORT = {"thorough": "normal", "normal": "quick"}
 
 def one_model_each(model: "BaseRegressor", given: Measurements) -> Models:
     """Copy an unfitted model for each target, with that target's bounds."""
+    if model.get_params().get("around") is not None:
+        raise ErrbandError(f"{option('around')} holds predictions of one target, so give only one.")
     bounds, models = bounds_by_name(model.bounds, list(given.targets)), {}
     for name in given.targets:
         roles = given.roles_of(name, model.roles)

@@ -1,12 +1,18 @@
-"""Scorers for scikit-learn's `scoring=`, for our estimators or a Pipeline that ends in one."""
+"""Scorers for scikit-learn's `scoring=`, for our estimators or a Pipeline that ends in one.
 
+With several targets, each is scored on the rows that have it, and the scores are averaged.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from errband.core.arrays import Array
 from errband.core.errors import ErrbandError
 from errband.core.pairing import check_same_order
+from errband.distributions.joint import JointPredictive
 from errband.distributions.predictive import Predictive
 
 
@@ -36,7 +42,7 @@ def log_likelihood_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
     >>> log_likelihood_scorer(model, runs, runs["rate"]) > 0
     True
     """
-    return float(_distribution(estimator, X).logpdf(_targets(X, y)).mean())
+    return _mean(Predictive.logpdf, estimator, X, y)
 
 
 def crps_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
@@ -65,7 +71,7 @@ def crps_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
     >>> crps_scorer(model, runs, runs["rate"]) > -0.2
     True
     """
-    return -float(_distribution(estimator, X).crps(_targets(X, y)).mean())
+    return -_mean(Predictive.crps, estimator, X, y)
 
 
 def coverage_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
@@ -94,15 +100,23 @@ def coverage_scorer(estimator: Any, X: Any, y: ArrayLike) -> float:
     >>> coverage_scorer(model, runs, runs["rate"])
     1.0
     """
-    return float(_distribution(estimator, X).covers(_targets(X, y)).mean())
+    return _mean(Predictive.covers, estimator, X, y)
 
 
-def _targets(X: Any, y: ArrayLike) -> ArrayLike:
+def _mean(score: Callable[..., Array], estimator: Any, X: Any, y: Any) -> float:
     check_same_order(X, y)
-    return np.ravel(y)
+    dist = _distribution(estimator, X)
+    if isinstance(dist, Predictive):
+        return float(score(dist, np.ravel(y)).mean())
+    named = set(dist.names) <= set(getattr(y, "columns", ()))
+    values = np.asarray(y[list(dist.names)] if named else y, np.float64)
+    if values.shape != (len(dist), len(dist.names)):
+        raise ErrbandError(f"y must have a column for each of the {len(dist.names)} targets.")
+    pairs = zip(dist.margins.values(), values.T, ~np.isnan(values.T), strict=True)
+    return float(np.mean([score(each[at], y[at]).mean() for each, y, at in pairs if at.any()]))
 
 
-def _distribution(estimator: Any, X: Any) -> Predictive:
+def _distribution(estimator: Any, X: Any) -> Predictive | JointPredictive:
     if hasattr(estimator, "predict_dist"):
         return estimator.predict_dist(X)
     if hasattr(estimator, "best_estimator_"):

@@ -288,8 +288,8 @@ def refuse_unread_target(column: Column, origin: Origin) -> None:
     if is_undetected(label):
         problem = (
             f"names no limit. If it is below a detection limit, give that, in the column's unit, "
-            f"with {spelled('--limit X', 'read_table(limit=X)')}. If it was not measured, give "
-            f"{reading_option('missing', label)}."
+            f"with {spelled('--limit X', 'read_table(limit=X)')}. Give "
+            f"{reading_option('missing', label)} if it was not measured."
         )
     elif parse_number(label):
         problem = "is not in the unit of the other targets. Convert it."
