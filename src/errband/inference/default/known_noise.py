@@ -108,11 +108,12 @@ class KnownNoise:
 
     def calibrated(self, widening: float, df: float) -> Self:
         """Widen as the rest of the scale was. A stated sd never counts for less than it says."""
+        learnt = max(widening, scale_share(df) / _TRUE_FACTOR)  # they were sized for other tails
         return replace(
             self,
             factor=max(self.factor * widening, scale_share(df)),
-            unstated=None if self.unstated is None else self.unstated * widening,
-            typical=self.typical * widening,
+            unstated=None if self.unstated is None else self.unstated * learnt,
+            typical=self.typical * learnt,
         )
 
     def of_errors(self, scale: float) -> Self:

@@ -100,7 +100,8 @@ def _warps_for(observed: Observations, limits: bool, zero: float | None) -> list
 
     The scale decides what lies beyond a limit, where the rows cannot judge a shift of the log. So
     with many limits the favourite is the pure log, which is usual for amounts and for lifetimes.
-    For a target that varies too little to suggest that, it is half way between that and the plain.
+    For a target that varies too little to suggest that, it is a scale whose error would be on
+    the wide side: the plain one below a limit, and above a limit one half way to the log.
     """
     y, side, margins = observed.values, observed.side, _CLEARANCE * np.sqrt(observed.known_variance)
     warps = candidate_warps(y, margins)
@@ -109,9 +110,11 @@ def _warps_for(observed: Observations, limits: bool, zero: float | None) -> list
     plain, mildest = Warp(*censored_moments(y, side)), warps[1:][-1:]
     if zero is None or np.mean(y - zero > margins) < _MOST_CLEAR:
         return [plain, *mildest]
-    log, others = log_warp(y, side, zero), [*(warp for warp in mildest if warp.bend < 0), plain]
-    halfway = [log_warp(y, side, 2 * zero - log.centre)] if log.bend < _WIDE_LOGS else []
-    return [*halfway, log, *others]
+    log, mirrored = log_warp(y, side, zero), [warp for warp in mildest if warp.bend < 0]
+    if log.bend >= _WIDE_LOGS:
+        return [log, *mirrored, plain]
+    halfway = log_warp(y, side, 2 * zero - log.centre)
+    return [plain, *mirrored, halfway, log] if side.sum() < 0 else [halfway, log, *mirrored, plain]
 
 
 def candidate_warps(y: Floats, margins: Floats | float = 0.0) -> list[Warp]:
