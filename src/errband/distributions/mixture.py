@@ -1,8 +1,7 @@
 """Per-row mixtures of Student-t components, on the latent scale: p(t) = Σ w t_df((t - m)/s)/s."""
 
-from dataclasses import dataclass
-from functools import cache
-from typing import Self
+from functools import cache, lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,8 +13,7 @@ from errband.kernels.mixtures import fill_clipped_moments, fill_quantiles
 LEAST_TAIL = 1e-100  # a smaller chance has the same score
 
 
-@dataclass(frozen=True)
-class Mixture:
+class Mixture(NamedTuple):
     """`location`, `scale` and `weights` are (rows, components), and `df` is (components,)."""
 
     location: Floats
@@ -47,9 +45,9 @@ class Mixture:
 
     def ppf(self, probability: Floats) -> Floats:
         """Return the quantiles, (levels, rows), of probabilities in (0, 1), (levels, rows or 1)."""
-        chances = np.minimum(probability, 1 - probability)
-        own = student.ppf(chances[..., None], student.tails(self.df).df)
-        return self._in_tail(probability > 0.5, chances, own)
+        small = probability.size <= 2  # such as the ends of an interval, which come up again
+        fold = _folded if small else _folded.__wrapped__
+        return self._in_tail(*fold(probability.tobytes(), len(probability), self.df.tobytes()))
 
     def scores(self, t: Floats, df: Floats) -> Floats:
         """Return the quantile of a standard Student-t that has the same cdf as `t`."""
@@ -64,7 +62,7 @@ class Mixture:
         shared = student.tails(self.df).df
         if (alike := shared.tolist() == df.tolist()) and len(self.df) == 1:
             return self.location[:, 0] + self.scale[:, 0] * scores
-        flat = scores.reshape(-1, scores.shape[-1])
+        flat = np.ascontiguousarray(scores).reshape(-1, scores.shape[-1])
         lower = np.maximum(-np.abs(flat), student.ppf(np.array([LEAST_TAIL]), df))
         chances = student.cdf(lower, df)
         own = lower[..., None] if alike else student.ppf(chances[..., None], shared)
@@ -76,7 +74,7 @@ class Mixture:
             scores = np.where(upper, -own[..., 0], own[..., 0])
             return self.location[:, 0] + self.scale[:, 0] * scores
         out = np.empty((len(chances), len(self.location)))
-        fill_quantiles(*self._packed(), upper.copy(), chances.copy(), own.copy(), out)
+        fill_quantiles(*self._packed(), upper, chances, own, out)
         return out
 
     def _packed(self) -> tuple[Floats, Floats]:
@@ -104,6 +102,14 @@ class Mixture:
         rows = np.arange(len(self.location))
         noise = student.draw(self.df[component], rng)
         return self.location[rows, component] + self.scale[rows, component] * noise
+
+
+@lru_cache(256)
+def _folded(probabilities: bytes, levels: int, df: bytes) -> tuple[Bools, Floats, Floats]:
+    """Return the arguments of `Mixture._in_tail`. Arrays come as bytes, to be a cache's key."""
+    probability = np.frombuffer(probabilities).reshape(levels, -1)
+    chances, shared = np.minimum(probability, 1 - probability), student.tails(np.frombuffer(df)).df
+    return probability > 0.5, chances, student.ppf(chances[..., None], shared)
 
 
 @cache

@@ -8,14 +8,26 @@ from typing import Any
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
+from errband.core.records import unchecked
 from errband.distributions import student
 from errband.distributions.mixture import Mixture
 from errband.distributions.predictive import ARRAYS, Predictive
 from errband.distributions.probability_map import ProbabilityMap
 from errband.distributions.support import ATOM_VARIANCE, Support
 from errband.distributions.warp import Warp
+from errband.kernels.mixtures import are_sound
 
 _FEW_ROWS = 32
+
+
+def of_modes(parts: Floats, df: float) -> Predictive:
+    """Take over `parts` (4, rows, modes), in the order of `ARRAYS`, with less work than usual."""
+    tails = np.array([df] * parts.shape[2], np.float64)
+    if not (are_sound(parts) and df > 2):
+        return Predictive(parts[0], parts[1], parts[2], tails, parts[3])  # which words the refusal
+    parts.flags.writeable = False
+    arrays = {name: parts[at] for at, name in enumerate(ARRAYS)}
+    return unchecked(Predictive, **arrays, df=tails, modes=True)
 
 
 def concatenate(parts: Sequence[Predictive]) -> Predictive:
@@ -49,7 +61,8 @@ def on_scale(
 
 def mapped(dist: Predictive, probability_map: ProbabilityMap | None) -> Predictive:
     """Calibrate a distribution's probabilities, in place of any earlier map."""
-    return dist._with(probability_map=probability_map)
+    same = probability_map is dist.probability_map
+    return dist if same else dist._with(probability_map=probability_map)
 
 
 def error_scores(dist: Predictive, y: Floats) -> tuple[Floats, float]:

@@ -21,10 +21,10 @@ from errband.distributions.mixture import Mixture, sinh_rule
 from errband.distributions.probability_map import MappedMixture, ProbabilityMap
 from errband.distributions.support import UNBOUNDED, Support
 from errband.distributions.warp import Warp
+from errband.kernels.mixtures import LARGEST
 
 Latent: TypeAlias = Mixture | MappedMixture
 ARRAYS = ("location", "noise_variance", "model_variance", "weights")
-_LARGEST = 1e100  # on the latent scale, so that squares stay finite under any warp
 _CHUNK = 2**17  # numbers in a temporary array: bounds the memory, and stays in the cache
 _STRAIGHT = Warp()
 
@@ -83,8 +83,8 @@ class Predictive:
             object.__setattr__(self, name, _read_only(getattr(self, name), shape))
         object.__setattr__(self, "df", _read_only(self.df, shape[1:]))
         variance = self.noise_variance + self.model_variance
-        sound = (np.abs(self.location) < _LARGEST) & (variance < _LARGEST**2) & (variance > 0)
-        if np.count_nonzero(sound) < sound.size or np.count_nonzero(self.df > 2) < shape[1]:
+        sound = (np.abs(self.location) < LARGEST) & (variance < LARGEST**2) & (variance > 0)
+        if np.count_nonzero(sound) < sound.size or not all(df > 2 for df in self.df.tolist()):
             raise ErrbandError(
                 "The model gives no finite prediction with a positive variance. Look for inputs "
                 "of an absurd size; otherwise its training diverged."
@@ -118,7 +118,7 @@ class Predictive:
         array([10., 20.])
         """
         mean = self._moments[0] if self._curved else np.vecdot(self.weights, self.location)
-        return clipped(self.warp.centre + self.warp.scale * mean, *self.bounds)
+        return self._support.clip(self.warp.centre + self.warp.scale * mean)
 
     def std(self) -> Floats:
         """Give the standard deviation. Its square is `noise_std`² + `model_std`².
@@ -455,7 +455,7 @@ class Predictive:
     def _central(self, level: float) -> Floats:
         check_level(level)
         ends = self.probability_map.conformal_ends(level) if self.probability_map else None
-        return np.array([(1 - level) / 2, (1 + level) / 2]) if ends is None else ends
+        return np.array([(1 - level) / 2, (1 + level) / 2], np.float64) if ends is None else ends
 
     def _mixture(self, rows: slice) -> Latent:
         scale = np.sqrt(self.noise_variance[rows] + self.model_variance[rows])

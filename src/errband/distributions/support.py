@@ -1,6 +1,6 @@
 """Where a target can lie: the way from latent values to it, and the values that hold mass."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ ATOM_VARIANCE, ATOM_RADIUS = 1e-20, 1e-7
 UNBOUNDED = (-np.inf, np.inf)
 
 
-@dataclass(frozen=True)
-class Support:
+class Support(NamedTuple):
     """y = clip(warp(t), bounds). Each bound has mass, and so has the `atom`, if there is one."""
 
     warp: Warp
@@ -28,9 +27,13 @@ class Support:
         low, high = self.warp.to_latent(np.array(self.bounds))
         return float(low), float(high)
 
+    def clip(self, y: Floats) -> Floats:
+        """Bring values of the target within the bounds."""
+        return y if self.bounds == UNBOUNDED else clipped(y, *self.bounds)
+
     def to_target(self, t: Floats) -> Floats:
         """Map latent values to the target's."""
-        y = clipped(self.warp.to_target(t), *self.bounds)
+        y = self.clip(self.warp.to_target(t))
         if self.atom is None:
             return y
         return np.where(

@@ -840,7 +840,8 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _table(self, X: Any) -> Table:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():  # scikit-learn's check builds all the tags
+            check_is_fitted(self)
         return self.setup_.table(X, type(self).__name__)
 
     @property

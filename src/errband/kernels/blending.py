@@ -1,7 +1,7 @@
 """From the members' predictions to the terms of the blend, a row at a time.
 
-The formulas are in `blend.py` and `tilt.py` of the default model. A prediction's three parts are
-the location, its variance and the log of the noise's scale.
+The formulas are in the default model's `blend.py`, `tilt.py` and `blended_model.py`. A prediction's
+three parts are the location, its variance and the log of the noise's scale.
 """
 
 import math
@@ -105,3 +105,19 @@ def tilt_noise(
             share = (value - ends[0, at]) / (ends[1, at] - ends[0, at])
             total += slopes[at] * (2 * min(max(share, 0.0), 1.0) - 1)
         terms[1, row] *= math.exp(total)
+
+
+@kernel
+def fill_doubts(
+    spread: Floats,
+    noise: Floats,
+    model: Floats,
+    detail: Floats,
+    usual_share: float,
+    factor: float,
+    out: Floats,
+) -> None:
+    """Write to `out` (3, rows) the gap term's S and M, and the variance that the spread adds."""
+    for row in range(len(spread)):
+        out[0, row], out[1, row] = spread[row], model[row] + detail[row] * noise[row]
+        out[2, row] = factor * max(spread[row] - usual_share * (noise[row] + model[row]), 0.0)

@@ -51,9 +51,23 @@ def polynomials(location: Floats, noise: Floats, ranges: Floats) -> Floats:
 
 
 @kernel
-def split_modes(location: Floats, noise: Floats, narrowest: float, modes: Floats) -> None:
-    """Turn δ, h and g into the `modes`, in place."""
+def split_modes(
+    location: Floats,
+    noise: Floats,
+    modes: Floats,
+    coefficients: Floats,
+    ranges: Floats,
+    narrowest: float,
+) -> None:
+    """Write the `modes`. The `coefficients` (3, modes, 8) give δ, h and g."""
+    terms = polynomials(location, noise, ranges)
     for row in range(len(location)):
+        for part in range(3):
+            for k in range(modes.shape[1]):
+                total = 0.0
+                for term in range(len(terms)):
+                    total += coefficients[part, k, term] * terms[term, row]
+                modes[part, k, row] = total
         peak = modes[2, 0, row]
         for k in range(modes.shape[1]):
             peak = max(peak, modes[2, k, row])

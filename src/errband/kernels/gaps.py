@@ -1,4 +1,4 @@
-"""The gap term of the default model, whose formula is in its `gaps.py`."""
+"""Rows beside the training range: the default model's `input_range.py` and `gaps.py`."""
 
 import math
 
@@ -11,11 +11,24 @@ _ROUNDING = 1e-9
 
 
 @kernel
+def draw_in(x: Floats, limits: Floats, out: Floats) -> None:
+    """Show rows to the experts. `limits` holds each input's low, high, gain and reach."""
+    for row in range(len(x)):
+        for j in range(x.shape[1]):
+            value, reach = x[row, j], limits[3, j]
+            inside = min(max(value, limits[0, j]), limits[1, j])
+            if value != inside:
+                inside += reach * math.asinh((value - inside) / reach)
+            out[row, j] = inside * limits[2, j]
+
+
+@kernel
 def fill_gap_terms(
     x: Floats,
     doubts: Floats,
     limits: Floats,
     out: Floats,
+    totals: Floats,
     edges: Floats,
     table: Floats,
     bridge_factor: float,
@@ -29,8 +42,8 @@ def fill_gap_terms(
 ) -> None:
     """Write to `out` (3, rows, inputs) each cell's variance, and the ends of its empty stretch.
 
-    `limits` holds each input's low, high and gain. `table` holds its usual bridge, its slope, its
-    factor on a far distance, and whether it is long-tailed.
+    `totals` gets each row's sum. `table` holds each input's usual bridge, its slope, its factor on
+    a far distance, and whether it is long-tailed.
     """
     usual, slopes, far, long_tailed = table[0], table[1], table[2], table[3]
     for row in range(len(x)):
@@ -59,3 +72,6 @@ def fill_gap_terms(
             distance = math.asinh(distance) if long_tailed[j] else distance
             out[0, row, j] += slopes[j] * distance * (linear + quadratic * distance)
             out[0, row, j] += far[j] * min(max(distance - far_from, 0.0), far_span) ** 2
+        totals[row] = 0
+        for j in range(x.shape[1]):
+            totals[row] += out[0, row, j]

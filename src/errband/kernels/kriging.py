@@ -12,7 +12,7 @@ import numpy as np
 from errband.core.arrays import Floats, Ints, Singles
 from errband.kernels.compile import inlined, kernel
 from errband.kernels.lanes import LANES, load, spread, sqrt, store
-from errband.kernels.tiles import add_product
+from errband.kernels.tiles import add_product, product
 from errband.kernels.vector_math import exp32, f32, prefer_wide_vectors
 
 _TILE = 5
@@ -85,6 +85,21 @@ def _factorise(upper: Any, k: Any, negated: Any) -> None:
 
 
 @kernel
+def project(rows: Singles, maps: Floats, out: Singles) -> None:
+    """out[metric] = rows[metric] @ maps[metric], summed as doubles. One set of rows serves all."""
+    wide, result = np.empty((rows.shape[1], rows.shape[2])), np.empty((out.shape[1], out.shape[2]))
+    for at in range(len(maps)):
+        if at < len(rows):
+            for row in range(len(wide)):
+                for j in range(wide.shape[1]):
+                    wide[row, j] = rows[at, row, j]
+        product(wide, maps[at], result)
+        for row in range(len(result)):
+            for j in range(result.shape[1]):
+                out[at, row, j] = result[row, j]
+
+
+@kernel
 def krige(
     asked: Singles,
     near: Ints,
@@ -109,11 +124,11 @@ def krige(
     for job in range(len(asked) * rows):
         at, row = job // rows, job % rows
         rough, smooth, constant = f32(amplitudes[at, 0]), f32(amplitudes[at, 1]), amplitudes[at, 2]
-        for i in range(k + 1):
-            point = asked[at, row] if i == k else known[at, near[at, row, i]]
-            for term in range(2):
-                for axis in range(points.shape[1]):
-                    points[term, axis, i] = point[term, axis]
+        for term in range(2):
+            for axis in range(points.shape[1]):
+                for i in range(k):
+                    points[term, axis, i] = known[at, np.uint64(near[at, row, i]), term, axis]
+                points[term, axis, k] = asked[at, row, term, axis]
         for i in range(k + 1):
             _fill_distances(points, i, distances)
             for j in range(k + 1):

@@ -13,8 +13,20 @@ from errband.core.arrays import Bools, Floats
 from errband.kernels.compile import inlined, kernel
 
 LARGE_DF = 60.0  # from here Hill's series is good to 1e-10
+LARGEST = 1e100  # on the latent scale, so that squares stay finite under any warp
 _ATOM_SCALE = 1e-9
 _NEWTON_STEPS, _MOST_STEPS = 12, 200
+
+
+@kernel
+def are_sound(parts: Floats) -> bool:
+    """Check the locations and two variances that lead `parts`, as a `Predictive` does."""
+    for row in range(parts.shape[1]):
+        for k in range(parts.shape[2]):
+            variance = parts[1, row, k] + parts[2, row, k]
+            if not (abs(parts[0, row, k]) < LARGEST and 0 < variance < LARGEST**2):
+                return False
+    return True
 
 
 @inlined

@@ -14,13 +14,18 @@ def find_leaves(
 
     A row goes left where x[column] <= value, in single precision. A leaf's right child is 0.
     """
-    for tree in range(len(roots)):
-        for row in range(len(x)):
-            node = np.uint64(roots[tree])  # unsigned, to skip Python's negative indexing
-            while right[node] != 0:
+    for row in range(len(x)):
+        for tree in range(len(roots)):
+            out[tree, row] = roots[tree]
+        walking = True
+        while walking:  # a step in every tree, so that the waits for memory overlap
+            walking = False
+            for tree in range(len(roots)):
+                node = np.uint64(out[tree, row])  # unsigned, to skip Python's negative indexing
                 left = np.float32(x[row, np.uint64(columns[node])]) <= values[node]
-                node = node + np.uint64(1) if left else np.uint64(right[node])
-            out[tree, row] = node
+                inner, here = right[node] != 0, np.int64(node)
+                out[tree, row] = here + inner * (1 + (not left) * (right[node] - here - 1))
+                walking |= inner
 
 
 @kernel

@@ -13,6 +13,7 @@ from errband.core.errors import ErrbandError
 from errband.core.options import reading_option
 from errband.tables.cells.frames import array_column, array_names, cell_array, frame_columns
 from errband.tables.cells.interpret import retype
+from errband.tables.cells.mappings import value_column
 from errband.tables.cells.number_columns import refuse_unread_target
 from errband.tables.column import NUMBER, TEXT, Column, join_columns
 from errband.tables.findings import Findings, Origin
@@ -293,7 +294,10 @@ def as_table(data: Any, names: Sequence[str] = ()) -> Table:
             f"Expected a 2D array of rows and columns, but got shape {array.shape}. Reshape your "
             "data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
         )
-    names = names if len(names) == array.shape[1] else array_names(array.shape[1])
+    if len(names) != array.shape[1]:
+        names = array_names(array.shape[1])
+    elif array.dtype == object and len(array) == 1:  # as a dict of them would be read
+        return Table(tuple(map(value_column, names, array[0])), named=False)
     return Table(tuple(map(array_column, names, array.T)), named=False)
 
 

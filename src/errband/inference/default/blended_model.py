@@ -21,7 +21,7 @@ from errband.inference.default.stretch import Stretch
 from errband.inference.default.tilt import Tilt
 from errband.inference.likelihood import misses
 from errband.inference.observations import Observations
-from errband.kernels.blending import pool_members
+from errband.kernels.blending import fill_doubts, pool_members
 
 _LEAST_WORTH = 1e-3  # such a row would only crowd out a row's neighbours
 
@@ -129,13 +129,14 @@ class BlendedModel:
         pool_members(members, self._starts, bool(self.by_median), pooled)
         blended = self.blend.apply(pooled[:3])
         blended = self.tilt.apply(blended, shown) if self.tilt else blended
-        spread = self.blend.weights @ pooled[3]
-        usual = self.usual_spread * (blended.noise + blended.model)
-        excess = self.spread * np.maximum(spread - usual, 0)
-        doubts = np.array([spread, blended.model + blended.detail * blended.noise])
+        location, noise, model, shares, loadings, detail = blended
+        spread, out = self.blend.weights.dot(pooled[3]), np.empty((3, len(x)))
+        factors = float(self.usual_spread), float(self.spread)
+        fill_doubts(spread, noise, model, np.asarray(detail), *factors, out)
+        doubts, excess = out[:2], out[2]
         placed = self.stretch.for_gaps(x, stretched, self.input_range.high)
-        gap = self.gaps.variance(placed, doubts, self.input_range)
-        terms = blended._replace(model=blended.model + excess + gap)
+        model = model + excess + self.gaps.variance(placed, doubts, self.input_range)
+        terms = Blended(location, noise, model, shares, loadings, detail)
         if self.depth:
             sd = self.depth.sd(terms.location)
             terms = terms._replace(

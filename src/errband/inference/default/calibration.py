@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from errband.core.arrays import Floats
-from errband.distributions.operations import noisier, on_scale
+from errband.distributions.operations import noisier, of_modes, on_scale
 from errband.distributions.predictive import Predictive
 from errband.distributions.warp import Warp
 from errband.inference.default import modes
@@ -150,7 +150,7 @@ class Calibration:
         terms[0], terms[1], terms[2], terms[3] = *blended[:3], blended.detail
         out = np.empty((4, len(blended.noise), components.shape[1]))
         fill_components(terms, components, out, *self._constants)
-        return Predictive(out[0], out[1], out[2], np.full(out.shape[2], self.df), out[3], True)
+        return of_modes(out, self.df)
 
     @cached_property
     def _constants(self) -> tuple[float, ...]:

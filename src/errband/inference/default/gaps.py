@@ -106,7 +106,7 @@ class Gaps:
 
     def variance(self, x: Floats, doubts: Floats, input_range: InputRange) -> Floats:
         """Return the gap term of each row, given its `doubts`: S and M, (2, rows)."""
-        return self._terms(x, doubts, input_range)[0].sum(axis=1)
+        return self._terms(x, doubts, input_range)[0]
 
     def draw(
         self,
@@ -117,7 +117,7 @@ class Gaps:
         rng: np.random.Generator,
     ) -> Floats:
         """Return (count, rows) joint departures, correlated as Brownian bridges and motions."""
-        terms, starts, stops = self._terms(x, doubts, input_range)
+        terms, starts, stops = self._terms(x, doubts, input_range)[1]
         draws = np.zeros((count, len(x)))
         for column, rows in _stretches(terms, starts):
             start, stop = starts[rows[0], column], stops[rows[0], column]
@@ -130,12 +130,12 @@ class Gaps:
             draws[:, rows] += steps.cumsum(axis=1)[:, position] * sds
         return draws
 
-    def _terms(self, x: Floats, doubts: Floats, input_range: InputRange) -> Floats:
-        """Return each cell's variance, and the two ends of the empty stretch that it lies in."""
+    def _terms(self, x: Floats, doubts: Floats, input_range: InputRange) -> tuple[Floats, Floats]:
+        """Return the rows' terms, and then each cell's with the ends of its empty stretch."""
         x, limits = as_rows(x, len(self.usual)), as_rows(input_range.limits, len(self.usual))
-        out = np.empty((3, *x.shape))
-        fill_gap_terms(x, as_rows(doubts, len(x)), limits, out, *self._constants)
-        return out
+        cells, totals = np.empty((3, *x.shape)), np.empty(len(x))
+        fill_gap_terms(x, as_rows(doubts, len(x)), limits, cells, totals, *self._constants)
+        return totals, cells
 
     @cached_property
     def _constants(self) -> tuple[Any, ...]:

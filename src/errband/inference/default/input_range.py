@@ -15,10 +15,10 @@ from errband.core.arrays import (
     Singles,
     as_rows,
     check_shapes,
-    clipped,
     for_kernel,
 )
 from errband.core.errors import ErrbandError
+from errband.kernels.gaps import draw_in
 from errband.kernels.ramps import fill_ramps
 
 _INDICATOR_STEP = 1.5
@@ -51,16 +51,13 @@ class InputRange:
 
     @cached_property
     def limits(self) -> Floats:
-        """`low`, `high` and `gain`, as one array for a kernel."""
-        return np.array([self.low, self.high, self.gain])
+        """All four, as one array for a kernel."""
+        return np.array([self.low, self.high, self.gain, self.reach])
 
     def apply(self, x: Floats) -> Floats:
         """Show rows to the experts. The gap term covers what this takes from a far value."""
-        inside = clipped(x, self.low, self.high)
-        beyond = x - inside
-        if np.count_nonzero(beyond):
-            inside += self.reach * np.arcsinh(beyond / self.reach)
-        return inside * self.gain
+        draw_in(as_rows(x, len(self.low)), self.limits, out := np.empty(x.shape))
+        return out
 
     def apply_to_many(self, x: Floats) -> Singles:
         """Return `apply(x)` in single precision, without a copy of `x` in double."""

@@ -11,11 +11,12 @@ them, since it may have stood in for the missing shape.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from errband.core.arrays import Floats, check_shapes
+from errband.core.arrays import Floats, check_shapes, for_kernel
 from errband.core.errors import ErrbandError
 from errband.core.numerics import minimise
 from errband.core.parallel import stop_if_abandoned
@@ -50,7 +51,7 @@ class Modes:
 
     def __post_init__(self) -> None:
         check_shapes(
-            coefficients=(self.coefficients, (3, "modes", "terms")), ranges=(self.ranges, (2, 2))
+            coefficients=(self.coefficients, (3, "modes", 8)), ranges=(self.ranges, (2, 2))
         )
         if not self.coefficients.size:
             raise ErrbandError("The noise has no modes.")
@@ -58,8 +59,8 @@ class Modes:
     def apply(self, location: Floats, noise: Floats) -> Floats:
         """Return the components' locations, noise terms and weights: (3, modes, rows)."""
         location, noise = np.ascontiguousarray(location), np.ascontiguousarray(noise)
-        modes = self.coefficients @ self._terms(location, noise)
-        split_modes(location, noise, float(self.narrowest), modes)
+        modes = np.empty((3, self.coefficients.shape[1], len(noise)))
+        split_modes(location, noise, modes, *self._constants)
         return modes
 
     def score(self, parts: Floats, observed: Observations) -> tuple[float, Floats]:
@@ -79,8 +80,12 @@ class Modes:
         gradient = (weight * slopes) @ self._terms(location, noise).T
         return float(total), np.r_[gradient.ravel(), np.vdot(share, weight * by_model)]
 
+    @cached_property
+    def _constants(self) -> tuple[Floats, Floats, float]:
+        return for_kernel(self.coefficients), for_kernel(self.ranges), float(self.narrowest)
+
     def _terms(self, location: Floats, noise: Floats) -> Floats:
-        return polynomials(location, noise, self.ranges.copy())
+        return polynomials(location, noise, self._constants[1])
 
 
 def fit_shape(parts: Floats, df: float, observed: Observations, narrowest: float) -> Shape | None:

@@ -86,7 +86,7 @@ class Tilt:
         """Correct the blend's terms for the rows `x`."""
         terms = np.array(blended[:3])
         tilt_noise(np.ascontiguousarray(x, np.float64), terms, *self._constants)
-        return blended._replace(noise=terms[1])
+        return Blended(blended.location, terms[1], *blended[2:])
 
     @cached_property
     def _constants(self) -> tuple[Any, ...]:

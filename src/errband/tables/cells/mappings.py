@@ -18,7 +18,7 @@ def mapping_columns(data: Any) -> tuple[Column, ...] | None:
         data = _by_column(data)
     elif not _is_mapping(data):
         return None
-    return tuple(_column(str(name), cells) for name, cells in data.items())
+    return tuple(value_column(str(name), cells) for name, cells in data.items())
 
 
 def _is_mapping(data: Any) -> bool:
@@ -37,12 +37,14 @@ def _by_column(rows: Sequence[Mapping[Any, Any]]) -> Mapping[Any, Any]:
     return {name: np.fromiter((row[name] for row in rows), object, len(rows)) for name in rows[0]}
 
 
-def _column(name: str, cells: Any) -> Column:
-    """Type a lone value as a frame would type a column of its like."""
+def value_column(name: str, cells: Any) -> Column:
+    """Make a column of a list, or of a lone value, typed as a frame would type its like."""
     if isinstance(cells, str):
         return raw_column(name, [cells])
     if cells is None or type(cells) is float or is_number(cells):
         return number_column(name, np.array([cells], np.float64))
+    if type(cells) is int:  # too long for a double, so it may be a label
+        return raw_column(name, [str(cells)])
     if isinstance(cells, date) and cells == cells and not getattr(cells, "tzinfo", None):
         cells = np.datetime64(cells)
     array = np.atleast_1d(cell_array(cells))

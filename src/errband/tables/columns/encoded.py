@@ -1,14 +1,13 @@
 """Rows as a matrix, with a record of every cell that training gave no ground for."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from errband.core.arrays import Bools, Floats
 
 
-@dataclass(frozen=True, eq=False)
-class Encoded:
+class Encoded(NamedTuple):
     """`matrix` is (rows, matrix columns), finite and unscaled. The masks are (rows, input columns).
 
     `unseen` marks a level that training never had, `blank` a blank where it had none, `outside` a

@@ -163,10 +163,9 @@ class Schema:
     def _encode(self, typed: list[Column | None], rows: int, origin: Origin) -> Encoded:
         matrix = np.empty((rows, len(self.sources)))
         unseen, blank, outside, in_gap, unread = np.zeros((5, rows, len(self.fields)), dtype=bool)
-        start = 0
+        stop = 0
         for index, (field, column) in enumerate(zip(self.fields, typed, strict=True)):
-            block = matrix[:, start : start + len(field.continuous)]
-            start += block.shape[1]
+            start, stop = stop, stop + len(field.continuous)
             if column is None:
                 continue
             if column.unread is not None:
@@ -174,7 +173,7 @@ class Schema:
             if field.kind == TEXT:
                 levels = field.level_indices(column)
                 if field.role != IGNORED:
-                    block[:] = field.encode_levels(levels)
+                    matrix[:, start:stop] = field.encode_levels(levels)
                 if not np.count_nonzero(levels < 0):
                     continue
                 strange = (levels < 0) & (column.positions >= 0)
@@ -184,13 +183,13 @@ class Schema:
                     unseen[:, index], blank[:, index] = strange, (levels < 0) & ~strange
                 continue
             values = column.numbers
-            if block.shape[1] == 1 and field.covers(values):
-                block[:, 0] = values
+            if stop - start == 1 and field.covers(values):
+                matrix[:, start] = values
                 continue
             refuse_infinite(column, origin)
             outside[:, index], in_gap[:, index] = field.outside(values), field.in_gap(values)
             if field.role != IGNORED:
-                field.encode_values(values, block)
+                field.encode_values(values, matrix[:, start:stop])
                 blank[:, index] = np.isnan(values) & (field.clock or not field.blanks)
         return Encoded(matrix, self.names, unseen, blank, outside, in_gap, unread)
 

@@ -15,7 +15,7 @@ from errband.core.arrays import Array, Floats, Ints, Singles, check_shapes, for_
 from errband.core.errors import ErrbandError
 from errband.inference.default.input_range import Ramps
 from errband.inference.default.prediction import Member, Prediction
-from errband.kernels.kriging import average_metrics, krige
+from errband.kernels.kriging import average_metrics, krige, project
 from errband.kernels.nearest import SearchTrees, find_nearest, plant
 
 _WAVES = 256  # for each term
@@ -142,7 +142,8 @@ class Neighbours(Member):
     @cached_property
     def _projections(self) -> tuple[Floats, Floats]:
         maps = [metric.maps.reshape(len(metric.maps), -1) for metric in self.metrics]
-        return np.array(maps), np.array([metric.search for metric in self.metrics])
+        searches = [metric.search for metric in self.metrics]
+        return for_kernel(np.array(maps)), for_kernel(np.array(searches))
 
     @cached_property
     def _floors(self) -> Floats:
@@ -154,9 +155,11 @@ class Neighbours(Member):
         They are rounded, so that no row's neighbours turn on the rows beside it.
         """
         maps, search = self._projections
-        points = (self.ramps.apply(x) @ maps).astype(np.float32)
-        shape = len(maps), len(x), 2, maps.shape[2] // 2
-        return points.reshape(shape), (points @ search).astype(np.float32)
+        points = np.empty((len(maps), len(x), maps.shape[2]), np.float32)
+        searched = np.empty((len(maps), len(x), search.shape[2]), np.float32)
+        project(self.ramps.apply(x)[None], maps, points)
+        project(points, search, searched)
+        return points.reshape(len(maps), len(x), 2, maps.shape[2] // 2), searched
 
     def _nearest(self, searched: Singles, spare: int = 0) -> Ints:
         """Return (metrics, rows, neighbours), for as many of the metrics as are `searched`."""

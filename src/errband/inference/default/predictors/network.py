@@ -31,7 +31,7 @@ class NetworkFeatures(Member):
 
     def predict_into(self, x: Array, out: Floats) -> None:
         """Predict rows."""
-        predict_network(as_rows(x, self.network.sizes[0], np.float32), out, *self._constants)
+        predict_network(as_rows(x, self.network.sizes.item(0), np.float32), out, *self._constants)
 
     @cached_property
     def _constants(self) -> tuple[Any, ...]:
