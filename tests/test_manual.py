@@ -60,3 +60,9 @@ def test_the_campaigns_figures_are_the_committed_ones():
         digits = {"direct_arylation": 1, "p3ht": 0, "perovskite": -2}[table]
         mean, error = (f"{round(v, digits):,.{max(digits, 0)}f}" for v in (best.mean(), best.sem()))
         assert f"| {mean} ± {error} (" in page
+
+
+def test_the_figures_round_lightgbm_are_the_committed_ones(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    lines = importlib.import_module("around_arena").table()
+    assert "\n".join(lines) in (ROOT / "docs" / "in-service.md").read_text(encoding="utf-8")
