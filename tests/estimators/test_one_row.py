@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from errband import ErrbandError, ErrbandRegressor, load, make_model
+from errband.estimators.setup import Setup
 from errband.kernels.compile import _Kernel
 
 pytestmark = pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
@@ -121,6 +122,20 @@ def test_nothing_that_was_prepared_outlives_a_change(models, tmp_path):
         model.save(tmp_path / "model")
         assert (answers(model, row) != before).all()
         np.testing.assert_array_equal(answers(model, row), answers(load(tmp_path / "model"), row))
+
+
+def test_a_call_under_way_when_the_model_is_refitted_ends_with_the_old_one(models, monkeypatch):
+    model, (row,), standardise = deepcopy(models["ridge"]), made_up(1, 6), Setup.standardise
+    before = answers(model, row)
+
+    def interrupted(setup, matrix):
+        monkeypatch.undo()
+        model.update(*measured(30, 7))
+        return standardise(setup, matrix)
+
+    monkeypatch.setattr(Setup, "standardise", interrupted)
+    np.testing.assert_array_equal(answers(model, row), before)
+    assert (answers(model, row) != before).all()
 
 
 def test_no_form_of_rows_needs_code_that_one_row_has_not_compiled(models):

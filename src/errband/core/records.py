@@ -1,4 +1,4 @@
-"""Frozen dataclasses made without their constructors, which would be much of a single row's time.
+"""Records made without their constructors, which would be much of a single row's time.
 
 Nothing is checked, so this is only for values that are sound by the way in which they were made.
 """

@@ -17,6 +17,7 @@ from errband.core.pairing import check_same_order, unmasked
 from errband.core.parallel import single_threaded_blas, thread_map
 from errband.core.progress import Muted, notice, reporting
 from errband.core.random import RandomState, resolve_seed, stream
+from errband.core.records import unchecked
 from errband.core.version import __version__
 from errband.distributions.operations import concatenate, mapped, on_scale, rescaled_draws
 from errband.distributions.predictive import Predictive
@@ -849,14 +850,15 @@ class BaseRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return min(max(_CHUNK_CELLS // len(self.setup_.schema.sources), 16), _CHUNK_ROWS)
 
     def _predict_chunks(self, table: Table, y_sd: Any = None) -> Iterator[Predictive]:
-        size, target = self._chunk_rows, self.setup_.target
-        sds, done = sds_to_predict(table, y_sd, self.setup_.qualifier_names, target.unit), 0
-        for matrix, unknown in self.setup_.encode_blocks(table, size * _CHUNKS_AT_ONCE):
-            for latent in self._predict_block(matrix, unknown, size):
+        model = unchecked(type(self), **vars(self))  # as it is now, should another thread update it
+        size, target = model._chunk_rows, model.setup_.target
+        sds, done = sds_to_predict(table, y_sd, model.setup_.qualifier_names, target.unit), 0
+        for matrix, unknown in model.setup_.encode_blocks(table, size * _CHUNKS_AT_ONCE):
+            for latent in model._predict_block(matrix, unknown, size):
                 rows = slice(done, done := done + len(latent))
-                measured = self._measured(latent, None if sds is None else sds[rows])
+                measured = model._measured(latent, None if sds is None else sds[rows])
                 dist = on_scale(measured, target.transform, target.bounds, target.atom)
-                yield mapped(dist, self.probability_map_)
+                yield mapped(dist, model.probability_map_)
 
     def _predict_block(self, matrix: Floats, unknown: Bools, size: int) -> list[Predictive]:
         if len(matrix) == 1:  # too little for BLAS to share out, so its threads can be left alone
