@@ -144,3 +144,8 @@ def test_a_weak_segment_is_named_although_the_average_holds(model):
     shift = np.where(np.arange(1000) % 25 > 0, "day", "night")
     result = monitor(model, runs(1000, 1, np.where(shift == "day", 1, 3)), by=shift)
     assert result.verdict == "holds" and "too narrow for 'night'" in result.advice
+
+
+def test_the_dicts_that_a_service_predicts_can_be_monitored(model):
+    new = runs(60, 1)
+    assert monitor(model, new.to_dict("records")).rmse == monitor(model, new).rmse

@@ -22,6 +22,8 @@ from errband.monitoring.movement import compare_inputs
 from errband.monitoring.record import score_outcomes
 from errband.monitoring.result import Findings, MonitorResult
 from errband.monitoring.verdict import NO_OUTCOMES, UNKNOWN, on_inputs, worst_of
+from errband.tables.cells.mappings import mapping_columns
+from errband.tables.table import Table
 
 
 def monitor(
@@ -44,7 +46,7 @@ def monitor(
     ----------
     model : estimator
         A fitted model of errband's. It is not changed.
-    X : array, data frame or Table
+    X : array, data frame, Table or list of dicts
         The rows, with the columns given to `fit`. Any that the model has learnt are not scored.
     y : array or str, optional
         Their outcomes, blank where not known yet, or the name of their column. For several targets,
@@ -84,6 +86,8 @@ def monitor(
             "with errband.load, or wrap another library's model in errband.Around."
         )
     check_is_fitted(model)
+    if (columns := mapping_columns(X)) is not None:
+        X = Table(columns)
     with once_each():
         findings = _watch(model, X, y, time, by, against)
     if report is not None:

@@ -23,7 +23,7 @@ _SIZE = (5.6, 2.9)
 
 def window(rows: int) -> int:
     """The number of rows in a moving average."""
-    return min(rows, max(100, rows // 50))
+    return max(min(100, rows // 3), rows // 50, 1)
 
 
 def history_plot(record: Record, target: str) -> Figure:
