@@ -1,4 +1,8 @@
+import importlib
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import ndtr
 
@@ -39,3 +43,11 @@ def test_the_cause_is_found_among_many_inputs():
 def test_failures_at_random_make_no_region_look_safe_or_doomed():
     chance, _ = chances(lambda x: np.random.default_rng(1).random(len(x)) < 1 / 3)
     assert 0.4 < chance.min() <= chance.max() < 0.9
+
+
+def test_the_manual_quotes_the_committed_waste(monkeypatch):
+    root = Path(__file__).parents[2]
+    monkeypatch.syspath_prepend(root / "benchmarks")
+    benchmark = importlib.import_module("failed_runs")
+    lines = benchmark.table(pd.read_csv(benchmark.RESULTS))
+    assert "\n".join(lines) in (root / "docs" / "designing.md").read_text(encoding="utf-8")
