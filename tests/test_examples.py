@@ -22,6 +22,7 @@ from errband.bench import resuming
 from errband.cli.main import main
 from errband.estimators import names
 from errband.inference.default import experts
+from errband.inference.default.settings import EFFORTS
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -43,6 +44,8 @@ def given(tmp_path, monkeypatch):
     """Write the files that the examples speak of, and return the variables."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    # Only whether the examples run is tested, and that does not turn on the effort.
+    monkeypatch.setitem(EFFORTS, "normal", EFFORTS["quick"])
     monkeypatch.setattr(resuming, "open_workers", lambda *_: fakes.Here())
     frame, new = experiments(24, 0), experiments(12, 1).drop(columns="yield")
     files = {"results": frame, "new": new, "candidates": new, "measured": experiments(5, 2)}

@@ -21,7 +21,7 @@ def test_the_eight_tables_are_found_and_hold_out_a_third(shared, monkeypatch, fo
 
 
 @pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
-@pytest.mark.parametrize("model", ["ridge", "default"])
+@pytest.mark.parametrize("model", ["ridge", "default:effort=quick"])
 def test_a_job_predicts_as_a_users_fit_on_a_frame(shared, tmp_path, model):
     frame = pd.read_csv(shared / "data/arena/insurance.csv.gz")
     y, test = frame.pop("target"), frame.pop("test") == 1

@@ -29,7 +29,7 @@ def test_a_right_90_percent_interval_with_wrong_tails_is_not_trustworthy():
     assert check(frame, "y", model="ridge").verdict == "trustworthy"
 
 
-@pytest.mark.parametrize("model", ["ridge", "default"])
+@pytest.mark.parametrize("model", ["ridge", "default:effort=quick"])
 def test_a_trend_is_named_but_a_sorted_file_has_none(model):
     frame = table(90).assign(run=np.arange(90))
     result = check(frame.assign(y=frame.y + frame.run / 15), "y", model=model)

@@ -75,6 +75,7 @@ def test_it_takes_a_quick_update_as_it_did_and_can_be_refitted(path, tmp_path):
     with pytest.raises(ErrbandError, match="already has"):
         model.update(rows[:2], quick=True)
     if model.training_rows_ is not None:
+        model.set_params(effort="quick")
         assert model.update(rows[2:3]).setup_.rows == expected["count"] + 3
 
 
