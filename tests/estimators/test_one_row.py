@@ -90,7 +90,7 @@ def test_dicts_that_are_no_table_are_refused(models):
     del second["dose"]
     with pytest.raises(ErrbandError, match="Rows 1 and 2 differ in the keys 'dose'"):
         model.predict([first, second])
-    with pytest.raises(ErrbandError, match="equal lengths"):
+    with pytest.raises(ErrbandError, match="'count' has length 1 and 'dose' has 2"):
         model.predict(first | {"dose": [1, 2]})
     with pytest.raises(ErrbandError, match="'dose' must be one value"):
         model.predict(first | {"dose": [[1]]})

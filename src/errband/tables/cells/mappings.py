@@ -18,7 +18,20 @@ def mapping_columns(data: Any) -> tuple[Column, ...] | None:
         data = _by_column(data)
     elif not _is_mapping(data):
         return None
-    return tuple(value_column(str(name), cells) for name, cells in data.items())
+    columns = tuple(value_column(str(name), cells) for name, cells in data.items())
+    if not set(map(type, data.values())) <= {str, float, int}:
+        _check_lengths(columns)
+    return columns
+
+
+def _check_lengths(columns: Sequence[Column]) -> None:
+    for column in columns:
+        if len(column) != len(columns[0]):
+            raise ErrbandError(
+                f"In the dict, {column.name!r} has length {len(column):,} and "
+                f"{columns[0].name!r} has {len(columns[0]):,}. Give one value for each key, or "
+                "lists of equal lengths."
+            )
 
 
 def _is_mapping(data: Any) -> bool:
@@ -32,8 +45,6 @@ def _by_column(rows: Sequence[Mapping[Any, Any]]) -> Mapping[Any, Any]:
                 f"Rows 1 and {number} differ in the keys {listing(sorted(map(str, odd)))}. Give "
                 "every row the same keys, with None for a blank."
             )
-    if len(rows) == 1:
-        return rows[0]
     return {name: np.fromiter((row[name] for row in rows), object, len(rows)) for name in rows[0]}
 
 
