@@ -113,6 +113,8 @@ def run_line(line, request, monkeypatch):
 def test_a_pages_examples_run(page, given, request, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path[:])
     for language, block in BLOCK.findall(page.read_text("utf-8")):
+        if language == "dockerfile":
+            language, block = "sh", re.search(r"^RUN (errband .*)", block, re.MULTILINE)[1]
         assert language in ("python", "sh") or block.count("[") > 1  # or a synopsis
         if language == "python":
             run_python(block, given, monkeypatch)
