@@ -125,7 +125,7 @@ def test_a_groups_curve_takes_its_other_inputs_along():
     table, field = model.training_rows_.table, model.schema_.fields[0]
     curve = trace_joint_effect(model.predict_dist, table, field, ["x1"], np.random.default_rng(0))
     assert curve.mean == pytest.approx(2 * curve.values)
-    assert np.ptp(curve.values) > 0.9
+    assert np.ptp(curve.values) > 0.8
 
 
 def test_a_wide_table_keeps_the_inputs_that_matter_and_joins_the_rest():

@@ -82,7 +82,10 @@ def trace_joint_effect(
         ordered = np.sort(places[known])
         ranks = np.searchsorted(ordered, places) + np.searchsorted(ordered, places, "right")
         stretches = np.floor(count * ranks / (2 * len(ordered)))  # equal values stay together
-    members = (np.flatnonzero(known & (stretches == each)) for each in np.unique(stretches[known]))
+    # Many stretches overlap, or the luck of each one's followers would make the curve jagged.
+    reach = int(field.kind != TEXT and len(np.unique(stretches[known])) > _STRETCHES / 2)
+    near = (np.abs(stretches - each) <= reach for each in np.unique(stretches[known]))
+    members = (np.flatnonzero(known & rows) for rows in near)
     donors = np.array([np.resize(rng.permutation(rows), _STRETCH_ROWS) for rows in members])
     swept = [table.column(name).take(donors.ravel()) for name in (field.name, *followers)]
     mean, lower, upper = _averages(predict, table, swept, rng.choice(len(table), _STRETCH_ROWS))
