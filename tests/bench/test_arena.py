@@ -25,7 +25,7 @@ def test_the_eight_tables_are_found_and_hold_out_a_third(shared, monkeypatch, fo
 def test_a_job_predicts_as_a_users_fit_on_a_frame(shared, tmp_path, model):
     frame = pd.read_csv(shared / "data/arena/insurance.csv.gz")
     y, test = frame.pop("target"), frame.pop("test") == 1
-    expected = Model(model).build(0).fit(frame[~test], y[~test]).predict(frame[test])
+    expected = Model.parse(model).build(0).fit(frame[~test], y[~test]).predict(frame[test])
     data = load_arena("insurance", shared / "data")
     (result,) = fakes.run(tmp_path, fakes.jobs(model, study="arena", data=data))
     rows = np.load(ResultsFolder(tmp_path).job_file(result.key))["rows"]
