@@ -29,7 +29,7 @@ def process():
 
 def test_the_covariance_is_the_formula_on_indicator_columns():
     kernels = Kernels.at(np.random.default_rng(0).normal(size=(1, 8)))
-    parts = [X[:, :1], X[:, 1:2], (X[:, 2:] == [0, 77, 154]) * 0.2**0.5]
+    parts = [X[:, :1], X[:, 1:2], (X[:, 2:] == [0, 77, 154]) * 0.125**0.5]
     scaled = np.hstack([p * r**0.5 for p, r in zip(parts, kernels.relevance[0], strict=True)])
     curves = np.stack([np.exp(-cdist(p, p, "sqeuclidean") / 0.18) for p in parts], -1)
     whole = (1 - kernels.curves.sum()) * np.exp(-cdist(scaled, scaled, "sqeuclidean") / 2)

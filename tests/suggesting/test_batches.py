@@ -2,17 +2,18 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from errband.suggesting.batches import Doubt, explore, improve, rounded_lead
+from errband.suggesting.batches import Doubt, added_gains, explore, improve, rounded_lead
 from errband.suggesting.shortlist import shortlist
 
 
 def improved(draws, best, pending, count, places, weights=1.0):
-    leads = rounded_lead(draws - best[:, None], draws.std())
-    return improve(leads, np.ones(len(places)) * weights, pending, count, places)[:2]
+    leads, weights = draws - best[:, None], np.ones(len(places)) * weights
+    picks, _ = improve(rounded_lead(leads, draws.std()), weights, pending, count, places)
+    return picks, added_gains(leads.clip(0)[:, picks])
 
 
 def explored(draws, noise, reference, pending, count):
-    return explore([Doubt(draws, noise, reference)], np.ones(len(noise)), pending, count)[:2]
+    return explore([Doubt(draws, noise, reference)], np.ones(len(noise)), pending, count)
 
 
 def test_the_first_gain_is_the_expected_improvement():
@@ -34,9 +35,11 @@ def test_a_copy_of_a_picked_or_pending_row_gains_nothing():
 
 def test_a_rows_gain_is_multiplied_by_its_weight():
     draws = np.random.default_rng(0).normal([1.0, 0.5], 1, (2000, 2))
-    picks, gains = improved(draws, np.zeros(2000), 0, 1, np.eye(2), np.array([0.2, 0.5]))
-    assert picks.tolist() == [1]
-    assert gains[0] == pytest.approx(0.5 * draws[:, 1].clip(0).mean(), rel=0.01)
+    assert improved(draws, np.zeros(2000), 0, 1, np.eye(2), np.array([0.2, 0.5]))[0] == [1]
+
+
+def test_each_row_is_credited_only_with_what_it_adds():
+    assert added_gains(np.array([[2, 3, 0], [0, 0, 4.0]])).tolist() == [1, 0.5, 2]
 
 
 def test_hopeless_rows_are_still_ranked_and_spread_out():

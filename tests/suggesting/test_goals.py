@@ -149,6 +149,12 @@ def test_the_best_so_far_is_that_under_the_conditions_held_fixed(single):
     assert moved.best is None and moved.p_best[0] > 0.3
 
 
+def test_an_input_that_the_runs_held_constant_is_worth_moving():
+    model = fit(RUNS.drop(columns="b").assign(stir=300), "a")
+    vary = {"x": (0, 1, 0.25), "z": (0.25, 1, 0.25), "stir": [300, 600]}
+    assert 600 in suggest(model, vary=vary, n=2, goal="maximize").rows["stir"]
+
+
 def test_a_model_without_its_rows_still_spreads_along_the_front(model):
     bare = deepcopy(model)
     for member in by_target(bare).values():

@@ -23,8 +23,8 @@ from errband.core.arrays import Array, Bools, Floats
 
 KERNELS = 8  # that are kept
 _POPULATION, _STEPS, _TEMPERED_STEPS = 24, 30, 21
-_LEVEL_GAP, _CURVE_LENGTH, _DETAIL_LENGTH = 0.4, 0.3, 0.1  # the first is d² between two levels
-_LENGTH = 0.45  # the prior's median ℓ, over the root of the number of inputs
+_LEVEL_GAP, _CURVE_LENGTH, _DETAIL_LENGTH = 0.25, 0.3, 0.1  # the first is d² between two levels
+_LENGTH = 0.36  # the prior's median ℓ, over the root of the number of inputs
 _SHARED = 5  # parameters that belong to no one input
 _JITTER = 1e-7
 _BLOCK_CELLS = 200_000

@@ -12,22 +12,13 @@ Under either rule, a near-copy of a picked row has little left to gain.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
 
 _SOFTNESS = 0.002  # of the span of the worths
-_CRUMB = 0.02  # of the best row's gain
-
-
-class Batch(NamedTuple):
-    """The picks in their order, what each adds, and those made only to spread the batch out."""
-
-    picks: Ints
-    gains: Floats
-    spread: Bools
+_CRUMB = 0.1  # of the best row's gain
 
 
 def rounded_lead(lead: Floats, span: float) -> Floats:
@@ -37,15 +28,15 @@ def rounded_lead(lead: Floats, span: float) -> Floats:
 
 def improve(
     leads: Floats, weights: Floats, pending: int, count: int, places: Floats, forced: bool = False
-) -> Batch:
+) -> tuple[Ints, Bools]:
     """Pick `count` columns of `leads` (size, rows), which hold `rounded_lead`s over the best.
 
     The first `pending` columns count as picked, and if `forced`, the next is the first pick.
-    `places` (rows, d) says where the rows lie.
+    `places` (rows, d) says where the rows lie. Any picks made only to spread out are marked.
     """
     reached, alone = np.zeros((len(leads), 1)), leads.mean(axis=0) * weights
     free, distance = np.ones(len(alone), bool), np.full(len(alone), np.inf)
-    picks, gains, spread = [], [], []
+    picks, spread = [], []
     for step in range(pending + count):
         pick = step
         if step >= pending:
@@ -57,11 +48,15 @@ def improve(
             if not (forced and step == pending):
                 pick = int(np.argmax(np.where(free, merit, -np.inf)))
             picks.append(pick)
-            gains.append(gain[pick])
             spread.append(spent)
         reached, free[pick] = np.maximum(reached, leads[:, [pick]]), False
         distance = np.minimum(distance, ((places - places[pick]) ** 2).sum(axis=1))
-    return Batch(np.array(picks), np.array(gains), np.array(spread))
+    return np.array(picks), np.array(spread)
+
+
+def added_gains(leads: Floats) -> Floats:
+    """Return what each column of `leads` (size, rows), none below 0, adds to those before it."""
+    return np.diff(np.maximum.accumulate(leads, axis=1).mean(axis=0), prepend=0)
 
 
 class Doubt:
@@ -90,7 +85,9 @@ class Doubt:
         self._explained = np.vstack([self._explained, explained])
 
 
-def explore(doubts: Sequence[Doubt], weights: Floats, pending: int, count: int) -> Batch:
+def explore(
+    doubts: Sequence[Doubt], weights: Floats, pending: int, count: int
+) -> tuple[Ints, Floats]:
     """Pick `count` rows to learn about each target. The first `pending` count as picked."""
     free, picks, gains = np.ones(len(weights), bool), [], []
     for step in range(pending + count):
@@ -103,4 +100,4 @@ def explore(doubts: Sequence[Doubt], weights: Floats, pending: int, count: int) 
         for doubt in doubts:
             doubt.measure(pick)
         free[pick] = False
-    return Batch(np.array(picks), np.array(gains), np.zeros(count, bool))
+    return np.array(picks), np.array(gains)

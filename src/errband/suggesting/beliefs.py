@@ -19,7 +19,6 @@ from errband.tables.table import Table, concat_tables
 
 DRAWS = 512
 _OUTLINE = np.array([-1.5, 0, 1.5])  # sds
-_PROCESS_DRAWS = 384  # the rest are the model's own
 
 
 class Outline(NamedTuple):
@@ -47,7 +46,7 @@ class Draws(NamedTuple):
 
 @dataclass(frozen=True)
 class Beliefs:
-    """A model of each target, for some a process beside it, and the columns that are known."""
+    """A model of each target, for some a process in its place, and the columns that are known."""
 
     schema: Schema
     models: Mapping[str, BaseRegressor]
@@ -97,14 +96,12 @@ class Beliefs:
     def _draw(self, name: str, table: Table, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Return draws of the function, and the noise's sd in each."""
         model, process = self.models[name], self.processes.get(name)
-        process = process if process and process.takes(table) else None
-        function = model.sample_function(table, DRAWS - _PROCESS_DRAWS * bool(process), rng)
-        if process is None:
-            return function, Moments.of(model, table).noise_sd
-        second, noise_sd = process.draw(table, _PROCESS_DRAWS, rng)
+        if process is None or not process.takes(table):
+            return model.sample_function(table, DRAWS, rng), Moments.of(model, table).noise_sd
+        function, noise_sd = process.draw(table, DRAWS, rng)
         # Shuffled, so that one target's kernel does not always go with the same one of another's.
         order = rng.permutation(DRAWS)
-        return np.r_[second, function][order], noise_sd[order % _PROCESS_DRAWS]
+        return function[order], noise_sd[order]
 
 
 def joined(schema: Schema, *tables: Table | None) -> Table:

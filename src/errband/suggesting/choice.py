@@ -6,8 +6,8 @@ import numpy as np
 
 from errband.core.arrays import Bools, Floats, Ints
 from errband.suggesting.aims import Outcomes
-from errband.suggesting.batches import improve, rounded_lead
-from errband.suggesting.beliefs import Draws, joined
+from errband.suggesting.batches import added_gains, improve, rounded_lead
+from errband.suggesting.beliefs import joined
 from errband.suggesting.follow_up import follow_up
 from errband.suggesting.offer import Offer
 from errband.suggesting.screening import Screen
@@ -17,6 +17,7 @@ from errband.tables.table import Table
 
 _FEW, _FOR_EACH_PICK = 160, 8  # the shortlist, where a process ranks the rows well
 _LINES = 2048  # draws times directions, for a front
+_DAMPING = 0.7  # on the draws' spread when picking, since a short campaign can take few long shots
 _LEAST_CHANCE = 0.1  # requirements are eased until some row has this chance of meeting them
 
 
@@ -58,22 +59,22 @@ def choose(
     yardstick, weights = Yardstick.of(screen.aim, screen.runs, expected), screen.weight(options)
 
     slack = screen.aim.slack(draws.true | draws.measured)
-    leads = eased = _leads(yardstick, draws, slack >= 0, len(options))
     hope = np.quantile(slack[:, waiting : len(options)], 1 - _LEAST_CHANCE, 0, method="lower").max()
-    if hope < 0:
-        eased = _leads(yardstick, draws, slack >= hope, len(options))
+    damped = {n: mean + _DAMPING * (draws.true[n] - mean) for n, mean in expected.items()}
+    guide = _leads(yardstick, damped, slack >= min(hope, 0), len(options))
     where = places(next(iter(beliefs.models.values())), options)
-    eased = rounded_lead(eased, yardstick.trade_off.span)
-    picks, gains, spread = improve(eased, weights, waiting, count, where, forced)
+    guide = rounded_lead(guide, yardstick.trade_off.span)
+    picks, spread = improve(guide, weights, waiting, count, where, forced)
+
+    leads = _leads(yardstick, draws.true, slack >= 0, len(options)).clip(0)
+    gains = added_gains(leads[:, np.r_[:waiting, picks]])[waiting:] * weights[picks]
     order, follows = np.argsort(-gains, kind="stable"), forced & (picks == waiting)
-    if hope < 0:
-        gains *= (slack[:, picks] >= 0).sum(0) / (slack[:, picks] >= hope).sum(0).clip(1)
     return Choice(
         listed[picks[order] - waiting],
         gains[order],
         spread[order],
         follows[order],
-        float((leads.clip(0).mean(axis=0) * weights)[waiting:].max()),
+        float((leads.mean(axis=0) * weights)[waiting:].max()),
         yardstick,
         {name: each[:, picks[order]] for name, each in draws.true.items()},
         {name: each[:, len(options) :] for name, each in draws.true.items()},
@@ -97,9 +98,9 @@ def _listed(
     return listed, False
 
 
-def _leads(yardstick: Yardstick, draws: Draws, met: Bools, options: int) -> Floats:
+def _leads(yardstick: Yardstick, draws: Outcomes, met: Bools, options: int) -> Floats:
     """Return by how much each of the first `options` rows beats the best of the rest."""
-    own, theirs = np.hsplit(yardstick.worth(draws.true, met, _LINES), [options])
+    own, theirs = np.hsplit(yardstick.worth(draws, met, _LINES), [options])
     if not yardstick.aim.goals:  # the aim is only to meet the requirements, even if a run has
         return (own > yardstick.nothing).astype(float)
     if theirs.size:

@@ -38,7 +38,7 @@ def choose_to_learn(
         own, reference = np.hsplit(each.sample_function(rows, DRAWS, rng), [len(options)])
         doubts.append(Doubt(own, Moments.of(each, options).noise_sd ** 2, reference))
     waiting = len(options) - len(listed)
-    picks, gains, _ = explore(doubts, weight(options), waiting, count)
+    picks, gains = explore(doubts, weight(options), waiting, count)
     order = np.argsort(-gains, kind="stable")
     return listed[picks[order] - waiting], gains[order]
 

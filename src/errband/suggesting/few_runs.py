@@ -1,4 +1,4 @@
-"""A second opinion for a campaign's first runs: a Gaussian process of the model's own rows.
+"""The draws for a campaign's first runs: a Gaussian process of the model's own rows.
 
 The default model is made to predict rows like those it has seen, and holds some out to size its
 intervals. On a few dozen rows that blurs the peak that a campaign is climbing.
@@ -83,8 +83,11 @@ class FewRuns:
         return cls(places, SampledProcess.fit(places(rows.table), places.levels, y, rng))
 
     def takes(self, table: Table) -> bool:
-        """Say whether the rows are few enough to draw jointly."""
-        return len(table) <= MOST_DRAWN
+        """Say whether the rows are few enough, and vary no input that the runs held constant."""
+        if len(table) > MOST_DRAWN:
+            return False
+        schema = self.places.schema
+        return not np.delete(schema.encode(table).outside, schema.sources, axis=1).any()
 
     def outline(self, table: Table, sds: Floats) -> Floats:
         """Return (sds, rows): the function's quantiles, so many sds from its median."""
