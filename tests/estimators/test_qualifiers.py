@@ -93,3 +93,11 @@ def test_a_published_model_refuses_each_by_name(key):
     for learn in (make_model("ridge").fit, ridge.update, PBPRegressor().partial_fit):
         with pytest.raises(ErrbandError, match=f"model '(ridge|pbp)' cannot honour .*{key}"):
             learn(X, Y, **given)
+
+
+@pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
+def test_a_log_corrects_a_row_whose_only_change_is_its_side():
+    x = np.random.default_rng(0).normal(size=(30, 2))
+    y, sides = (x[:, 0] + x[:, 1] ** 2).round(3), -1.0 * (np.arange(30) == 4)
+    model = ErrbandRegressor(effort="quick", random_state=0).fit(x, y)
+    assert model.update(x, y, censoring=sides).training_rows_.observed.side.tolist() == list(sides)

@@ -68,6 +68,9 @@ def paired_keys(schema: Schema, old: Rows, new: Rows) -> tuple[Ints, Ints]:
                 first.numbers, second.numbers, field.kind
             )
     before[:, -1], now[:, -1] = _keys_but_for_rounding(old.y, new.y, NUMBER)
+    # `<0.05` is another result than 0.05.
+    before[:, -1] += old.observed.side.astype(np.int64) << 60
+    now[:, -1] += new.observed.side.astype(np.int64) << 60
     return before, now
 
 
