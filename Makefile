@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet
 
-.PHONY: demo test lint docs faults fuzz matrix
+.PHONY: demo test suite bounds lint docs faults fuzz matrix
 
 demo: .venv/main
 	$(BIN)/errband demo
 
-test: .venv/test
+test: suite bounds
+
+suite: .venv/test
 	$(BIN)/pytest -n auto --dist worksteal
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto tests/kernels --ignore tests/kernels/test_compile.py
+
+# Much of this is compiling, which optimising would lengthen and a second process repeat.
+bounds: .venv/test
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(BIN)/pytest tests/kernels --ignore tests/kernels/test_compile.py
 
 lint: .venv/lint
 	$(BIN)/ruff check .
@@ -32,9 +38,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/main: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/test .venv/lint .venv/docs: .venv/%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(INSTALL) --editable '.[$*]'
 	touch $@

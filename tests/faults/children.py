@@ -17,6 +17,7 @@ _context.set_forkserver_preload(
 
 def _run(line, most_bytes, report):
     if most_bytes is not None:  # writing past it fails, as on a full disk
+        sys.dont_write_bytecode = True  # Python 3.11 would keep a truncated file of it
         resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
     os.environ["SOURCE_DATE_EPOCH"] = "0"  # or two fits would differ in their times
     sys.stdout, sys.stderr = io.StringIO(), io.StringIO()
