@@ -81,6 +81,14 @@ def test_a_sparse_target_borrows_from_a_related_one_that_never_saw_its_rows(mode
     assert helped.covers(new["sparse"]).mean() > 0.85
 
 
+def test_a_borrower_is_unsure_where_its_lender_is(model, new):
+    member, blank = by_target(model)["sparse"], new[:200].assign(p=np.nan)
+    dist = member.predict_dist(blank)
+    assert dist.covers(blank["sparse"]).mean() > 0.85
+    spread = member.sample_function(blank[:20], 400, random_state=0).std(axis=0)
+    assert_allclose(spread, dist[:20].model_std(), rtol=0.3)
+
+
 def test_the_model_is_the_same_from_its_file_and_from_a_pickle(model, new, tmp_path):
     model.save(tmp_path / "m")
     for again in (load(tmp_path / "m"), pickle.loads(pickle.dumps(model))):

@@ -418,7 +418,8 @@ class BaseRegressor(FittedRegressor):
         rows, setup, data = self._prepare(rows, by_name)
         if lenders:
             data, inputs = with_lent(data, setup.inputs, lent_inputs(lenders, rows.table))
-            setup = replace(setup, inputs=inputs, lenders=tuple(lenders))
+            lenders = tuple(lender.lending_to(rows.table) for lender in lenders)
+            setup = replace(setup, inputs=inputs, lenders=lenders)
         with single_threaded_blas():
             fitted = (fit or self._fit)(data)
         fitted = fitted if isinstance(fitted, Fitted) else Fitted(fitted)

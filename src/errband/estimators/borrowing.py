@@ -116,7 +116,7 @@ def _chance_unrelated(alone: Member, lender: Lender) -> float:
     rows, pit, dist = alone.held_out
     assert dist is not None
     try:
-        lent = rankdata(lender.lend(alone.rows.table.take(rows)))
+        lent = rankdata(lender.predict(alone.rows.table.take(rows)).mean())
     except ErrbandError:  # it reads a column in another way
         return 1.0
     ones = np.ones((len(rows), 1))

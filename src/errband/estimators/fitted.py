@@ -13,12 +13,19 @@ from errband.core.pairing import check_same_order, unmasked
 from errband.core.parallel import single_threaded_blas, thread_map
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.core.records import unchecked
-from errband.distributions.operations import concatenate, mapped, on_scale, rescaled_draws
+from errband.distributions.operations import (
+    carried_draws,
+    concatenate,
+    mapped,
+    on_scale,
+    rescaled_draws,
+)
 from errband.distributions.predictive import Predictive
 from errband.distributions.probability_map import ProbabilityMap
 from errband.estimators.inputs import (
     target_column,
 )
+from errband.estimators.lenders import lent_doubt, with_doubt
 from errband.estimators.matching import cell_keys
 from errband.estimators.qualifiers import (
     refuse_qualified,
@@ -241,8 +248,13 @@ class FittedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 dist = self._predict_latent(matrix[new], unknown[new])
                 keys = cell_keys(self.schema_, table.take(new))
                 draws[:, new] = widen_draws(draws[:, new], plain, dist, keys, unknown[new], rng)
-            if self.probability_map_:
+            if (lenders := self.setup_.lenders) or self.probability_map_:
                 dist = self._predict_latent(matrix, unknown)
+            if lenders:
+                sure, dist = dist, with_doubt(dist, lent_doubt(lenders, table))
+                shared = np.broadcast_to(rng.standard_normal((len(draws), 1)), draws.shape)
+                draws = carried_draws(draws, sure, dist, shared)
+            if self.probability_map_:
                 draws = rescaled_draws(draws, dist, mapped(dist, self.probability_map_))
         return np.clip(self.setup_.target.transform.to_target(draws), *self.setup_.target.bounds)
 
@@ -357,10 +369,12 @@ class FittedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model = unchecked(type(self), **vars(self))  # as it is now, should another thread update it
         size, target = model._chunk_rows, model.setup_.target
         sds, done = sds_to_predict(table, y_sd, model.setup_.qualifier_names, target.unit), 0
+        doubt = lent_doubt(lenders, table) if (lenders := model.setup_.lenders) else None
         for matrix, unknown in model.setup_.encode_blocks(table, size * _CHUNKS_AT_ONCE):
             for latent in model._predict_block(matrix, unknown, size):
                 rows = slice(done, done := done + len(latent))
-                measured = model._measured(latent, None if sds is None else sds[rows])
+                wide = latent if doubt is None else with_doubt(latent, doubt[rows])
+                measured = model._measured(wide, None if sds is None else sds[rows])
                 dist = on_scale(measured, target.transform, target.bounds, target.atom)
                 yield mapped(dist, model.probability_map_)
 
