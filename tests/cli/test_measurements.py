@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from errband.cli.model_options import split_target
+
 pytestmark = pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
 PAGE = (Path(__file__).parents[2] / "docs" / "measurements.md").read_text(encoding="utf-8")
 MAKE, PYTHON = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
@@ -63,3 +65,16 @@ def test_check_weighs_its_scores_and_asks_about_a_second_response(command):
     plain = "check t.csv --target y --drop w --model ridge"
     assert "cannot honour censored" in command(plain, status=2).err
     assert "known in time" in " ".join(command(plain + " --censored limit").out.split())
+
+
+@pytest.mark.parametrize(
+    ("entry", "targets", "parts"),
+    [
+        ("A=sd", ("a", "b"), ("A", "sd")),
+        ("x=1=sd (n=3)", ("x", "x=1"), ("x=1", "sd (n=3)")),
+        ("sd (n=3)", ("a",), ("", "sd (n=3)")),
+        ("typo=sd", ("a", "b"), ("typo", "sd")),
+    ],
+)
+def test_a_target_or_its_column_may_have_an_equals_sign_in_its_name(entry, targets, parts):
+    assert split_target(entry, targets) == parts

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errband import ErrbandRegressor, PBPRegressor, load, make_model
+from errband import ErrbandRegressor, PBPRegressor, load, make_model, read_table
 from errband.core.errors import ErrbandError, ErrbandWarning
 from errband.estimators.inputs import gather_rows
 from errband.estimators.qualifiers import Qualifiers
@@ -101,3 +101,17 @@ def test_a_log_corrects_a_row_whose_only_change_is_its_side():
     y, sides = (x[:, 0] + x[:, 1] ** 2).round(3), -1.0 * (np.arange(30) == 4)
     model = ErrbandRegressor(effort="quick", random_state=0).fit(x, y)
     assert model.update(x, y, censoring=sides).training_rows_.observed.side.tolist() == list(sides)
+
+
+@pytest.mark.filterwarnings("ignore:.*a bare 45")
+def test_bare_sds_of_percentages_are_not_taken_for_a_hundred_times_their_size(tmp_path):
+    (path := tmp_path / "runs.csv").write_text("a,y,sd,fine\n1,40%,2,0.02\n2,60%,2,0.02\n")
+
+    def sds(name, **reading):
+        rows = gather_rows(read_table(path, **reading), "y", None, Qualifiers(y_sd=name))
+        return rows.observed.known_sd.tolist()
+
+    with pytest.warns(ErrbandWarning, match="fractions"):
+        assert sds("fine") == sds("sd", percent="points") == [0.02, 0.02]
+        with pytest.raises(ErrbandError, match="2 would be 200%"):
+            sds("sd")

@@ -21,11 +21,19 @@ def test_requirements_become_ranges_in_the_models_units():
     assert read_requirements("pH>0", TARGETS)["pH"][0] > 0
 
 
+def test_a_bare_number_is_not_taken_for_a_hundred_times_a_small_percentage():
+    trace = [Target("impurity", "%", centre=0.003, scale=0.003)]
+    assert read_requirements("impurity<=0.005", trace) == {"impurity": (-inf, 0.005)}
+    with pytest.raises(ErrbandError, match=r"0\.5 is 50%"):
+        read_requirements("impurity<=0.5", trace)
+
+
 @pytest.mark.parametrize(
     ("texts", "cause"),
     [
         ("yield>=80", "Write 80% or 0.8"),
         ("pH=7", "TARGET>=VALUE"),
+        ("6<=pH<=8", "A range takes two"),
         ("cost<=3", "not 'cost'"),
         ("pH<=high", "not a number"),
         ("pH<=1,200", "no comma"),

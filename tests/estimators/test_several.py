@@ -8,7 +8,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from errband import ErrbandError, ErrbandRegressor, check, coverage_scorer, load, make_model
+from errband import (
+    ErrbandError,
+    ErrbandRegressor,
+    check,
+    coverage_scorer,
+    load,
+    make_model,
+    monitor,
+)
 from errband.estimators.several import by_target
 
 pytestmark = pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
@@ -53,12 +61,14 @@ def test_a_target_that_borrows_nothing_is_as_if_it_were_fitted_alone(model, tabl
     assert (model.target_names_, model.schema_.names) == (tuple(TARGETS), tuple(INPUTS))
 
 
+@pytest.mark.filterwarnings("ignore:A column-vector")
 def test_one_named_target_or_one_column_is_a_single_target(table, new):
     ridge = make_model("ridge", random_state=0)
     plain = ridge.fit(table[INPUTS], table.dense).predict(new)
     assert_array_equal(ridge.fit(table[[*INPUTS, "dense"]], ["dense"]).predict(new), plain)
     ridge.set_params(bounds={"dense": (None, None)})
     assert_array_equal(ridge.fit(table[INPUTS], table.dense).predict(new), plain)
+    assert_array_equal(ridge.fit(table[INPUTS], table[["dense"]]).predict(new), plain)
 
 
 def test_the_chance_of_two_requirements_is_true_where_their_product_is_not(model):
@@ -102,6 +112,30 @@ def test_scores_leave_out_the_blanks_of_each_target(model, new):
     gappy = new[TARGETS[::-1]].mask(np.eye(len(new), 3, dtype=bool))
     assert model.score(new, gappy) == pytest.approx(model.score(new, TARGETS), abs=0.01)
     assert coverage_scorer(model, new, gappy) == pytest.approx(0.91, abs=0.05)
+
+
+def test_a_limit_is_not_scored_as_if_it_were_the_value(model, new):
+    rows = new[:40]
+    limited = rows.dense.astype(object).where(rows.index >= 10, "<99")
+    exact = by_target(model)["dense"].score(rows[10:], rows.dense[10:])
+    assert by_target(model)["dense"].score(rows, limited) == pytest.approx(exact)
+    assert model.score(rows, limited) == pytest.approx(exact)
+    with pytest.raises(ErrbandError, match="plain numbers"):
+        coverage_scorer(by_target(model)["dense"], rows, limited)
+
+
+def test_a_joint_distribution_knows_its_targets_and_refuses_what_is_no_range(model, new):
+    joint = model.predict_dist(new[:2])
+    assert "twin" in joint and "p" not in joint
+    for ends in (1, (2, 1), (np.nan, 1)):
+        with pytest.raises(ErrbandError, match="from low to high"):
+            joint.chance_within({"twin": ends})
+
+
+def test_outcomes_can_be_monitored_as_matrices_or_as_one_named_column(model, new):
+    X, Y = new[INPUTS][:60], new[TARGETS][:60]
+    assert monitor(model, X.to_numpy(), Y.to_numpy()).to_dict() == monitor(model, X, Y).to_dict()
+    assert monitor(model, X, Y.twin).scored == 60
 
 
 def test_results_filled_in_later_are_paired_with_their_runs(tmp_path):
@@ -170,6 +204,9 @@ def test_check_lets_a_target_borrow_as_its_fit_does(tmp_path):
         (quick, ["dense", "Dense"], {}, "named twice"),
         (quick, ["dense", "twine"], {}, "no column 'twine'"),
         (quick, TARGETS, {"y_sd": "p"}, "say whose"),
+        (quick, TARGETS, {"y_sd": {"dense": "twin"}}, "'twin' is a target"),
+        (quick, TARGETS, {"time": "twin"}, "'twin' is a target"),
+        (quick, TARGETS[:2], {"y_sd": pd.DataFrame(columns=["twin_sd", "dense_sd"])}, "place of"),
         (quick, np.zeros((250, 501)), {}, "limit is 500"),
         (quick, np.zeros((7, 2)), {}, "250 rows, but y has 7"),
         (quick, np.full((250, 2), np.nan), {}, "'y0' is blank"),

@@ -49,8 +49,8 @@ class FitRequest:
     def _sd_columns(self) -> str | dict[str, str] | None:
         from errband.estimators.inputs import by_name
 
-        entries = (entry.partition("=") for entry in self.sds)
-        named = {name: column for name, equals, column in entries if equals}
+        entries = (split_target(entry, self.targets) for entry in self.sds)
+        named = {name: column for name, column in entries if name}
         if len(named) < len(self.sds):
             if len(self.sds) > 1:
                 raise ErrbandError("Give --sd once for each target, as TARGET=COLUMN.")
@@ -97,6 +97,17 @@ class FitRequest:
             "failed": self.failed,
         }
         return read_table(source, target=self.targets, roles=roles, **declared)
+
+
+def split_target(entry: str, targets: tuple[str, ...]) -> tuple[str, str]:
+    """Split `[TARGET=]COLUMN`, where either name may hold a `=`. The target is "" if left out."""
+    from errband.tables.names import match_names
+
+    cuts = [(entry[:at], entry[at + 1 :]) for at, sign in enumerate(entry) if sign == "="]
+    known = [cut for cut in cuts if match_names([cut[0]], targets) != [None]]
+    if known:
+        return known[-1]
+    return cuts[0] if cuts and len(targets) > 1 else ("", entry)
 
 
 def _parse_bounds(

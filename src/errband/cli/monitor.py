@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from errband.cli.completion import FILE
+from errband.cli.model_options import split_target
 from errband.cli.overwrites import force_option, protect_from_output
 from errband.cli.table_options import reading_options
 from errband.core.errors import ErrbandError
@@ -81,9 +82,10 @@ def command(
 
 def _incumbents(entries: tuple[str, ...], targets: tuple[str, ...]) -> dict[str, str]:
     """With one target, an entry is a column's name, unless it starts with that target's."""
+    pairs = [split_target(entry, targets) for entry in entries]
     if len(entries) == len(targets) == 1:
-        return {targets[0]: entries[0].removeprefix(f"{targets[0]}=")}
-    named = dict(entry.split("=", 1) for entry in entries if "=" in entry)
+        return {targets[0]: pairs[0][1]}
+    named = {name: column for name, column in pairs if name}
     if len(named) < len(entries):
         raise ErrbandError("Give --against at most once for each target, as TARGET=COLUMN.")
     return named

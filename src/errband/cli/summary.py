@@ -79,9 +79,11 @@ def _qualities(model: BaseRegressor) -> Iterator[str]:
     if observed.weights is not None:
         yield "the rows are weighted"
     if observed.known_sd is not None:
-        yield f"{np.sum(observed.known_sd >= 0):,} values have a known sd"
+        count = np.count_nonzero(observed.known_sd >= 0)
+        yield "1 value has a known sd" if count == 1 else f"{count:,} values have a known sd"
     if observed.censoring is not None:
-        yield f"{np.count_nonzero(observed.censoring):,} values are only limits"
+        count = np.count_nonzero(observed.censoring)
+        yield "1 value is only a limit" if count == 1 else f"{count:,} values are only limits"
 
 
 def _several_targets(model: BaseRegressor, several: Several) -> Iterator[str]:

@@ -63,6 +63,9 @@ class JointPredictive:
             raise ErrbandError(f"There is no target {key!r}.{nearest_hint(key, self.names)}")
         return self.margins[key]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self.margins
+
     def __repr__(self) -> str:
         return f"JointPredictive(rows={len(self)}, targets={self.names})"
 
@@ -200,12 +203,23 @@ class JointPredictive:
         if not ranges:
             return np.ones(len(self))
         start, stop = np.zeros((len(ranges), len(self))), np.ones((len(ranges), len(self)))
-        for at, (name, (low, high)) in enumerate(ranges.items()):
-            margin = self[name]
-            if low is not None and low != -np.inf:
+        for at, (name, ends) in enumerate(ranges.items()):
+            margin, (low, high) = self[name], _read_range(name, ends)
+            if low != -np.inf:
                 start[at] = margin.cdf(np.nextafter(low, -np.inf))
-            if high is not None and high != np.inf:
+            if high != np.inf:
                 stop[at] = margin.cdf(high)
         places = [self.names.index(name) for name in ranges]
         correlation = self.correlation[np.ix_(places, places)]
         return box_chance(correlation, start.clip(0, 1), stop.clip(0, 1))
+
+
+def _read_range(name: str, ends: Any) -> tuple[float, float]:
+    try:
+        low, high = ends
+        low, high = -np.inf if low is None else float(low), np.inf if high is None else float(high)
+    except (TypeError, ValueError):
+        low = high = np.nan
+    if not low <= high:
+        raise ErrbandError(f"Give {name!r} a range from low to high, as (80, None), not {ends!r}.")
+    return low, high

@@ -534,5 +534,8 @@ def _numbers(values: ArrayLike) -> Floats:
     array = np.asarray(unmasked(values))
     if array.dtype.kind == "m":
         array = array / np.timedelta64(1, "h")
-    array = np.asarray(array, np.float64)
+    try:
+        array = np.asarray(array, np.float64)
+    except ValueError as error:
+        raise ErrbandError(f"The values must be plain numbers: {error}.") from None
     return array[:, 0] if hasattr(values, "columns") and array.shape[1:] == (1,) else array

@@ -28,6 +28,7 @@ from errband.estimators.inputs import (
 from errband.estimators.lenders import lent_doubt, with_doubt
 from errband.estimators.matching import cell_keys
 from errband.estimators.qualifiers import (
+    exact_weights,
     refuse_qualified,
     sds_to_predict,
 )
@@ -183,7 +184,7 @@ class FittedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         X : array, data frame, Table or dict
             The rows to predict, with the columns given to `fit`. A dict of values is one row.
         y : array
-            Their measured targets.
+            Their measured targets. A limit, such as "<0.05", is left out.
         sample_weight : array, optional
             A weight for each row.
 
@@ -202,7 +203,8 @@ class FittedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         1.0
         """
         check_same_order(X, y)
-        return super().score(X, target_column(np.ravel(unmasked(y))).numbers, sample_weight)
+        measured = target_column(np.ravel(unmasked(y)))
+        return super().score(X, measured.numbers, exact_weights(measured, sample_weight))
 
     @or_several
     def sample_function(self, X: Any, size: int = 1, random_state: RandomState = None) -> Floats:
@@ -368,7 +370,7 @@ class FittedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _predict_chunks(self, table: Table, y_sd: Any = None) -> Iterator[Predictive]:
         model = unchecked(type(self), **vars(self))  # as it is now, should another thread update it
         size, target = model._chunk_rows, model.setup_.target
-        sds, done = sds_to_predict(table, y_sd, model.setup_.qualifier_names, target.unit), 0
+        sds, done = sds_to_predict(table, y_sd, model.setup_.qualifier_names, target), 0
         doubt = lent_doubt(lenders, table) if (lenders := model.setup_.lenders) else None
         for matrix, unknown in model.setup_.encode_blocks(table, size * _CHUNKS_AT_ONCE):
             for latent in model._predict_block(matrix, unknown, size):

@@ -88,6 +88,8 @@ def gather_rows(X: Any, y: Any, groups: Any = None, qualifiers: Qualifiers | Non
     check_same_order(X, y)
     check_same_order(X, groups, "groups")
     target_name = y if isinstance(y, str) else getattr(y, "name", None)
+    if has_names(y) and len(names := as_table(y).names) == 1:
+        (target_name,) = names
     if isinstance(y, str):
         target_name = table.column(y).name
         target, table = read_target(table, y), table.drop([y])

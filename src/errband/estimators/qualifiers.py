@@ -11,12 +11,14 @@ from errband.core.errors import ErrbandError
 from errband.core.options import option
 from errband.core.pairing import check_same_order, unmasked
 from errband.core.progress import notice
+from errband.distributions.target import Target
 from errband.estimators.rows import Rows
 from errband.inference.observations import Observations
 from errband.tables.cells import units
 from errband.tables.cells.interpret import retype
+from errband.tables.cells.percentages import how_to_settle
 from errband.tables.column import NUMBER, Column
-from errband.tables.options import Expected
+from errband.tables.options import POINTS, Expected
 from errband.tables.table import Table, as_table, read_labels
 
 _IF_LACKING = {
@@ -63,7 +65,8 @@ def qualified(rows: Rows, X: Any, given: Qualifiers) -> Rows:
         weights = _read_weights(table, given.sample_weight, ~np.isnan(rows.y))
         observed = replace(observed, values=np.where(weights == 0, np.nan, rows.y), weights=weights)
     if given.y_sd is not None:
-        sds = read_sds(table, given.y_sd, rows.target.unit)
+        largest = float(np.nanmax(np.abs(rows.y), initial=0))
+        sds = read_sds(table, given.y_sd, rows.target.unit, largest)
         observed = replace(observed, known_sd=_merged(rows, "y_sd", observed.known_sd, sds, np.nan))
     if given.censoring is not None:
         sides = _read_sides(table, given.censoring)
@@ -74,11 +77,13 @@ def qualified(rows: Rows, X: Any, given: Qualifiers) -> Rows:
     return replace(rows, table=table, observed=observed, qualifier_names=names)
 
 
-def read_sds(table: Table, given: Any, unit: str) -> Floats:
-    """Read known standard deviations in the target's `unit`. NaN is unknown."""
+def read_sds(table: Table, given: Any, unit: str, largest: float) -> Floats:
+    """Read known sds in the `unit` of a target that reaches about `largest`. NaN is unknown."""
     column = _read(table, given, "y_sd")
     sds = column.numbers
     _refuse(table, column, (sds < 0) | np.isinf(sds), "An sd must be finite and not negative.")
+    if unit == units.PERCENT and not column.unit:
+        return _as_fractions(table, column, largest)
     if not column.unit or column.unit == unit:
         return sds
     if (factor := units.factor(column.unit, unit) if unit else None) is None:
@@ -90,11 +95,25 @@ def read_sds(table: Table, given: Any, unit: str) -> Floats:
     return sds * factor
 
 
-def sds_to_predict(table: Table, given: Any, names: Mapping[str, str], unit: str) -> Floats | None:
+def _as_fractions(table: Table, sds: Column, largest: float) -> Floats:
+    """Read the bare sds of a target with percent signs, unless they are too large for fractions."""
+    known = sds.numbers[~np.isnan(sds.numbers)]
+    if table.percent is None and len(known) and (usual := np.median(known)) > largest / 2 > 0:
+        raise ErrbandError(
+            f"The target has percent signs and the sds in {sds.name!r} have none, so {usual:g} "
+            f"would be {100 * usual:g}%. Write them with percent signs too, or {how_to_settle()}"
+        )
+    return sds.numbers / 100 if table.percent == POINTS else sds.numbers
+
+
+def sds_to_predict(
+    table: Table, given: Any, names: Mapping[str, str], target: Target
+) -> Floats | None:
     """Read `y_sd` for rows to be predicted. By default it is the column that `fit` was given."""
     if given is None and (name := names.get("y_sd")) and name in table:
         given = name
-    return None if given is None else read_sds(table, given, unit)
+    largest = abs(target.centre) + 2 * target.scale
+    return None if given is None else read_sds(table, given, target.unit, largest)
 
 
 def refuse_qualified(observed: Observations, called: str) -> None:
@@ -107,6 +126,15 @@ def refuse_qualified(observed: Observations, called: str) -> None:
     }
     if names := [name for name, part in parts.items() if part is not None]:
         raise ErrbandError(f"{called} cannot honour {' or '.join(names)}. Use the default model.")
+
+
+def exact_weights(measured: Column, weights: Any) -> Any:
+    """Return the weights for a score of errors, in which a limit cannot stand for its value."""
+    if measured.side is None:
+        return weights
+    if measured.side[~measured.blank].all():
+        raise ErrbandError("Every target is a limit, so there is no error to score.")
+    return np.where(measured.side, 0, 1 if weights is None else weights)
 
 
 def check_some_exact(rows: Rows) -> None:

@@ -11,6 +11,7 @@ from errband.tables.cells.number_cells import parse_number
 from errband.tables.names import listing, match_names
 
 _REQUIREMENT = re.compile(r"(?P<name>.+)(?P<sign>[<>]=?|[≤≥])(?P<value>[^<>=]+)")
+_FAR = 4  # standard deviations
 
 
 def read_requirements(
@@ -19,9 +20,11 @@ def read_requirements(
     """Return the closed range that each of the named targets must lie in, in the model's units."""
     ranges: dict[str, tuple[float, float]] = {}
     for text in [texts] if isinstance(texts, str) else texts:
-        if not (match := _REQUIREMENT.fullmatch(str(text).strip())):
+        match = _REQUIREMENT.fullmatch(str(text).strip())
+        if not match or _has_stray_sign(match["name"].strip(), targets):
             raise ErrbandError(
-                f"Write a requirement as TARGET>=VALUE or TARGET<=VALUE, not as {text!r}."
+                f"Write a requirement as TARGET>=VALUE or TARGET<=VALUE, not as {text!r}. A range "
+                "takes two requirements."
             )
         target, sign = find_target(match["name"].strip(), targets), match["sign"]
         value, side = read_amount(match["value"], target), 1 if sign[0] in ">≥" else -1
@@ -33,6 +36,11 @@ def read_requirements(
             raise ErrbandError(f"No value of {target.label!r} meets all its requirements.")
         ranges[target.label] = low, high
     return ranges
+
+
+def _has_stray_sign(name: str, targets: Sequence[Target]) -> bool:
+    (at,) = match_names([name], [target.label for target in targets])
+    return at is None and any(sign in name for sign in "<>=≤≥")
 
 
 def find_target(name: str, targets: Sequence[Target]) -> Target:
@@ -54,14 +62,19 @@ def read_amount(text: str, target: Target) -> float:
     if reading.needs == "?" and "," in text:
         raise ErrbandError(f"{text!r} could be {value:g} or {reading.comma:g}. Use no comma.")
     if not reading.unit:
-        reach = abs(target.centre) + 10 * target.scale
-        if target.unit == units.PERCENT and abs(value) > max(1, reach):
+        if target.unit == units.PERCENT and _looks_like_points(value, target):
             raise ErrbandError(
                 f"{target.label!r} was written with percent signs, so {text} is {100 * value:g}%. "
-                f"Write {text}% or {value / 100:g}."
+                f"Write {text}% or {value / 100:g}, or {100 * value:g}% if you mean that."
             )
         return value
     if (factor := units.factor(reading.unit, target.unit)) is None:
         known = f"is in {target.unit}" if target.unit else "has no unit in the model"
         raise ErrbandError(f"{target.label!r} {known}, so give {text!r} as a plain number.")
     return value * factor
+
+
+def _looks_like_points(value: float, target: Target) -> bool:
+    """Say whether a bare value lies far from the fractions measured, and a hundredth of it less."""
+    distance = abs(value - target.centre)
+    return distance > max(_FAR * target.scale, abs(value / 100 - target.centre))

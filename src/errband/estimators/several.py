@@ -17,7 +17,7 @@ from errband.core.random import RandomState, resolve_seed, stream
 from errband.core.version import __version__
 from errband.distributions.joint import JointPredictive
 from errband.estimators.model_file import SeveralContents
-from errband.estimators.qualifiers import Qualifiers
+from errband.estimators.qualifiers import Qualifiers, exact_weights
 from errband.estimators.several_arguments import Measurements, Notices, for_each
 from errband.estimators.several_fitting import fit_members, gather_members
 from errband.estimators.several_updating import find_additions, gather_later
@@ -126,9 +126,10 @@ class Several:
         given = Measurements.gather(X, y, Qualifiers(), table, list(self.members))
         scores = []
         for name in given.targets:
-            measured = read_target(given.table, name).numbers
-            if len(rows := np.flatnonzero(~np.isnan(measured))):
-                weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+            column = read_target(given.table, name)
+            if len(rows := np.flatnonzero(~np.isnan(measured := column.numbers))):
+                weights = exact_weights(column, sample_weight)
+                weights = None if weights is None else np.asarray(weights)[rows]
                 predicted = self.members[name].predict(table.take(rows))
                 scores.append(r2_score(measured[rows], predicted, sample_weight=weights))
         if not scores:

@@ -14,7 +14,7 @@ from errband.core.progress import collecting, notice
 from errband.estimators.inputs import by_name, has_names, read_roles
 from errband.estimators.qualifiers import Qualifiers
 from errband.tables.cells.interpret import retype
-from errband.tables.names import listing, match_names
+from errband.tables.names import fold, listing, match_names
 from errband.tables.options import expected_of_roles
 from errband.tables.table import Table, as_table
 
@@ -75,6 +75,9 @@ class Measurements:
             name: given._replace(y_sd=sds.get(name), censoring=sides.get(name))
             for name in renamed.values()
         }
+        for each in targets.values():
+            for key, name in each.names.items():
+                check_no_target(table, name, key, list(targets))
         named = (name for each in targets.values() for name in each.names.values())
         others = {table.column(name).name for name in named} | {*targets}
         return cls(table, targets, frozenset(others))
@@ -102,6 +105,12 @@ class Measurements:
         return replace(self, table=replace(table, columns=columns))
 
 
+def check_no_target(table: Table, given: Any, key: str, targets: Sequence[str]) -> None:
+    """Refuse an argument that names the column of a target."""
+    if isinstance(given, str) and table.column(given).name in targets:
+        raise ErrbandError(f"{given!r} is a target, so it cannot also be {option(key)}.")
+
+
 def for_each(given: Any, names: Sequence[str], key: str) -> dict[str, Any]:
     """Split an argument among the targets. It is a dict, or has a column for each of them."""
     if given is None:
@@ -114,7 +123,16 @@ def for_each(given: Any, names: Sequence[str], key: str) -> dict[str, Any]:
         raise ErrbandError(f"There are several targets, so say whose it is: give {how}.")
     columns = list(np.asarray(unmasked(given)).T)
     headers = list(map(str, given.columns)) if has_names(given) else []
-    return dict(zip(headers if set(headers) == set(names) else names, columns, strict=True))
+    if set(headers) == set(names):
+        return dict(zip(headers, columns, strict=True))
+    for header, own in zip(headers, names, strict=False):
+        mentioned = [name for name in names if fold(name) in fold(header)]
+        if mentioned and own not in mentioned:
+            raise ErrbandError(
+                f"The column {header!r} of {key} is in the place of the target {own!r}. Give the "
+                f"columns the targets' own names, or their order: {listing(names)}."
+            )
+    return dict(zip(names, columns, strict=True))
 
 
 class Notices:
@@ -145,6 +163,8 @@ class Notices:
 
 
 def _with_targets(table: Table, y: Any, known: Sequence[str]) -> tuple[Table, list[str]]:
+    if isinstance(name := getattr(y, "name", None), str) and match_names([name], known) != [None]:
+        y = as_table({name: y})
     values = as_table(y) if has_names(y) else _as_matrix(y)
     if len(values) != len(table):
         raise ErrbandError(f"X has {len(table)} rows, but y has {len(values)}.")

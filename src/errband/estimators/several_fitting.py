@@ -18,7 +18,7 @@ from errband.estimators.borrowing import Lenders, Member
 from errband.estimators.inputs import bounds_by_name, has_names, to_table
 from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.rows import Rows
-from errband.estimators.several_arguments import Measurements, Notices
+from errband.estimators.several_arguments import Measurements, Notices, check_no_target
 from errband.inference.scoring import pit_spans
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ def gather_members(
     check_same_order(X, groups, "groups")
     check_same_order(X, time, "time")
     given = Measurements.gather(X, y, qualifiers, to_table(X)).typed(model.roles, groups)
+    check_no_target(given.table, time, "time", list(given.targets))
     models, rows = one_model_each(model, given), {}
     empty = np.ones(len(given.table), bool)
     for name, member in models.items():

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from errband.estimators.base import BaseRegressor
 from errband.estimators.inputs import has_names
 from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.several import by_target
-from errband.estimators.several_arguments import Measurements, for_each, lists_names
+from errband.estimators.several_arguments import Measurements, Notices, for_each, lists_names
 from errband.monitoring.arrivals import Arrivals, own_time, read_incumbent, read_outcomes
 from errband.monitoring.movement import compare_inputs
 from errband.monitoring.record import score_outcomes
@@ -115,13 +116,17 @@ def _watch(model: BaseRegressor, X: Any, y: Any, time: Any, by: Any, against: An
     if len(members) > 1 and y is not None:
         given = arrivals.table if has_names(X) else table
         whole = Measurements.gather(X, named or y, Qualifiers(), given, list(members)).table
-    records = {}
+        whole = replace(whole, named=True)
+    records, notices = {}, Notices()
     for name, member in members.items():
         own = None if len(members) > 1 else named[0] if named else y
-        if outcomes := read_outcomes(member, whole, own, arrivals):
+        with notices.of(name) if len(members) > 1 else nullcontext():
+            outcomes = read_outcomes(member, whole, own, arrivals)
+        if outcomes:
             check_same_order(X, rival := rivals.get(name), "against")
             other = None if rival is None else read_incumbent(arrivals.table, rival, member)
             records[name] = score_outcomes(member, arrivals, outcomes, other, blank, len(members))
+    notices.give()
 
     results = {name: records[name].result if name in records else blank for name in members}
     if len(results) == 1:
