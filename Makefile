@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet
 
 .PHONY: demo test suite bounds lint docs faults fuzz matrix
 
@@ -38,9 +37,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/main: pyproject.toml | $(BIN)/pip
-	$(INSTALL) --editable .
+	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 .venv/test .venv/lint .venv/docs: .venv/%: pyproject.toml | $(BIN)/pip
-	$(INSTALL) --editable '.[$*]'
+	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
