@@ -40,6 +40,13 @@ def test_a_stored_model_gives_its_recorded_predictions(path):
     assert len(model.training_rows_.y) == 15
 
 
+@pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
+def test_a_model_of_the_first_format_remembers_a_failed_run():
+    model = load(HERE / "format_1" / "default.errband")
+    model.update(NEW[:1].assign(rate="tar"), failed="tar")
+    assert len(model.unfinished_.failed) == 1
+
+
 def test_the_current_format_has_a_stored_file_of_each_model():
     assert len(list(HERE.glob(f"format_{FORMAT_VERSION}/*.errband"))) == len(NAMES)
 

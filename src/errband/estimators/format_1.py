@@ -34,6 +34,8 @@ def migrate(manifest: Record) -> Record:
     target["bounds"] = setup.pop("bounds")
     if old["model"] == "ErrbandRegressor":
         target["skew"], state = state["warp"], _default_model(state)
+    low, high = (target["centre"] + sds * target["scale"] for sds in (-2, 2))
+    setup["schema"]["targets"] = [{"name": named["name"] or "", "low": low, "high": high}]
     for field in fields:
         many = len(field["levels"]) > 48
         field |= {"indicators": 32 if many else len(field["levels"]), "code_width": 16 * many}
