@@ -8,6 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from errband import ErrbandError, ErrbandRegressor, ErrbandWarning, make_model, suggest
+from errband.suggesting.standing import describe_run
 
 pytestmark = pytest.mark.filterwarnings("ignore::errband.ErrbandWarning")
 GRID = pd.DataFrame({"temp": np.arange(10, 101, 10)})
@@ -45,6 +46,11 @@ def test_whole_numbers_stay_whole_unless_given_a_step(counts, layers, wanted):
 def test_a_yes_or_no_takes_no_third_value(counts):
     with pytest.raises(ErrbandError, match=r"'stir' is a yes or no.*not 0.25"):
         picks(counts, vary={"layers": 1, "stir": (0, 1, 0.25), "temp": 0.5})
+
+
+def test_a_yes_or_no_is_written_as_one(counts):
+    rows = counts.training_rows_.table
+    assert re.search("stir = (TRUE|FALSE),", describe_run(counts.schema_, rows, 0))
 
 
 def test_a_limit_may_name_a_column_that_the_model_lacks():

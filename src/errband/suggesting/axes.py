@@ -145,6 +145,8 @@ def round_step(span: Decimal) -> Decimal:
 
 def write_value(field: Field, value: float) -> str:
     """Write a number or a date so that `read_value` and the table reader both read it back."""
+    if _is_two_valued(field) and not field.unit and value in (0, 1):
+        return YES_NO[int(value)]
     return f"{100 * value:.12g}%" if field.unit == "%" else spell(value, field.kind)
 
 

@@ -9,7 +9,7 @@ from errband.core.arrays import Bools, Floats, Ints
 from errband.estimators.matching import cell_keys, number_rows
 from errband.report.numbers import rounded
 from errband.suggesting.aims import Aim
-from errband.suggesting.axes import write_value
+from errband.suggesting.axes import YES_NO, write_value
 from errband.suggesting.choice import Choice
 from errband.suggesting.rivals import Rivals
 from errband.suggesting.trade_offs import find_front
@@ -145,9 +145,8 @@ def describe_run(schema: Schema, table: Table, run: int) -> str:
     for field, column in zip(schema.fields, table.columns, strict=True):
         if field.role != IGNORED and field.reason != DERIVED and not column.blank[run]:
             cells[field.name] = _cell(field, column, run)
-    texts = [
-        f"{n} = {cell}" for n, cell in cells.items() if len(cells) <= _MOST_INPUTS or cell != "0"
-    ]
+    zeros = () if len(cells) <= _MOST_INPUTS else ("0", YES_NO[0])
+    texts = [f"{name} = {cell}" for name, cell in cells.items() if cell not in zeros]
     return ", ".join(texts[:_MOST_INPUTS] + ["..."] * (len(texts) > _MOST_INPUTS))
 
 
