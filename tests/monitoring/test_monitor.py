@@ -149,3 +149,12 @@ def test_a_weak_segment_is_named_although_the_average_holds(model):
 def test_the_dicts_that_a_service_predicts_can_be_monitored(model):
     new = runs(60, 1)
     assert monitor(model, new.to_dict("records")).rmse == monitor(model, new).rmse
+
+
+def test_limits_that_any_value_would_meet_vouch_for_nothing():
+    model, new = (
+        ErrbandRegressor(effort="quick", random_state=0).fit(runs(40, 0), "y"),
+        runs(200, 1),
+    )
+    result = monitor(model, new.assign(y="<200"))
+    assert result.verdict == "unknown" and "mostly limits" in result.advice

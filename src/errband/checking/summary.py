@@ -7,7 +7,7 @@ import numpy as np
 from errband.checking.claims import judge_claims
 from errband.checking.holdouts import Plan
 from errband.checking.result import CheckResult, Miss, Scores
-from errband.checking.verdict import ADVICE, NARROW, decide
+from errband.checking.verdict import ADVICE, NARROW, TRUSTWORTHY, UNSURE, decide
 from errband.core.arrays import Floats, Ints
 from errband.core.options import option
 from errband.inference.observations import Observations
@@ -16,6 +16,7 @@ from errband.scoring.statistics import clearly_smaller, estimate_coverage
 
 _WORST_ROWS = 5
 _FEWEST_FOR_PARTS = 10
+_FEWEST_TELLING = 50  # limits can narrow the confidence interval without testing anything
 _WEAK = 0.85  # stricter than the verdict's limit, since several parts are looked at
 
 
@@ -54,6 +55,8 @@ def summarise(
     by_size = clearly_smaller(weight * errors(own.median), weight * errors(median), clusters)
     claims = judge_claims(own.pit, clusters, weight)
     verdict = decide(by_squares or by_size, coverage, claims, trend)
+    if verdict == TRUSTWORTHY and own.telling < min(_FEWEST_TELLING, len(own.pit)):
+        verdict = UNSURE
     advice = ADVICE[verdict]
     if trend is not None:
         advice += f" They trend along {trend!r}: check and fit with {option('time', trend)}."

@@ -129,7 +129,8 @@ def _find_target(model: BaseRegressor, table: Table) -> str | None:
         if role is None and stem and _without_unit(other) == stem:
             raise ErrbandError(
                 f"The model predicts {name!r}, but {table.origin.source} has {other!r}. If that is "
-                f"in another unit, convert it. If not, give {option('y', other)}."
+                f"in another unit, convert it. If not, rename it, or for a lone target give "
+                f"{option('y', other)}."
             )
     return None
 

@@ -42,7 +42,7 @@ def score_outcomes(
     overall = Segment.of(found, clusters, np.arange(len(positions)))
     evidence = weigh_evidence(found.pit, found.inside, clusters, tests)
     alarm = _alarm(evidence, found, arrivals, outcomes)
-    verdict, advice = decide(overall, evidence, alarm)
+    verdict, advice = decide(overall, found.telling, evidence, alarm)
     periods = _periods(times := arrivals.times.take(positions))
     segments = {} if arrivals.segments is None else find_segments(arrivals.segments.take(positions))
     by_segment = score_segments(segments, found, clusters)

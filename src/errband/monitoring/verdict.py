@@ -22,13 +22,17 @@ _TOTAL_SDS, _TOTAL_SHARE = 4.0, 0.2  # sds of the total, and of one row's error
 NO_OUTCOMES = "There are no new outcomes yet, so nothing shows whether the intervals hold."
 
 
-def decide(overall: Segment, evidence: Evidence, alarm: Alarm | None) -> tuple[str, str]:
-    """Return the verdict on one target's outcomes, and its advice."""
+def decide(
+    overall: Segment, telling: float, evidence: Evidence, alarm: Alarm | None
+) -> tuple[str, str]:
+    """Return the verdict on one target's outcomes, which are worth `telling`, and its advice."""
     coverage = overall.coverage
     if alarm:
         return DRIFTED, _on_alarm(alarm)
     if coverage.count < _FEWEST_ROWS or coverage.low < _LEAST_VOUCHED < coverage.share:
         return UNKNOWN, "There is no alarm, but too few outcomes to vouch for the intervals yet."
+    if telling < _FEWEST_ROWS:
+        return UNKNOWN, "There is no alarm, but the outcomes are mostly limits, which tell little."
     in_range = coverage.high >= 1 - MOST_MISSES and coverage.low <= 1 - FEWEST_MISSES
     if not in_range or coverage.low < _LEAST_VOUCHED or _is_near(evidence):
         return UNKNOWN, (

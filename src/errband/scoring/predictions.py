@@ -60,6 +60,14 @@ class Predictions:
         """Which rows lie inside their intervals, with any mass at a bound shared out."""
         return np.abs(self.pit - 0.5) <= LEVEL / 2
 
+    @property
+    def telling(self) -> float:
+        """The number of outcomes, with each limit counted by the probability that it rules out.
+
+        A limit that any value would meet gets a `pit` drawn from the model itself, and so agrees.
+        """
+        return float(len(self.exact) - np.exp(self.log_density[~self.exact]).sum())
+
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Put the predictions of several refits end to end."""

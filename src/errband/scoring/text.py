@@ -1,5 +1,6 @@
 """Coverage and segments as the cells of a table."""
 
+import math
 from collections.abc import Mapping
 
 from errband.report.numbers import rounded
@@ -17,7 +18,8 @@ def segments_grid(title: str, segments: Mapping[str, Segment]) -> Tabular:
     """A line for each segment."""
     rows = []
     for name, part in segments.items():
-        figures = (f"{part.coverage.count:,}", rounded(part.rmse), *share_cells(part.coverage))
+        rmse = "" if math.isnan(part.rmse) else rounded(part.rmse)  # every row is a limit
+        figures = (f"{part.coverage.count:,}", rmse, *share_cells(part.coverage))
         totals = (rounded(part.actual, 4), rounded(part.expected, 4), rounded(part.sd, 2))
         rows.append(Row((name[:42], *figures, *totals)))
     header = ("", "rows", "RMSE", "inside", "95% confidence", "actual total", "expected", "sd")
