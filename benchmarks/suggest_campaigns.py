@@ -1,119 +1,117 @@
-"""Replay optimisation campaigns on published tables: 10 random experiments, then 8 batches of 5.
+"""Replay optimisation campaigns with errband, BoTorch or random choice, on one thread.
 
-Every method starts from the same rows. A table's replicates are averaged into one candidate.
-Each campaign is appended to suggest_campaigns.csv, and those already there are not run again.
+For a seed, every method has the same first runs and the same noise. Each campaign is appended to
+suggest_campaigns.csv, and those already there are not run again. Run `--method botorch` in an
+environment of its own, with botorch, pandas and click. With no --method, it prints the results.
 """
 
 import csv
+import importlib
+import time
 import warnings
 from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
-from threadpoolctl import threadpool_limits
-
-import errband
-from errband.bench.studies import parse_splits
-from errband.report.images import COLOURS, GREY, panels
+from campaign_problems import BOXES, POOLS, Box, Pool, problem
 
 RESULTS = Path(__file__).with_suffix(".csv")
 PICTURE = Path(__file__).parents[1] / "docs" / "best_so_far.png"
-START, BATCHES, BATCH = 10, 8, 5
-# The sign of the goal, and the bounds that an experimenter would declare.
-TABLES = {"direct_arylation": (1, (0, 100)), "p3ht": (1, (0, None)), "perovskite": (-1, (0, None))}
+METHODS, PROBLEMS = ("errband", "botorch", "random"), (*POOLS, *BOXES)
+COLUMNS = ["problem", "method", "seed", "runs", "regret", "fit_seconds", "seconds"]
 
 
-def read(folder: Path, name: str) -> tuple[pd.DataFrame, pd.Series]:
-    frame = pd.read_csv(folder / f"{name}.csv").drop(columns="entry", errors="ignore")
-    frame = frame.groupby(list(frame.columns[:-1]), as_index=False, sort=False).mean()
-    return frame.iloc[:, :-1], frame.iloc[:, -1]
+def at_random(task: Pool | Box, runs: np.ndarray, y: np.ndarray, seed: int):
+    rng = np.random.default_rng([seed, len(runs)])
+    if isinstance(task, Box):
+        return rng.uniform(size=(task.plan.batch, task.inputs)), 0.0
+    return rng.choice(np.setdiff1d(np.arange(len(task.y)), runs), task.plan.batch, False), 0.0
 
 
-def with_errband(name, x, measured, y, rng):
-    sign, bounds = TABLES[name]
-    model = errband.ErrbandRegressor(bounds=bounds, n_jobs=1, random_state=0)
-    model.fit(x.iloc[measured], y)
-    return errband.suggest(model, x, BATCH, goal="maximize" if sign > 0 else "minimize").positions
+def campaign(task: Pool | Box, next_runs, seed: int) -> list[list]:
+    """Return the runs so far, the regret and the CPU seconds, at the start and after each batch."""
+    runs = task.first(np.random.default_rng(seed))
+    lines = [[len(runs), f"{task.regret(runs):.6g}", "", ""]]
+    for count in len(runs) + task.plan.batch * np.arange(1, task.plan.rounds + 1):
+        seconds = ["", ""]
+        if task.regret(runs) > 0:  # once a pool's best is found, no batch can change the curve
+            start = time.process_time()
+            batch, fitting = next_runs(task, runs, task.measure(runs, seed), seed)
+            seconds = [f"{fitting:.3f}", f"{time.process_time() - start:.3f}"]
+            runs = np.r_[runs, batch]
+        lines.append([count, f"{task.regret(runs):.6g}", *seconds])
+    return lines
 
 
-def with_process(name, x, measured, y, rng):
-    """Matérn 5/2 with learnt noise on one-hot inputs, and the largest expected improvements."""
-    matrix = pd.get_dummies(x).to_numpy(float)
-    matrix, y = (matrix - matrix.min(axis=0)) / np.ptp(matrix, axis=0), TABLES[name][0] * y
-    kernel = ConstantKernel(1, (1e-2, 1e2)) * Matern(1, (0.05, 100), nu=2.5)
-    process = GaussianProcessRegressor(kernel + WhiteKernel(0.05, (1e-4, 1)), normalize_y=True)
-    mean, sd = process.fit(matrix[measured], y).predict(matrix, return_std=True)
-    sd = np.sqrt(np.maximum(sd**2 - process.kernel_.k2.noise_level * y.var(), 1e-12))
-    z = (mean - y.max()) / sd
-    improvement = sd * (z * norm.cdf(z) + norm.pdf(z))
-    improvement[measured] = -np.inf
-    return np.lexsort([rng.random(len(z)), -improvement])[:BATCH]
+def record(method: str, names: list[str], seeds: int, folder: Path, path: Path) -> None:
+    if not path.exists():
+        path.write_text(",".join(COLUMNS) + "\n")
+    done = set(pd.read_csv(path).iloc[:, :3].itertuples(index=False, name=None))
+    next_runs = at_random
+    if method != "random":
+        next_runs = importlib.import_module(f"campaign_{method}").next_runs
+    for name in names:
+        task = problem(name, folder)
+        if left := [seed for seed in range(seeds) if (name, method, seed) not in done]:
+            first = task.first(np.random.default_rng(0))
+            next_runs(task, first, task.measure(first, 0), 0)  # loads any compiled code, untimed
+        for seed in left:
+            lines = [[name, method, seed, *line] for line in campaign(task, next_runs, seed)]
+            with path.open("a", newline="") as file:
+                csv.writer(file, lineterminator="\n").writerows(lines)
 
 
-def at_random(name, x, measured, y, rng):
-    return rng.choice(np.setdiff1d(np.arange(len(x)), measured), BATCH, replace=False)
+def table(results: pd.DataFrame) -> list[str]:
+    """The area under a regret curve is given as its mean height after the batches."""
+    lines = []
+    for name in PROBLEMS:
+        if set((rows := results[results.problem == name]).method) != set(METHODS):
+            continue
+        rows = rows[rows.runs > rows.runs.min()]
+        areas = rows.pivot_table("regret", "seed", "method").reindex(columns=METHODS)
+        lead = areas.errband - areas.botorch
+        digits = max(0, 2 - int(np.floor(np.log10(areas.botorch.mean()))))
+        cells = [f"{areas[method].mean():,.{digits}f}" for method in METHODS]
+        cells.append(f"{lead.mean():+,.{digits}f} ± {lead.sem():,.{digits}f}".replace("-", "−"))
+        seconds = rows.groupby("method").seconds.mean()
+        ours, theirs = seconds.errband, seconds.botorch
+        cells.append(f"{ours:.2f} / {theirs:.2f} = {ours / theirs:.2f}")
+        lines.append(f"| {name} | {' | '.join(cells)} |")
+    return lines
 
 
-METHODS = {"errband": with_errband, "scikit-learn GP": with_process, "random": at_random}
+def plot(results: pd.DataFrame) -> None:
+    from errband.report.images import COLOURS, GREY, panels
 
-
-def campaign(name: str, x: pd.DataFrame, y: np.ndarray, method: str, seed: int) -> list[float]:
-    """Return the best value found at the start and after each batch."""
-    rng, sign = np.random.default_rng(seed), TABLES[name][0]
-    measured = rng.choice(len(y), START, replace=False)
-    for _ in range(BATCHES):
-        # Once the table's best is found, no later batch can change the curve.
-        if (sign * y[measured]).max() < (sign * y).max():
-            measured = np.r_[measured, METHODS[method](name, x, measured, y[measured], rng)]
-    ends = range(START, START + BATCHES * BATCH + 1, BATCH)
-    return [sign * (sign * y[measured[:end]]).max() for end in ends]
-
-
-def summarise(results: pd.DataFrame, folder: Path) -> None:
-    figure, axes = panels(len(TABLES), size=(3.9, 3.2))
-    click.echo("| table | method | seeds | best found | found the table's best |")
-    click.echo("|---|---|--:|--:|--:|")
-    for panel, (name, (sign, _)) in zip(axes, TABLES.items(), strict=True):
-        y = read(folder, name)[1]
-        best = sign * (sign * y).max()
+    figure, axes = panels(len(PROBLEMS), columns=4, size=(3.0, 2.5))
+    for panel, name in zip(axes, PROBLEMS, strict=False):
         for method, colour in zip(METHODS, (*COLOURS[:2], GREY), strict=True):
-            curves = results[(results.table == name) & (results.method == method)].iloc[:, 3:]
-            mean, error, counts = curves.mean(), curves.sem(), curves.columns.astype(int)
-            hits = np.isclose(curves.iloc[:, -1], best, rtol=1e-5).sum()
-            final = f"{mean.iloc[-1]:,.1f} ± {error.iloc[-1]:,.1f}"
-            click.echo(f"| {name} | {method} | {len(curves)} | {final} | {hits} |")
-            panel.plot(counts, mean, color=colour, label=method)
-            panel.fill_between(counts, mean - error, mean + error, color=colour, alpha=0.2, lw=0)
-        panel.axhline(best, color="k", ls=":", lw=1, label="the table's best")
-        panel.set(title=name, xlabel="experiments", ylabel=f"best {y.name.split(' (')[0].lower()}")
+            rows = results[(results.problem == name) & (results.method == method)]
+            mean, error = rows.groupby("runs").regret.mean(), rows.groupby("runs").regret.sem()
+            panel.plot(mean.index, mean, color=colour, label=method)
+            panel.fill_between(
+                mean.index, mean - error, mean + error, color=colour, alpha=0.2, lw=0
+            )
+        panel.set(title=name, xlabel="runs", ylabel="regret", ylim=(0, None))
     axes[0].legend(fontsize=8, frameon=False)
     figure.savefig(PICTURE, dpi=90)
 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--seeds", default="0-29", show_default=True)
-@click.option("--method", "methods", multiple=True, type=click.Choice(list(METHODS)))
-@click.option("--table", "tables", multiple=True, type=click.Choice(list(TABLES)))
-def main(folder: Path, seeds: str, methods: tuple[str, ...], tables: tuple[str, ...]) -> None:
-    if not RESULTS.exists():
-        counts = range(START, START + BATCHES * BATCH + 1, BATCH)
-        RESULTS.write_text(",".join(["table", "method", "seed", *map(str, counts)]) + "\n")
-    done = set(pd.read_csv(RESULTS).iloc[:, :3].itertuples(index=False, name=None))
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        for name in tables or TABLES:
-            x, y = read(folder, name)
-            keys = [(name, m, s) for s in sorted(parse_splits([seeds])) for m in methods or METHODS]
-            for key in (key for key in keys if key not in done):
-                curve = campaign(name, x, y.to_numpy(), *key[1:])
-                with RESULTS.open("a", newline="") as file:
-                    line = [*key, *(f"{value:.7g}" for value in curve)]
-                    csv.writer(file, lineterminator="\n").writerow(line)
-    summarise(pd.read_csv(RESULTS), folder)
+@click.option("--method", type=click.Choice(METHODS))
+@click.option("--problem", "names", multiple=True, type=click.Choice(PROBLEMS))
+@click.option("--seeds", default=20, show_default=True)
+@click.option("--results", "path", type=click.Path(path_type=Path), default=RESULTS)
+def main(folder: Path, method: str | None, names: list[str], seeds: int, path: Path) -> None:
+    if method:
+        with warnings.catch_warnings(action="ignore"):
+            record(method, names or PROBLEMS, seeds, folder, path)
+    else:
+        click.echo("\n".join(table(pd.read_csv(path))))
+        if path == RESULTS:
+            plot(pd.read_csv(path))
 
 
 if __name__ == "__main__":

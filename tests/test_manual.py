@@ -53,13 +53,12 @@ def test_the_default_models_other_tables_are_those_of_the_committed_scores(monke
     assert set(pd.read_csv(ablation.SCORES).revision) == {errband.ErrbandRegressor.revision}
 
 
-def test_the_campaigns_figures_are_the_committed_ones():
-    page = (ROOT / "docs" / "suggesting.md").read_text(encoding="utf-8")
-    campaigns = pd.read_csv(ROOT / "benchmarks" / "suggest_campaigns.csv")
-    for (table, _), best in campaigns.groupby(["table", "method"])["50"]:
-        digits = {"direct_arylation": 1, "p3ht": 0, "perovskite": -2}[table]
-        mean, error = (f"{round(v, digits):,.{max(digits, 0)}f}" for v in (best.mean(), best.sem()))
-        assert f"| {mean} ± {error} (" in page
+def test_the_campaigns_figures_are_the_committed_ones(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    campaigns = importlib.import_module("suggest_campaigns")
+    lines = campaigns.table(results := pd.read_csv(campaigns.RESULTS))
+    assert set(results.groupby(["problem", "method"]).seed.nunique()) == {20} and len(lines) == 7
+    assert "\n".join(lines) in (ROOT / "docs" / "suggesting.md").read_text(encoding="utf-8")
 
 
 def test_the_figures_round_lightgbm_are_the_committed_ones(monkeypatch):
