@@ -62,3 +62,12 @@ def test_correlations_that_contradict_each_other_are_made_consistent():
 def test_an_unknown_target_is_named():
     with pytest.raises(ErrbandError, match="no target 't3'"):
         normals(np.zeros((1, 2)), np.eye(2))["t3"]
+
+
+def test_an_independent_share_weakens_the_correlation_in_its_own_row():
+    margins = normals(np.zeros((2, 2)), np.eye(2)).margins
+    joint = JointPredictive(margins, [[1, 0.8], [0.8, 1]], [[1, 1], [0.25, 1]])
+    both_above = 0.25 + np.arcsin([0.8, 0.4]) / (2 * np.pi)
+    assert_allclose(joint.chance_within({"t1": (0, None), "t0": (0, None)}), both_above, atol=1e-3)
+    assert_allclose((joint.sample(8000, 0) > 0).all(axis=2).mean(axis=0), both_above, atol=0.015)
+    assert joint[1].shares.tolist() == [[0.25, 1]]

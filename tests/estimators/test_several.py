@@ -215,3 +215,12 @@ def test_check_lets_a_target_borrow_as_its_fit_does(tmp_path):
 def test_a_mistake_is_named(table, make, y, given, cause):
     with pytest.raises(ErrbandError, match=cause):
         make().fit(table, y, **given)
+
+
+def test_a_rough_measurement_has_less_in_common_with_the_other_target():
+    frame, sds = runs(400, 5)[[*INPUTS, "dense", "twin"]], np.resize([0.1, 3], 400)
+    frame["twin"] += np.random.default_rng(0).normal(0, sds)
+    model = quick().fit(frame, ["dense", "twin"], y_sd={"twin": sds})
+    draws = model.predict_dist(frame[:2], y_sd={"twin": sds[:2]}).sample(2000, 0)
+    found = [np.corrcoef(draws[:, row].T)[0, 1] for row in (0, 1)]
+    assert_allclose(found, [-0.8, -0.8 / np.sqrt(10)], atol=0.13)

@@ -1,4 +1,8 @@
-"""The Gaussian copula that ties the errors of several targets together."""
+"""The Gaussian copula that ties the errors of several targets together.
+
+A known error of measurement is a target's own. If the rest is the share s of a row's variance, two
+targets whose other errors have the correlation r have r √(s₁ s₂) in that row.
+"""
 
 from functools import cache
 
@@ -7,7 +11,7 @@ from scipy.special import ndtr, ndtri
 
 from errband.core.arrays import Floats
 
-_POINTS, _ROWS_AT_ONCE = 256, 512
+_POINTS, _AT_ONCE = 256, 1024
 _LEAST = 1e-15
 _PRIOR_VARIANCE = 0.5  # of a correlation's Fisher transform
 _LEAST_EIGENVALUE = 1e-3
@@ -48,35 +52,36 @@ def consistent(pairwise: Floats) -> Floats:
     return matrix / np.sqrt(np.outer(np.diag(matrix), np.diag(matrix)))
 
 
-def draw_probabilities(
-    correlation: Floats, size: tuple[int, ...], rng: np.random.Generator
-) -> Floats:
-    """Return uniform numbers of shape (*size, targets), tied along the last axis."""
-    normals = rng.standard_normal((*size, len(correlation))) @ np.linalg.cholesky(correlation).T
-    return ndtr(normals).clip(_LEAST, 1 - _LEAST)
+def draw_probabilities(correlation: Floats, shares: Floats, rng: np.random.Generator) -> Floats:
+    """Return uniform numbers, tied along the last axis. Like `shares`, they are (rows, targets)."""
+    tied, own = rng.standard_normal((2, *shares.shape))
+    tied = tied @ np.linalg.cholesky(correlation).T
+    return ndtr(np.sqrt(shares) * tied + np.sqrt(1 - shares) * own).clip(_LEAST, 1 - _LEAST)
 
 
-def box_chance(correlation: Floats, start: Floats, stop: Floats) -> Floats:
-    """Return each row's chance of lying between its probabilities, which are (targets, rows).
+def box_chance(correlation: Floats, shares: Floats, start: Floats, stop: Floats) -> Floats:
+    """Return each row's chance of lying between its probabilities. The three are (targets, rows).
 
     This is Genz's method: each Normal is drawn inside its limits given those before it, and the
     chances of those limits are multiplied. SciPy's takes one row at a time.
     """
-    if len(correlation) == 1:
+    if (count := len(correlation)) == 1:
         return np.maximum(stop[0] - start[0], 0)
-    root, points = np.linalg.cholesky(correlation), _points(len(correlation))
     low, high, chances = ndtri(start), ndtri(stop), np.empty(start.shape[1])
-    for first in range(0, len(chances), _ROWS_AT_ONCE):
-        rows = slice(first, first + _ROWS_AT_ONCE)
-        drawn = np.zeros((len(root), len(chances[rows]), _POINTS))
-        product = np.ones(drawn.shape[1:])
-        for at, weights in enumerate(root):
-            mean = np.tensordot(weights[:at], drawn[:at], 1) if at else 0.0
-            below, upto = (ndtr((end[at, rows, None] - mean) / weights[at]) for end in (low, high))
+    size = max(1, _AT_ONCE // count)
+    for first in range(0, len(chances), size):
+        rows = slice(first, first + size)
+        parts = np.sqrt(shares[:, rows].T)
+        ties = (correlation - np.eye(count)) * parts[:, :, None] * parts[:, None]
+        roots = np.linalg.cholesky(ties + np.eye(count))
+        drawn, product = np.zeros((len(roots), count, _POINTS)), np.ones((len(roots), _POINTS))
+        for at in range(count):
+            mean, sd = (roots[:, at, None, :at] @ drawn[:, :at])[:, 0], roots[:, at, at, None]
+            below, upto = (ndtr((end[at, rows, None] - mean) / sd) for end in (low, high))
             product *= np.maximum(upto - below, 0)
-            if at < len(root) - 1:
-                inside = below + points[:, at] * (upto - below)
-                drawn[at] = ndtri(inside.clip(_LEAST, 1 - _LEAST))
+            if at < count - 1:
+                inside = below + _points(count)[:, at] * (upto - below)
+                drawn[:, at] = ndtri(inside.clip(_LEAST, 1 - _LEAST))
         chances[rows] = product.mean(axis=1)
     # Bounds that hold under any dependence, and that the sum may miss by its error.
     each = np.maximum(stop - start, 0)

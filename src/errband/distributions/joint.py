@@ -29,6 +29,8 @@ class JointPredictive:
         A `Predictive` for each target's name.
     correlation : array of shape (targets, targets)
         The correlation of the errors, once each is made Normal.
+    shares : array of shape (rows, targets), default 1
+        The share of each variance that the correlation holds for. The rest is independent.
 
     Examples
     --------
@@ -41,12 +43,15 @@ class JointPredictive:
 
     margins: Mapping[str, Predictive]
     correlation: Any
+    shares: Any = 1.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "correlation", np.asarray(self.correlation, np.float64))
         alike = len({len(margin) for margin in self.margins.values()}) == 1
         if not alike or self.correlation.shape != (len(self.margins),) * 2:
             raise ErrbandError("Each target needs the same rows, and a line of the correlation.")
+        shape = (len(self), len(self.margins))
+        object.__setattr__(self, "shares", np.broadcast_to(np.clip(self.shares, 0.0, 1.0), shape))
 
     def __len__(self) -> int:
         return len(self.margins[self.names[0]])
@@ -58,7 +63,7 @@ class JointPredictive:
     def __getitem__(self, key: Any) -> Predictive | Self:
         if not isinstance(key, str):
             margins = {name: margin[key] for name, margin in self.margins.items()}
-            return type(self)(margins, self.correlation)
+            return type(self)(margins, self.correlation, self.shares[key])
         if key not in self.margins:
             raise ErrbandError(f"There is no target {key!r}.{nearest_hint(key, self.names)}")
         return self.margins[key]
@@ -171,7 +176,7 @@ class JointPredictive:
         if not isinstance(size, Integral) or size < 0:
             raise ErrbandError(f"The size must be a whole number from 0 up, not {size!r}.")
         rng = stream(resolve_seed(random_state), "sample")
-        draws = draw_probabilities(self.correlation, (size * len(self),), rng)
+        draws = draw_probabilities(self.correlation, np.tile(self.shares, (size, 1)), rng)
         for first in range(0, len(draws), _DRAWN_AT_ONCE):
             block = draws[first : first + _DRAWN_AT_ONCE]
             rows = (first + np.arange(len(block))) % len(self)
@@ -211,7 +216,7 @@ class JointPredictive:
                 stop[at] = margin.cdf(high)
         places = [self.names.index(name) for name in ranges]
         correlation = self.correlation[np.ix_(places, places)]
-        return box_chance(correlation, start.clip(0, 1), stop.clip(0, 1))
+        return box_chance(correlation, self.shares.T[places], start.clip(0, 1), stop.clip(0, 1))
 
 
 def _read_range(name: str, ends: Any) -> tuple[float, float]:

@@ -21,7 +21,6 @@ from errband.estimators.lenders import Lender
 from errband.estimators.matching import cell_keys, number_rows
 from errband.estimators.qualifiers import Qualifiers
 from errband.estimators.rows import Rows
-from errband.inference.observations import Observations
 from errband.inference.training_data import HeldOut
 from errband.tables.columns.schema import Schema
 from errband.tables.options import IGNORED
@@ -62,12 +61,6 @@ class Member(NamedTuple):
         """The rows that the model keeps."""
         assert self.model.training_rows_ is not None
         return self.model.training_rows_
-
-    @property
-    def blind_observations(self) -> Observations:
-        """What was measured in the `held_out` rows, on the scale of their predictions."""
-        observed, target = self.rows.observed.take(self.held_out.rows), self.model.setup_.target
-        return replace(observed, values=target.standardise(observed.values), known_sd=None)
 
     def as_lender(self) -> Lender:
         """Keep what it takes to predict the target."""

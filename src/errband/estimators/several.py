@@ -16,6 +16,7 @@ from errband.core.progress import once_each
 from errband.core.random import RandomState, resolve_seed, stream
 from errband.core.version import __version__
 from errband.distributions.joint import JointPredictive
+from errband.distributions.predictive import Predictive
 from errband.estimators.model_file import SeveralContents
 from errband.estimators.qualifiers import Qualifiers, exact_weights
 from errband.estimators.several_arguments import Measurements, Notices, for_each
@@ -111,8 +112,18 @@ class Several:
     def predict_dist(self, X: Any, y_sd: Any = None) -> JointPredictive:
         """Tie the members' distributions together."""
         sds = for_each(y_sd, list(self.members), "y_sd")
-        margins = self._each(X, lambda m, t: m.predict_dist(t, y_sd=sds.get(m.setup_.target.label)))
-        return JointPredictive(dict(zip(self.members, margins, strict=True)), self.correlation)
+
+        def predict(member: "BaseRegressor", table: Table) -> tuple[Predictive, Floats]:
+            sd = sds.get(member.setup_.target.label)
+            dist = member.predict_dist(table, y_sd=sd)
+            if sd is None and member.state_.known_noise is None:
+                return dist, np.ones(len(dist))
+            perfect = member.predict_dist(table, y_sd=0).std()
+            return dist, (perfect / np.maximum(dist.std(), 1e-300)) ** 2
+
+        margins, shares = zip(*self._each(X, predict), strict=True)
+        named = dict(zip(self.members, margins, strict=True))
+        return JointPredictive(named, self.correlation, np.column_stack(shares))
 
     def flags(self, X: Any) -> Array:
         """Name what is unusual in a row for any of the targets."""

@@ -98,7 +98,20 @@ def _correlation(members: Sequence[Member]) -> Floats:
 
 
 def _blind_scores(member: Member) -> tuple[Ints, Floats]:
-    """Return the runs that were predicted blind, and their `normal_scores`."""
+    """Return the runs that were predicted blind, and their `normal_scores`.
+
+    Those count only for the share of a row's variance that is no known error of measurement.
+    """
     (rows, _, dist), runs = member.held_out, member.rows.runs
     assert dist is not None and runs is not None
-    return runs[rows], np.array(normal_scores(*pit_spans(dist, member.blind_observations)))
+    observed, target = member.rows.observed.take(rows), member.model.setup_.target
+    observed = replace(
+        observed.scaled(1 / target.scale), values=target.standardise(observed.values)
+    )
+    scores, known = normal_scores(*pit_spans(dist, observed))
+    if observed.known_sd is not None:
+        share = (
+            1 - (np.nan_to_num(observed.known_sd) / np.maximum(dist.std(), 1e-9)).clip(0, 1) ** 2
+        )
+        scores, known = scores * np.sqrt(share), known * share
+    return runs[rows], np.array([scores, known])
