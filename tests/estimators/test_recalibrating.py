@@ -68,3 +68,13 @@ def test_a_stream_ends_the_guarantee_too():
     model = fitted("pbp-1").recalibrate(table(19, 1))
     with pytest.warns(ErrbandWarning, match="guarantee"):
         assert model.partial_fit(table(3, 2), "y").probability_map_.ranked is None
+
+
+def test_outcomes_in_another_unit_are_refused_and_a_drift_is_not():
+    x = np.random.default_rng(0).normal(size=(160, 2))
+    y = 20 + x[:, 0] + 0.3 * x[:, 1]
+    model = make_model("ridge", random_state=0).fit(x[:100, :1], y[:100])
+    with pytest.raises(ErrbandError, match="another unit, 1,000 times"):
+        model.recalibrate(x[100:, :1], 1000 * y[100:])
+    with pytest.warns(UserWarning, match="too few for chance"):
+        assert model.recalibrate(x[100:, :1], y[100:] + 12).predict([[0.0]]) > 30

@@ -8,7 +8,7 @@ import click
 from errband.cli.completion import FILE
 from errband.cli.model_options import split_target
 from errband.cli.overwrites import force_option, protect_from_output
-from errband.cli.table_options import reading_options
+from errband.cli.table_options import failed_option, reading_options
 from errband.core.errors import ErrbandError
 
 _STATUS = {"holds": 0, "drifted": 1, "unknown": 3}  # 2 is a mistake in the input
@@ -32,6 +32,7 @@ _STATUS = {"holds": 0, "drifted": 1, "unknown": 3}  # 2 is a mistake in the inpu
 @click.option(
     "--number", "numbers", metavar="COL", multiple=True, help="Take COL's values at face value."
 )
+@failed_option
 @force_option
 @reading_options
 def command(
@@ -45,6 +46,7 @@ def command(
     report: str | None,
     target: str | None,
     numbers: tuple[str, ...],
+    failed: tuple[str, ...],
     force: bool,
     reading: dict[str, Any],
 ) -> None:
@@ -71,7 +73,9 @@ def command(
     incumbents = _incumbents(against, names)
     roles = dict.fromkeys([*numbers, *incumbents.values()], "number")
     named = [each.name for each in model.schema_.targets if each.name]
-    rows = read_table(table, target=target or named, roles=roles, schema=model.schema_, **reading)
+    rows = read_table(
+        table, target=target or named, roles=roles, schema=model.schema_, failed=failed, **reading
+    )
     result = monitor(model, rows, target, time=time, by=by, against=incumbents, report=report)
     if report is not None:
         status(f"Wrote {report}.")

@@ -10,10 +10,12 @@ from errband.distributions.fitted_maps import conformal_map, estimated_map
 from errband.distributions.mixture import LEAST_TAIL
 from errband.distributions.operations import count_components, error_scores
 from errband.distributions.probability_map import ProbabilityMap
+from errband.estimators.conversions import refuse_other_unit
 from errband.estimators.updating import Addition
 from errband.inference.observations import Observations
 
 _FEWEST_ROWS = 19
+_NO_DRIFT = 50  # a smaller factor may be the very change that is to be repaired
 
 
 def recalibration(fresh: Addition) -> ProbabilityMap:
@@ -28,6 +30,7 @@ def recalibration(fresh: Addition) -> ProbabilityMap:
             f"Recalibrating needs at least {_FEWEST_ROWS} fresh rows, the fewest that can vouch "
             f"for a 90% interval, and there are {count}{why}."
         )
+    refuse_other_unit(predicted[~limited], rows.y[~limited], rows.target.label, _NO_DRIFT)
     scores, df = error_scores(predicted, rows.y)
     # A mixture's scores come from its cdf, which at some point has no digits left.
     lost = np.abs(scores) >= -student.ppf(np.array([LEAST_TAIL]), np.array([df]))

@@ -12,8 +12,8 @@ from errband.core.progress import Muted, reporting
 from errband.core.random import stream
 from errband.estimators.access import predict_rows
 from errband.estimators.base import BaseRegressor
+from errband.estimators.conversions import refuse_other_unit
 from errband.monitoring.arrivals import Arrivals, Outcomes
-from errband.monitoring.conversions import refuse_other_unit
 from errband.monitoring.result import Alarm, Comparison, MonitorResult, Record
 from errband.monitoring.sequential import Evidence, weigh_evidence
 from errband.monitoring.verdict import HOLDS, NARROW, WIDE, decide, on_segments

@@ -27,8 +27,11 @@ _CONVERSIONS = {
 }
 
 
-def refuse_other_unit(dist: Predictive, y: Floats, label: str) -> None:
-    """Stop if the outcomes fit from first to last after a usual conversion, and not before it."""
+def refuse_other_unit(dist: Predictive, y: Floats, label: str, least: float = 1) -> None:
+    """Stop if the outcomes fit from first to last after a usual conversion, and not before it.
+
+    Only conversions by a factor of `least` or more, either way, are tried.
+    """
     if len(rows := np.flatnonzero(y != 0)) < _FEWEST_ROWS:  # zero is zero in most units
         return
     rows = rows[:: 1 + len(rows) // _MOST_ROWS]
@@ -39,6 +42,7 @@ def refuse_other_unit(dist: Predictive, y: Floats, label: str) -> None:
     misfits = {
         name: _misfit(dist.pit((y - offset) / factor))
         for name, (factor, offset) in _CONVERSIONS.items()
+        if max(factor, 1 / factor) >= least
     }
     best = min(misfits, key=misfits.__getitem__)
     if misfits[best] < min(_MISFIT + _BY_CHANCE / np.sqrt(len(y)), _misfit(dist.pit(y)) / 2):
