@@ -26,7 +26,8 @@ def chance_of_best(standing: Standing, joint: JointPredictive, rng: np.random.Ge
     if len(aim.goals) == 1 and not aim.goals[0].known:
         return _of_one_target(aim, joint, results[aim.goals[0].name][met][marks.argmax()])
     at = [joint.names.index(name) for name in aim.targets]
-    needed = JointPredictive({n: joint[n] for n in aim.targets}, joint.correlation[np.ix_(at, at)])
+    margins = {name: joint[name] for name in aim.targets}
+    needed = JointPredictive(margins, joint.correlation[np.ix_(at, at)], joint.shares[:, at])
     sampled = dict(zip(aim.targets, np.moveaxis(needed.sample(_SAMPLES, rng), -1, 0), strict=True))
     for goal in (goal for goal in aim.goals if goal.known):
         sampled[goal.name] = np.tile(choice.of_picks[goal.name][0], (_SAMPLES, 1))
