@@ -8,15 +8,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from errband.bench.estimates import measured_costs
+from errband.bench.recorded import RECORDED_METRICS
 from errband.bench.report.arena_plot import arena_image
 from errband.bench.report.outline import as_markdown, outline
-from errband.bench.report.scoreboard import Scoreboard
+from errband.bench.report.scoreboard import HELD_OUT, Scoreboard
 from errband.bench.results import Outcome, Result, Slot
 from errband.core.files import atomic_write
 from errband.tables.output.writing import as_csv
 
 ROOT = Path(__file__).parents[1]
 SCORES = ROOT / "benchmarks" / "scores.csv"
+RECORDED = ROOT / "src" / "errband" / "bench" / "recorded.csv"
 ARENA_IMAGE = ROOT / "docs" / "images" / "arena.png"
 METRICS = ("log_likelihood", "rmse", "crps", "coverage")
 TIMES = ("fit_seconds", "fit_cpu_seconds", "predict_cpu_seconds", "train_predict_cpu_seconds")
@@ -82,15 +84,24 @@ def merge(new: Iterable[Line], path: Path = SCORES) -> None:
 
 
 def generated_files() -> dict[Path, str]:
-    """The documentation's tables, and the times behind `errband bench run --dry-run`."""
-    results = [to_result(line) for line in read_lines()]
+    """The documentation's tables, and the times and scores that ship with `errband bench`."""
+    lines = read_lines()
+    results = [to_result(line) for line in lines]
     costs = [(*key, f"{cost:.2g}") for key, cost in sorted(measured_costs(results).items())]
     return {
         ROOT / "docs" / "results.md": f"{OPENING}\n{as_markdown(outline(Scoreboard(results)))}",
         ROOT / "src" / "errband" / "bench" / "costs.csv": as_csv(
             [("protocol", "model", "dataset", "cpu_seconds"), *costs]
         ),
+        RECORDED: shipped_scores(lines),
     }
+
+
+def shipped_scores(lines: Iterable[Line]) -> str:
+    """The scores that a user's run is compared with, split by split."""
+    columns = (*Slot._fields, "splits", *RECORDED_METRICS)
+    kept = [line for line in lines if line["protocol"] in HELD_OUT and not line["error"]]
+    return as_csv([columns, *([line[name] for name in columns] for line in kept)])
 
 
 def write_generated_files() -> None:

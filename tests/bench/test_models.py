@@ -2,7 +2,6 @@ import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 
 import pytest
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer
@@ -23,10 +22,6 @@ class Mine:
 
 def pipeline():
     return make_pipeline(QuantileTransformer(), GaussianProcessRegressor(random_state=99))
-
-
-def forest():
-    return RandomForestRegressor()
 
 
 @pytest.fixture
@@ -82,7 +77,7 @@ def test_options_reach_a_factory_as_values():
         ("no_such_module:make", "Cannot import 'no_such_module'"),
         ("sklearn.linear_model:Nothing", "no class or function 'Nothing'"),
         ("sklearn.linear_model:BayesianRidge:depth=2", "could not be made: TypeError"),
-        ("these_tests:forest", "return_std=True"),
+        ("sklearn.preprocessing:StandardScaler", "and one of predict_dist"),
     ],
 )
 def test_a_model_that_cannot_work_is_refused_at_once(name, message, importable):

@@ -47,6 +47,8 @@ USUAL_RULES = ("random", "variance")  # these suit any model, and `explore` need
 
 def active_test_rows(dataset: Dataset, repeat: int) -> Ints:
     """The test rows of one repeat, which are the same for every model and rule."""
+    if dataset.groups is not None:
+        raise ErrbandError("The active study picks single rows: leave out --group.")
     rows, needed = len(dataset.y), START_ROWS + TEST_ROWS + ADDED_ROWS
     if rows <= needed:
         raise ErrbandError(

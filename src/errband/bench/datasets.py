@@ -11,7 +11,7 @@ from errband.bench.data_folder import Folder
 from errband.bench.hashing import digest
 from errband.core.arrays import Floats, Ints
 from errband.estimators.base import BaseRegressor
-from errband.evaluation.splits import random_test_rows
+from errband.evaluation.splits import random_test_groups, random_test_rows
 from errband.tables.columns.schema import infer_schema
 from errband.tables.table import Table
 
@@ -20,7 +20,10 @@ STANDARD_SPLITS = 20
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Inputs, a target (rows,), and each row's place in its file, counted from 0."""
+    """Inputs, a target (rows,), and each row's place in its file, counted from 0.
+
+    `groups` numbers the rows that a split must keep together.
+    """
 
     name: str
     x: Floats | Table
@@ -28,6 +31,7 @@ class Dataset:
     row_numbers: Ints
     digest: str
     gaps: tuple[Ints, ...] = field(default=(), kw_only=True)
+    groups: Ints | None = field(default=None, kw_only=True)
 
     def split_count(self, kind: str) -> int:
         """How many `standard` or `gap` splits there are."""
@@ -35,7 +39,11 @@ class Dataset:
 
     def test_rows(self, kind: str, split: int) -> Ints:
         """The rows that one split holds out."""
-        return self.gaps[split] if kind == "gap" else random_test_rows(len(self.y), split)
+        if kind == "gap":
+            return self.gaps[split]
+        if self.groups is not None:
+            return random_test_groups(self.groups, split)
+        return random_test_rows(len(self.y), split)
 
     def inputs_for(self, estimator: Any, train: Ints) -> Callable[[Ints], Any]:
         """A function from rows to their inputs, which learns nothing from rows outside `train`.

@@ -64,7 +64,7 @@ def _hold_out(job: Job, stage: SharedStage | None) -> Outcome:
         # Each model is charged for the shared part, as if it had been fitted alone.
         stopwatch, train = replace(spent), partial(fit_from, fit.estimator, trained)
     else:
-        stopwatch, train = Stopwatch(), partial(fit.estimator.fit)
+        stopwatch, train = Stopwatch(), partial(fit.estimator.fit, **fit.fit_options())
     with stopwatch.running():
         train(*data)
     return fit.evaluate(stopwatch, **(_toy_series(fit) if job.trial.protocol == "toy" else {}))

@@ -1,5 +1,6 @@
 """One estimator on one set of training rows, and its evaluation."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,6 +10,8 @@ from errband.bench.jobs import Job
 from errband.bench.results import Outcome
 from errband.bench.stopwatch import Stopwatch
 from errband.core.arrays import Floats, Ints
+from errband.estimators.base import BaseRegressor
+from errband.estimators.default import ErrbandRegressor
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,17 @@ class Fit:
         """X and y, to fit on."""
         return self.inputs(self.train), self.job.trial.dataset.y[self.train]
 
+    def fit_options(self) -> dict[str, Ints]:
+        """The training rows' groups, if there are any and the estimator can use them."""
+        groups, estimator = self.job.trial.dataset.groups, self.estimator
+        if groups is None:
+            return {}
+        if isinstance(estimator, BaseRegressor):
+            uses_groups = isinstance(estimator, ErrbandRegressor)
+        else:
+            uses_groups = "groups" in inspect.signature(estimator.fit).parameters
+        return {"groups": groups[self.train]} if uses_groups else {}
+
     def evaluate(self, fitting: Stopwatch, **series: list[float]) -> Outcome:
         """Score the fitted estimator on the test rows and on its training rows."""
         dataset, test = self.job.trial.dataset, self.job.trial.test_rows
@@ -38,9 +52,11 @@ class Fit:
         scores = scoring.summarise(rows) | times
         distribution, times = self._predict(self.train, "train_predict")
         scores |= scoring.training_scores(distribution, dataset.y[self.train])
+        if "pit" in rows:
+            series["calibration"] = scoring.calibration(rows)
         return Outcome(
             scores | times | fitting.scores("fit"),
-            {"calibration": scoring.calibration(rows), **series},
+            series,
             {"row": dataset.row_numbers[test], **rows},
         )
 

@@ -1,7 +1,7 @@
 """From names to data sets, with both kinds of split made for the user's own tables."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,34 +11,41 @@ from errband.bench import uci
 from errband.bench.data_folder import Folder
 from errband.bench.datasets import Dataset, load_uci
 from errband.bench.hashing import digest
-from errband.core.arrays import Ints
+from errband.core.arrays import Floats, Ints
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.progress import Muted, notice, reporting
-from errband.evaluation.splits import gap_test_rows
+from errband.estimators.inputs import gather_rows
+from errband.evaluation.splits import gap_test_groups, gap_test_rows
 from errband.tables.column import DATE, NUMBER
 from errband.tables.columns.schema import infer_schema
 from errband.tables.reading import read_table
 from errband.tables.table import Table, read_target
 
-FEWEST_ROWS = 10
+FEWEST_ROWS, FEWEST_GROUPS = 10, 5
 
 
 def load_datasets(
-    texts: Sequence[str], data_dir: Folder = None, target: str | None = None, **reading: Any
+    texts: Sequence[str],
+    data_dir: Folder = None,
+    target: str | None = None,
+    group: str | None = None,
+    **reading: Any,
 ) -> list[Dataset]:
     """Load UCI names and files, or with no names the nine tables of the papers.
 
     A file's target is given as `FILE:COLUMN`, or else by `target`. `reading` goes to `read_table`.
+    The rows that share a value of the column `group` are held out together.
     """
     names = [name for text in texts for name in _split_list(text)] or uci.NINE
     files = {name: _file_and_target(name, target) for name in names if name not in uci.LAYOUTS}
-    if not files and (target or any(reading.values())):
+    if not files and (target or group or any(reading.values())):
         raise ErrbandError(
             "--target and the options on columns are for your own table: add --datasets FILE."
         )
     datasets: dict[str, Dataset] = {}
     for name in dict.fromkeys(names):
-        dataset = _load_own(*files[name], reading) if name in files else load_uci(name, data_dir)
+        own = files.get(name)
+        dataset = _load_own(*own, group, reading) if own else load_uci(name, data_dir)
         if datasets.setdefault(dataset.name, dataset).digest != dataset.digest:
             raise ErrbandError(f"Two data sets would be called {dataset.name}. Rename one file.")
     return list(datasets.values())
@@ -69,7 +76,9 @@ def _file_and_target(name: str, target: str | None) -> tuple[Path, str]:
     return Path(path), column
 
 
-def _load_own(path: Path, target: str, reading: Mapping[str, Any]) -> Dataset:
+def _load_own(path: Path, target: str, group: str | None, reading: Mapping[str, Any]) -> Dataset:
+    if group:
+        reading = {**reading, "roles": {**reading.get("roles", {}), group: "category"}}
     table = read_table(path, target=target, **reading)
     column = table.column(target)
     if column.side is not None:
@@ -88,10 +97,25 @@ def _load_own(path: Path, target: str, reading: Mapping[str, Any]) -> Dataset:
     given = {option: value for option, value in reading.items() if value not in (None, (), {})}
     version = digest(path.read_bytes(), target, given, y)
     name = f"{path.name}:{target}"
-    return Dataset(name, x, y[kept], kept, version, gaps=_gaps(x))
+    if not group:
+        return Dataset(name, x, y[kept], kept, version, gaps=_gaps(x, gap_test_rows))
+    group = table.column(group).name
+    groups, x = _number_groups(x, y[kept], group), x.drop(group)
+    gaps = _gaps(x, lambda values: gap_test_groups(values, groups))
+    name, version = f"{name} by {group}", digest(version, groups)
+    return Dataset(name, x, y[kept], kept, version, gaps=gaps, groups=groups)
 
 
-def _gaps(x: Table) -> tuple[Ints, ...]:
+def _number_groups(x: Table, y: Floats, group: str) -> Ints:
+    labels, groups = np.unique(np.asarray(gather_rows(x, y, group).groups), return_inverse=True)
+    if len(labels) < FEWEST_GROUPS:
+        raise ErrbandError(
+            f"A benchmark needs at least {FEWEST_GROUPS} groups, and {group!r} has {len(labels)}."
+        )
+    return groups
+
+
+def _gaps(x: Table, middle: Callable[[Floats], Ints]) -> tuple[Ints, ...]:
     """One split for each input whose values have an order: numbers and dates."""
     schema = infer_schema(x)
     with reporting(Muted()):
@@ -101,4 +125,4 @@ def _gaps(x: Table) -> tuple[Ints, ...]:
         for column, (_, role, _) in zip(columns, schema.describe(), strict=True)
         if role in (NUMBER, DATE) and column.kind in (NUMBER, DATE)
     ]
-    return tuple(rows for rows in map(gap_test_rows, ordered) if len(rows))
+    return tuple(rows for rows in map(middle, ordered) if len(rows))

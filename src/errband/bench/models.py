@@ -11,6 +11,7 @@ from typing import Any, Self
 from errband.core.errors import ErrbandError
 
 _NAME = re.compile(r"(?P<base>[^:=,]+(?::[^:=,]+)?)(?::(?P<options>[^:=,]+=.*))?")
+_PREDICTORS = ("predict_dist", "predict", "predict_interval")
 _LEADING_OPTIONS = ("tune", "slice")
 _OUR_DEFAULTS = (("tune", "false"), ("slice", "true"), ("calibrate", "false"), ("effort", "normal"))
 
@@ -96,10 +97,10 @@ class Model:
             estimator = factory(**arguments)
         except Exception as error:
             raise ErrbandError(f"{self.name} could not be made: {_describe(error)}") from error
-        if not (hasattr(estimator, "fit") and _gives_uncertainty(estimator)):
+        if not (hasattr(estimator, "fit") and any(hasattr(estimator, n) for n in _PREDICTORS)):
             raise ErrbandError(
-                f"{self.name} made a {type(estimator).__name__}, which needs fit(X, y) and either "
-                "predict_dist(X) or predict(X, return_std=True)."
+                f"{self.name} made a {type(estimator).__name__}, which needs fit(X, y) and one of "
+                "predict_dist(X), predict(X) and predict_interval(X, level)."
             )
         return estimator
 
@@ -131,15 +132,6 @@ def _import_factory(base: str) -> Callable[..., Any]:
     if not callable(factory):
         raise ErrbandError(f"{module_name} has no class or function {path!r} to make a model with.")
     return factory
-
-
-def _gives_uncertainty(estimator: Any) -> bool:
-    if hasattr(estimator, "predict_dist"):
-        return True
-    if not hasattr(estimator, "predict"):
-        return False
-    parameters = inspect.signature(estimator.predict).parameters.values()
-    return any(p.name == "return_std" or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
 def _read_value(text: str) -> object:

@@ -81,6 +81,7 @@ def command() -> None:
     help="The UCI or arena tables. [default: ERRBAND_DATA, or download]",
 )
 @click.option("--target", metavar="COL", help="The column to predict in your own files.")
+@click.option("--group", metavar="COL", help="Hold out whole groups of COL. Not an input.")
 @click.option(
     "--rules",
     multiple=True,
@@ -120,8 +121,8 @@ def run(
         raise click.UsageError("Give --jobs for this machine or --scheduler for Dask, not both.")
     if out is None and not dry_run:
         raise click.UsageError("Give --out DIR, a folder for the results.")
-    if study == "toy" and datasets:
-        raise click.UsageError("The toy study makes its own data: leave out --datasets.")
+    if study == "toy" and (datasets or data_options["group"]):
+        raise click.UsageError("The toy study makes its own data: leave out --datasets, --group.")
     if study == "arena" and any((reading | data_options).values()):
         raise click.UsageError(
             "The arena's tables are fixed: leave out --target and the options on columns."

@@ -25,6 +25,19 @@ def gap_test_rows(values: Floats) -> Ints:
     return np.sort(ordered[len(ordered) // 3 : 2 * len(ordered) // 3])
 
 
+def random_test_groups(groups: Ints, split: int) -> Ints:
+    """The rows of a tenth of the groups, which are numbered from 0."""
+    return np.flatnonzero(np.isin(groups, random_test_rows(int(groups.max()) + 1, split)))
+
+
+def gap_test_groups(values: Floats, groups: Ints) -> Ints:
+    """The rows of the middle third of the groups, when sorted by their mean of `values`."""
+    known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        means = np.bincount(groups, np.where(known, values, 0)) / np.bincount(groups, known)
+    return np.flatnonzero(np.isin(groups, gap_test_rows(means)))
+
+
 def other_rows(rows: int, taken: Ints) -> Ints:
     """The rows from 0 to `rows` - 1 that are not in `taken`, in order."""
     left = np.ones(rows, dtype=bool)

@@ -57,6 +57,7 @@ def test_the_page_stands_alone_in_a_browser_and_shows_text_as_text(folder):
     assert seen["headings"] == [
         "Jobs without scores",
         "Standard splits",
+        "_mine:make on the same standard splits",
         "Ranks",
         "Tuning",
         "Active learning",

@@ -72,8 +72,8 @@ def _page(board: Scoreboard, sections: Sequence[Section]) -> str:
     complete = all(result.done for result in board.results)
     opening = paragraph(board.progress(), "" if complete else "warning") + paragraph(
         f"Made by errband {__version__}. Scores are in the target's own units. A higher log "
-        "likelihood is better, and so are a lower RMSE and CRPS. Rows in italics are other "
-        "people's published figures.",
+        "likelihood is better, and so are a lower RMSE, CRPS and interval score. Rows in italics "
+        "are other people's published figures.",
         "note",
     )
     if not drawable:
@@ -108,11 +108,15 @@ def _pictures(board: Scoreboard, heading: str) -> Pictures:
 def _held_out_pictures(board: Scoreboard, protocol: str) -> Pictures:
     models, where = board.main_models(protocol), f"on the {protocol} splits"
     far = f"more than {NATS_SHOWN:g} nats below the best"
-    for metric in COMPARED:
+    cells = [cell for key, cell in board.cells.items() if key[0] == protocol]
+    given = [metric for metric in COMPARED if not all(cell.lacks(metric) for cell in cells)]
+    for metric in given:
         caption = f"Mean {METRIC_NAMES[metric]} {where}, with one standard error each way."
         if metric == "log_likelihood":
             caption += f" An arrowhead stands for a mean {far}."
         yield score_plot(board, protocol, metric, models), caption
+    if "log_likelihood" not in given:
+        return
     caption = (
         f"Calibration {where}. A curve below the diagonal means intervals that are too narrow."
     )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from math import isnan
 
-from errband.bench.published import published_figures
 from errband.bench.report.outline import Section, as_markdown
 from errband.bench.report.scoreboard import METRIC_NAMES, Scoreboard
 from errband.bench.results import Slot
@@ -50,7 +49,7 @@ def _summary(board: Scoreboard) -> str:
         counts = len(cell.done), sum(r.failed for r in cell.results), cell.results[0].splits
         for metric in METRIC_NAMES:
             ours = ["" if isnan(value) else value for value in cell.estimate(metric)]
-            figure = published_figures().get((protocol, model, dataset, metric))
+            figure = board.published(protocol, model, dataset, metric)
             theirs = (figure.mean, figure.error, figure.source) if figure else ("", "", "")
             rows.append((protocol, dataset, model, metric, *ours, *counts, *theirs))
     return as_csv(rows)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from errband.bench.report.effects import effects
 from errband.bench.report.poster_tables import active_tables, depth_tables, poster_tables
 from errband.bench.report.ranks import ranked_groups
+from errband.bench.report.same_splits import new_models, same_split_tables
 from errband.bench.report.score_tables import (
     agreement_tables,
     other_published_table,
@@ -35,6 +36,7 @@ def outline(board: Scoreboard) -> list[Section]:
         _section(PROBLEMS, [problem_table(board)]),
         _section(ARENA, arena_tables(board)),
         *(_held_out(board, protocol) for protocol in HELD_OUT if protocol in board.protocols()),
+        *(_same_splits(board, p, model) for p in HELD_OUT for model in new_models(board, p)),
         _section(RANKS, [group.table() for group in ranked_groups(board)]),
         *(_section(effect.name.capitalize(), [effect.table(board)]) for effect in effects(board)),
         _section(POSTER, poster_tables(board)),
@@ -77,6 +79,12 @@ def _held_out(board: Scoreboard, protocol: str) -> Section:
     details += [table for metric, table in tables.items() if metric.startswith("train_")]
     first = [table for metric, table in tables.items() if not metric.startswith("train_")]
     return _section(held_out_heading(protocol), [*first, summary], details)
+
+
+def _same_splits(board: Scoreboard, protocol: str, model: str) -> Section:
+    tables = [table for table in same_split_tables(board, protocol, model) if table.rows]
+    shown = len(COMPARED)
+    return _section(f"{model} on the same {protocol} splits", tables[:shown], tables[shown:])
 
 
 def _section(heading: str, tables: Iterable[Tabular], details: Iterable[Tabular] = ()) -> Section:

@@ -2,7 +2,6 @@
 
 from errband.bench.families import POSTER
 from errband.bench.models import Model
-from errband.bench.published import published_figures
 from errband.bench.report.score_tables import CELL_KEY, cite, published_text
 from errband.bench.report.scoreboard import Scoreboard
 from errband.bench.results import active_rule
@@ -72,7 +71,7 @@ def _table(board: Scoreboard, title: str, columns: Columns, note: str = "") -> T
         for protocol, model, metric in columns.values():
             cell = board.cells.get((protocol, model, dataset))
             ours.append(cell.text(metric) if cell else "")
-            figures.append(published_figures().get((protocol, model, dataset, metric)))
+            figures.append(board.published(protocol, model, dataset, metric))
         if any(ours):
             rows.append(Row((dataset, *ours)))
             if any(figures):

@@ -62,10 +62,11 @@ def count_splits(count: int) -> str:
 
 
 def ranked_groups(board: Scoreboard) -> list[RankedGroup]:
-    """Each group with at least two models that share a split."""
+    """Each group with at least two models that share a split, of those that give both scores."""
     present, datasets = board.models("standard"), board.datasets("standard")
     groups = {title: tuple(m for m in present if m in names) for title, names in _GROUPS.items()}
-    everyone = tuple(board.main_models("standard"))
+    unranked = {key[1] for key, cell in board.cells.items() if any(map(cell.lacks, COMPARED))}
+    everyone = tuple(model for model in board.main_models("standard") if model not in unranked)
     if everyone not in groups.values():
         groups = {"all models": everyone} | groups
     ranked = []

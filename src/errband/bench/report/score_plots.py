@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from errband.bench.published import BEST_BAYESIAN, published_figures
+from errband.bench.published import BEST_BAYESIAN
 from errband.bench.report.effects import Effect
 from errband.bench.report.scoreboard import METRIC_NAMES, Scoreboard
 from errband.bench.results import CALIBRATION_LEVELS
@@ -29,7 +29,7 @@ _RECORD: dict[str, Any] = {"color": COLOURS[1], "linestyle": "--", "linewidth": 
 
 def score_plot(board: Scoreboard, protocol: str, metric: str, models: Sequence[str]) -> Figure:
     """Each model's mean and standard error, with the published ones and the best Bayesian."""
-    datasets, figures = board.datasets(protocol), published_figures()
+    datasets = board.datasets(protocol)
     figure, axes = _dot_panels(datasets, models, METRIC_NAMES[metric])
     keys: dict[str, Line2D] = {}
     for panel, dataset in zip(axes, datasets, strict=True):
@@ -38,7 +38,7 @@ def score_plot(board: Scoreboard, protocol: str, metric: str, models: Sequence[s
         theirs = {
             row + 0.35: found.estimate
             for row, model in enumerate(models)
-            if (found := figures.get((protocol, model, dataset, metric)))
+            if (found := board.published(protocol, model, dataset, metric))
         }
         means = [e.mean for e in (*ours.values(), *theirs.values()) if math.isfinite(e.mean)]
         reach = NATS_SHOWN if metric == "log_likelihood" else math.inf
@@ -52,7 +52,7 @@ def score_plot(board: Scoreboard, protocol: str, metric: str, models: Sequence[s
             if estimates:
                 _dots(panel, estimates, style, limits)
                 keys[label] = Line2D([], [], linestyle="", **style)
-        if record := figures.get((protocol, BEST_BAYESIAN, dataset, metric)):
+        if record := board.record(protocol, BEST_BAYESIAN, dataset, metric):
             keys[BEST_BAYESIAN] = panel.axvline(record.estimate.mean, **_RECORD)
     _legend(figure, keys)
     return figure
@@ -96,7 +96,7 @@ def time_plot(board: Scoreboard, protocol: str, models: Sequence[str]) -> Figure
         points = {
             model: (cell.estimate("fit_cpu_seconds").mean, cell.estimate("log_likelihood").mean)
             for model, cell in cells.items()
-            if cell and cell.done
+            if cell and cell.gives("log_likelihood")
         }
         finite = [score for _, score in points.values() if math.isfinite(score)]
         floor = max(finite, default=0) - NATS_SHOWN

@@ -18,18 +18,18 @@ def score_table(board: Scoreboard, protocol: str, metric: str, models: Sequence[
     rows: list[Row] = []
     sources: list[str] = []
 
-    def quote(label: str, model: str) -> None:
-        figures = [published_figures().get((protocol, model, name, metric)) for name in datasets]
+    def quote(label: str, figures: Sequence[Published | None]) -> None:
         if any(figures):
             rows.append(Row((label, *map(published_text, figures)), quoted=True))
             sources.extend(figure.source for figure in figures if figure)
 
     for model in models:
         cells = [board.cells.get((protocol, model, dataset)) for dataset in datasets]
-        rows.append(Row((model, *(cell.text(metric) if cell else "" for cell in cells))))
-        quote("  published", model)
-    for record in RECORDS:
-        quote(record, record)
+        if any(texts := [cell.text(metric) if cell else "" for cell in cells]):
+            rows.append(Row((model, *texts)))
+            quote("  published", [board.published(protocol, model, d, metric) for d in datasets])
+    for record in RECORDS if rows else ():
+        quote(record, [board.record(protocol, record, d, metric) for d in datasets])
     title = f"{protocol.capitalize()} splits: {METRIC_NAMES[metric]}"
     note = f"{CELL_KEY} {cite(sources)}"
     if any(row.cells[0] in RECORDS for row in rows):
@@ -38,16 +38,21 @@ def score_table(board: Scoreboard, protocol: str, metric: str, models: Sequence[
 
 
 def other_published_table(board: Scoreboard, protocol: str, metric: str) -> Tabular:
-    """The published figures of the models that were not run here."""
-    datasets, figures = board.datasets(protocol), published_figures()
-    relevant = [key for key in figures if key[0] == protocol and key[2] in datasets]
-    others = {key[1] for key in relevant if key[3] == metric} - {*board.models(protocol), *RECORDS}
+    """The published figures that stand beside no cell, where some model has run every split."""
+    whole = {d for (p, _, d), cell in board.cells.items() if p == protocol and cell.complete}
+    datasets = [dataset for dataset in board.datasets(protocol) if dataset in whole]
+    figures = {
+        key[1:3]: figure
+        for key, figure in published_figures().items()
+        if (key[0], key[3]) == (protocol, metric) and key[2] in whole
+        if not (board.record if key[1] in RECORDS else board.published)(*key)
+    }
     table = {
-        model: [figures.get((protocol, model, dataset, metric)) for dataset in datasets]
-        for model in sorted(others, key=model_order)
+        model: [figures.get((model, dataset)) for dataset in datasets]
+        for model in sorted({model for model, _ in figures}, key=model_order)
     }
     return Tabular(
-        f"{protocol.capitalize()} splits: published {METRIC_NAMES[metric]} of other models",
+        f"{protocol.capitalize()} splits: other published {METRIC_NAMES[metric]}, on all splits",
         ("model", *datasets),
         tuple(Row((model, *map(published_text, row)), True) for model, row in table.items()),
         cite(figure.source for row in table.values() for figure in row if figure),

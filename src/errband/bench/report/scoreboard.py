@@ -10,7 +10,7 @@ import numpy as np
 
 from errband.bench.families import BASELINES, NEURAL_LINEAR, POSTER_FAMILIES, VARIATIONAL
 from errband.bench.models import Model
-from errband.bench.published import better_sign
+from errband.bench.published import Published, better_sign, published_figures
 from errband.bench.results import Result, active_rule
 from errband.bench.uci import LAYOUTS
 from errband.core.arrays import Floats
@@ -21,6 +21,8 @@ METRIC_NAMES = {
     "rmse": "test RMSE",
     "crps": "test CRPS",
     "coverage": "test coverage of the 90% intervals",
+    "interval_score": "test interval score of the 90% intervals",
+    "width": "test width of the 90% intervals",
     "train_log_likelihood": "training log likelihood",
     "train_rmse": "training RMSE",
     "train_crps": "training CRPS",
@@ -49,8 +51,22 @@ class Cell:
         return len(self.done) == self.results[0].splits
 
     def estimate(self, metric: str) -> Estimate:
-        """The mean over the finished splits, which is NaN if there are none."""
-        return mean_and_error([r.outcome.scores[metric] for r in self.done] or [math.nan])
+        """The mean over the finished splits, which is NaN unless they all have that score."""
+        scores = list(self.by_split(metric).values())
+        return mean_and_error(scores if self.gives(metric) else [math.nan])
+
+    def by_split(self, metric: str) -> dict[int, float]:
+        """The score of each split that has it."""
+        scores = {result.slot.split: result.outcome.scores for result in self.results}
+        return {split: each[metric] for split, each in scores.items() if metric in each}
+
+    def gives(self, metric: str) -> bool:
+        """Whether some splits have finished, and all with this score."""
+        return bool(self.done) and not self.lacks(metric)
+
+    def lacks(self, metric: str) -> bool:
+        """Whether a split finished without this score, as a model of points has no coverage."""
+        return any(metric not in result.outcome.scores for result in self.done)
 
     def series(self, name: str) -> Floats:
         """A series of every finished split, as (splits, points)."""
@@ -66,6 +82,8 @@ class Cell:
 
     def text(self, metric: str) -> str:
         """The mean, its standard error, and the splits behind them."""
+        if self.lacks(metric):
+            return ""
         return f"{format_estimate(self.estimate(metric), metric)} ({self.count()})".strip()
 
 
@@ -119,6 +137,18 @@ class Scoreboard:
         names = {dataset for protocol, _, dataset in self.cells if protocol in protocols}
         return sorted(names, key=lambda name: (name not in LAYOUTS, name))
 
+    def published(self, protocol: str, model: str, dataset: str, metric: str) -> Published | None:
+        """The published figure that may stand beside a cell: none, unless it has every split."""
+        cell = self.cells.get((protocol, model, dataset))
+        figure = published_figures().get((protocol, model, dataset, metric))
+        return figure if cell and cell.complete else None
+
+    def record(self, protocol: str, name: str, dataset: str, metric: str) -> Published | None:
+        """Another paper's figure, if every model on that data set has every split."""
+        cells = (self.cells.get((protocol, model, dataset)) for model in self.main_models(protocol))
+        figure = published_figures().get((protocol, name, dataset, metric))
+        return figure if figure and all(cell.complete for cell in cells if cell) else None
+
     def aligned(
         self, protocol: str, models: Sequence[str], datasets: Sequence[str], metric: str
     ) -> tuple[Floats, int]:
@@ -133,7 +163,7 @@ class Scoreboard:
             for dataset in datasets:
                 for result in self.cells.get((protocol, model, dataset), Cell(())).results:
                     scores = splits[dataset, result.slot.split]
-                    if result.done or result.failed:
+                    if metric in result.outcome.scores or result.failed:
                         scores[model] = sign * result.outcome.scores.get(metric, -sign * math.inf)
         whole = [list(scores.values()) for scores in splits.values() if len(scores) == len(models)]
         return np.array(whole).reshape(-1, len(models)), len(splits) - len(whole)

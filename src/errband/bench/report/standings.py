@@ -112,7 +112,8 @@ def _own_units_table(board: Scoreboard) -> Tabular:
         if not metric.startswith("train_")
         for model in board.models("arena")
     ]
-    return Tabular("Arena: the models run here", ("score", "model", *TASKS), tuple(rows), labels=2)
+    filled = tuple(row for row in rows if any(row.cells[2:]))
+    return Tabular("Arena: the models run here", ("score", "model", *TASKS), filled, labels=2)
 
 
 def _scores(board: Scoreboard, model: str, metric: str) -> Floats:
