@@ -8,7 +8,7 @@ from errband.suggesting.shortlist import shortlist
 
 def improved(draws, best, pending, count, places, weights=1.0):
     leads, weights = draws - best[:, None], np.ones(len(places)) * weights
-    picks, _ = improve(rounded_lead(leads, draws.std()), weights, pending, count, places)
+    picks, _ = improve(rounded_lead(leads, draws.std()), weights, pending, count, places, 0.02)
     return picks, added_gains(leads.clip(0)[:, picks])
 
 

@@ -18,7 +18,6 @@ import numpy as np
 from errband.core.arrays import Bools, Floats, Ints
 
 _SOFTNESS = 0.002  # of the span of the worths
-_CRUMB = 0.1  # of the best row's gain
 
 
 def rounded_lead(lead: Floats, span: float) -> Floats:
@@ -27,12 +26,19 @@ def rounded_lead(lead: Floats, span: float) -> Floats:
 
 
 def improve(
-    leads: Floats, weights: Floats, pending: int, count: int, places: Floats, forced: bool = False
+    leads: Floats,
+    weights: Floats,
+    pending: int,
+    count: int,
+    places: Floats,
+    crumb: float,
+    forced: bool = False,
 ) -> tuple[Ints, Bools]:
     """Pick `count` columns of `leads` (size, rows), which hold `rounded_lead`s over the best.
 
     The first `pending` columns count as picked, and if `forced`, the next is the first pick.
-    `places` (rows, d) says where the rows lie. Any picks made only to spread out are marked.
+    `places` (rows, d) says where the rows lie. Once no row adds the share `crumb` of the best
+    row's gain, picks are made to spread the batch out, and are marked.
     """
     reached, alone = np.zeros((len(leads), 1)), leads.mean(axis=0) * weights
     free, distance = np.ones(len(alone), bool), np.full(len(alone), np.inf)
@@ -43,7 +49,7 @@ def improve(
             gain = (np.maximum(leads, reached).mean(axis=0) - reached.mean()).clip(0) * weights
             # The last crumbs of gain lie beside earlier picks. A good row elsewhere is the better
             # use of an experiment, since the model may be wrong.
-            spent = gain[free].max() < _CRUMB * alone.max()
+            spent = gain[free].max() < crumb * alone.max()
             merit = alone * np.sqrt(distance) if spent else gain
             if not (forced and step == pending):
                 pick = int(np.argmax(np.where(free, merit, -np.inf)))

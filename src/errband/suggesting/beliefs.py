@@ -66,6 +66,11 @@ class Beliefs:
         processes = {name: p for name, each in models.items() if (p := FewRuns.of(each, rng))}
         return cls(model.schema_, models, processes, {each.name: each for each in known})
 
+    @property
+    def all_from_processes(self) -> bool:
+        """Whether every target has a process."""
+        return len(self.processes) == len(self.models)
+
     def outline(self, table: Table) -> dict[str, Outline]:
         """Describe each row alone, which is cheap enough for very many."""
         outlines = {name: self._outline(name, table) for name in self.models}

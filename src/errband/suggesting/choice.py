@@ -18,6 +18,8 @@ from errband.tables.table import Table
 _FEW, _FOR_EACH_PICK = 160, 8  # the shortlist, where a process ranks the rows well
 _LINES = 2048  # draws times directions, for a front
 _DAMPING = 0.7  # on the draws' spread when picking, since a short campaign can take few long shots
+# A process allows for fine detail, so even its small gains beside earlier picks are worth having.
+_CRUMB, _PROCESS_CRUMB = 0.02, 1e-5
 _LEAST_CHANCE = 0.1  # requirements are eased until some row has this chance of meeting them
 
 
@@ -64,7 +66,8 @@ def choose(
     guide = _leads(yardstick, damped, slack >= min(hope, 0), len(options))
     where = places(next(iter(beliefs.models.values())), options)
     guide = rounded_lead(guide, yardstick.trade_off.span)
-    picks, spread = improve(guide, weights, waiting, count, where, forced)
+    crumb = _PROCESS_CRUMB if beliefs.all_from_processes else _CRUMB
+    picks, spread = improve(guide, weights, waiting, count, where, crumb, forced)
 
     leads = _leads(yardstick, draws.true, slack >= 0, len(options)).clip(0)
     gains = added_gains(leads[:, np.r_[:waiting, picks]])[waiting:] * weights[picks]
@@ -86,7 +89,7 @@ def _listed(
 ) -> tuple[Ints, bool]:
     """Return the shortlist, and whether its first row must be picked."""
     beliefs, size = screen.beliefs, SHORTLIST
-    if len(beliefs.processes) == len(beliefs.models):
+    if beliefs.all_from_processes:
         size = min(size, _FEW + _FOR_EACH_PICK * count)
     listed = np.arange(len(offer.table))
     if len(listed) > size:
