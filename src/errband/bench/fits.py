@@ -7,11 +7,13 @@ from typing import Any, Self
 
 from errband.bench import scoring
 from errband.bench.jobs import Job
-from errband.bench.results import Outcome
+from errband.bench.paper import as_in_paper
+from errband.bench.results import JOINT_METRICS, PAPER, Outcome
 from errband.bench.stopwatch import Stopwatch
 from errband.core.arrays import Floats, Ints
 from errband.estimators.base import BaseRegressor
 from errband.estimators.default import ErrbandRegressor
+from errband.estimators.paper_protocol import joint_log_likelihood
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Fit:
     def start(cls, job: Job, train: Ints) -> Self:
         """Make the job's estimator, which is not fitted yet."""
         estimator = job.fitted.build(job.random_state)
+        if job.trial.protocol.startswith(PAPER):
+            estimator, train = as_in_paper(estimator, job.trial, train)
         return cls(job, estimator, train, job.trial.dataset.inputs_for(estimator, train))
 
     def training_data(self) -> tuple[Any, Floats]:
@@ -52,6 +56,11 @@ class Fit:
         scores = scoring.summarise(rows) | times
         distribution, times = self._predict(self.train, "train_predict")
         scores |= scoring.training_scores(distribution, dataset.y[self.train])
+        if self.job.trial.protocol.startswith(PAPER):
+            for name, part in zip(JOINT_METRICS, (test, self.train), strict=True):
+                scores[name] = joint_log_likelihood(
+                    self.estimator, self.inputs(part), dataset.y[part]
+                )
         if "pit" in rows:
             series["calibration"] = scoring.calibration(rows)
         return Outcome(

@@ -7,6 +7,14 @@ from errband.core.arrays import Array
 
 INTERVAL_LEVEL = 0.9
 CALIBRATION_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+# Under `--protocol paper` a slot's protocol is this and then the kind of split, as in `paper-gap`.
+PAPER = "paper-"
+JOINT_METRICS = ("joint_log_likelihood", "train_joint_log_likelihood")
+
+
+def split_kind(protocol: str) -> str:
+    """Which splits a protocol uses: `gap` for both `gap` and `paper-gap`."""
+    return protocol.removeprefix(PAPER)
 
 
 def active_rule(protocol: str) -> str:

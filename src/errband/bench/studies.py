@@ -16,7 +16,8 @@ from errband.bench.families import (
 )
 from errband.bench.jobs import Job, Trial
 from errband.bench.models import Model, parse_models
-from errband.bench.results import active_rule
+from errband.bench.paper import PAPER_MODELS, check_in_paper
+from errband.bench.results import PAPER, active_rule, split_kind
 from errband.bench.toy import make_toy
 from errband.core.errors import ErrbandError, nearest_hint
 from errband.core.progress import notice
@@ -87,6 +88,16 @@ def find_study(name: str, rules: Sequence[str] = ()) -> Study:
     return replace(STUDIES[name], protocols=tuple(f"active-{r}" for r in dict.fromkeys(rules)))
 
 
+def under_paper_protocol(study: Study) -> Study:
+    """The same study, tuned and scored as in Ober & Rasmussen. Their models replace baselines."""
+    models = PAPER_MODELS if study.models == BASELINES else study.models
+    if not {name.partition(":")[0] for name in models} & set(PAPER_MODELS):
+        raise ErrbandError(
+            "--protocol paper is for the studies standard, gap, tuning, slice-sampling and ranks."
+        )
+    return replace(study, protocols=tuple(PAPER + kind for kind in study.protocols), models=models)
+
+
 def parse_splits(texts: Sequence[str]) -> frozenset[int] | None:
     """Read split numbers such as `0-4,7`. No text, or `all`, gives None."""
     if not texts or "all" in texts:
@@ -120,6 +131,8 @@ def make_jobs(
         named = models or parse_models(own)
         compared = dict.fromkeys(variant for model in named for variant in study.variants(model))
         for protocol in study.protocols:
+            for model in compared if protocol.startswith(PAPER) else ():
+                check_in_paper(model, dataset)
             fitted = {model: _published_setting(model, protocol, dataset) for model in compared}
             for trial in _trials(protocol, dataset, splits):
                 jobs += [Job(trial, model, fitted[model], seed) for model in compared]
@@ -129,16 +142,14 @@ def make_jobs(
 
 
 def _trials(protocol: str, dataset: Dataset, wanted: Collection[int] | None) -> Iterator[Trial]:
-    is_active = bool(active_rule(protocol))
-    count = active.REPEATS if is_active else dataset.split_count(protocol)
+    is_active, kind = bool(active_rule(protocol)), split_kind(protocol)
+    count = active.REPEATS if is_active else dataset.split_count(kind)
     splits = [split for split in range(count) if wanted is None or split in wanted]
     if not splits:
-        notice(f"{dataset.name} is left out: it has {count} {protocol} splits, counted from 0.")
+        notice(f"{dataset.name} is left out: it has {count} {kind} splits, counted from 0.")
     for split in splits:
         rows = (
-            active.active_test_rows(dataset, split)
-            if is_active
-            else dataset.test_rows(protocol, split)
+            active.active_test_rows(dataset, split) if is_active else dataset.test_rows(kind, split)
         )
         yield Trial(protocol, dataset, split, count, rows)
 

@@ -89,6 +89,13 @@ def command() -> None:
     help="For active: random and variance (the default), or explore.",
 )
 @click.option(
+    "--protocol",
+    type=click.Choice(["rows", "paper"]),
+    default="rows",
+    help="With paper, the neural linear paper's models are also scored jointly, and tuned so on "
+    "the last fifth of the rows. [default: rows]",
+)
+@click.option(
     "--seed",
     type=click.IntRange(0),
     default=0,
@@ -107,6 +114,7 @@ def run(
     scheduler: str | None,
     dry_run: bool,
     rules: tuple[str, ...],
+    protocol: str,
     seed: int,
     reading: dict[str, Any],
     data_dir: str | None,
@@ -137,7 +145,7 @@ def run(
     from errband.bench.report.outline import headlines
     from errband.bench.report.scoreboard import Scoreboard
     from errband.bench.resuming import open_workers, run_into
-    from errband.bench.studies import find_study, make_jobs, parse_splits
+    from errband.bench.studies import find_study, make_jobs, parse_splits, under_paper_protocol
     from errband.core.parallel import count_workers
     from errband.core.progress import status
 
@@ -147,6 +155,8 @@ def run(
         find_study(study, ",".join(rules).replace(",", " ").split()),
         parse_models(models),
     )
+    if protocol == "paper":
+        chosen = under_paper_protocol(chosen)
     wanted = parse_splits(splits)
     for model in named:
         version_of(model)  # a model that cannot be made is refused before any download

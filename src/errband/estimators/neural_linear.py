@@ -165,7 +165,7 @@ class NeuralLinearRegressor(PublishedRegressor):
         settings, trials = recipe.untuned, list[Trial]()
         if self.tune:
             whole = Task(data.x, data.y, sizes, data.seed, lambda _share: None)
-            trials = Validation.cut(whole, self.validation_fraction).search(recipe, _TRIALS)
+            trials = self._validation(whole).search(recipe, _TRIALS)
             settings = max(
                 trials, key=lambda t: -math.inf if math.isnan(t.score) else t.score
             ).params
@@ -177,6 +177,9 @@ class NeuralLinearRegressor(PublishedRegressor):
             return NeuralLinearState(model, used, tuple(trials))
 
         return Training(train, None if self.tune else int(settings[recipe.length]), self._finish)
+
+    def _validation(self, whole: Task) -> Validation:
+        return Validation.cut(whole, self.validation_fraction)
 
     def _finish(self, state: NeuralLinearState, data: TrainingData) -> NeuralLinearState:
         """Do the slice sampling, if this model has any, on a trained network."""

@@ -157,7 +157,9 @@ def _bn_bo(rows: int) -> Recipe:
 RECIPES = {"map": _map, "map-nl": _map, "reg-nl": _reg_nl, "bn-ml": _bn_ml, "bn-bo": _bn_bo}
 
 
-def stop_early(task: Task, x: Floats, y: Floats) -> list[tuple[dict[str, float], float]]:
+def stop_early(
+    task: Task, x: Floats, y: Floats, jointly: bool = False
+) -> list[tuple[dict[str, float], float]]:
     """Tune `bn-ml`: for each rate of a grid, the best step on the rows `x`, `y`, and its score."""
     results = []
     for rate in np.geomspace(*_RATES[:2], _GRID_RATES).tolist():
@@ -169,6 +171,7 @@ def stop_early(task: Task, x: Floats, y: Floats) -> list[tuple[dict[str, float],
             rate=rate,
             steps=EVIDENCE_STEPS + 1,
             held_out=(x, y),
+            jointly=jointly,
         ).scores
         steps = int(np.argmax(np.where(np.isfinite(scores), scores, -np.inf)))
         results.append(({"learning_rate": rate, "steps": steps}, float(scores[steps])))

@@ -5,7 +5,7 @@ from math import isnan
 
 from errband.bench.report.outline import Section, as_markdown
 from errband.bench.report.scoreboard import METRIC_NAMES, Scoreboard
-from errband.bench.results import Slot
+from errband.bench.results import JOINT_METRICS, PAPER, Slot
 from errband.tables.output.writing import as_csv
 
 _PREAMBLE = r"""\documentclass{article}
@@ -47,7 +47,7 @@ def _summary(board: Scoreboard) -> str:
     rows: list[Sequence[object]] = [header.split()]
     for (protocol, model, dataset), cell in board.cells.items():
         counts = len(cell.done), sum(r.failed for r in cell.results), cell.results[0].splits
-        for metric in METRIC_NAMES:
+        for metric in (*METRIC_NAMES, *(JOINT_METRICS if protocol.startswith(PAPER) else ())):
             ours = ["" if isnan(value) else value for value in cell.estimate(metric)]
             figure = board.published(protocol, model, dataset, metric)
             theirs = (figure.mean, figure.error, figure.source) if figure else ("", "", "")

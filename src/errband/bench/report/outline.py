@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from errband.bench.report.effects import effects
+from errband.bench.report.paper_tables import paper_tables
 from errband.bench.report.poster_tables import active_tables, depth_tables, poster_tables
 from errband.bench.report.ranks import ranked_groups
 from errband.bench.report.same_splits import new_models, same_split_tables
@@ -39,6 +40,7 @@ def outline(board: Scoreboard) -> list[Section]:
         *(_same_splits(board, p, model) for p in HELD_OUT for model in new_models(board, p)),
         _section(RANKS, [group.table() for group in ranked_groups(board)]),
         *(_section(effect.name.capitalize(), [effect.table(board)]) for effect in effects(board)),
+        _section("The paper's protocol", *paper_tables(board)),
         _section(POSTER, poster_tables(board)),
         _section(DEPTH, depth_tables(board)),
         _section(ACTIVE, active_tables(board)),
