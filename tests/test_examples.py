@@ -1,7 +1,8 @@
 """Every example in the manual runs, page by page, in a folder of small made-up tables.
 
-A study of whole benchmarks is only planned, with --dry-run. Of a program in benchmarks/, a make
-target or a cluster's own command, only the name is checked: they take long, or need a cluster.
+A study of whole benchmarks, or one that reproduces the paper, is only planned, with --dry-run. Of a
+program in benchmarks/, a make target or a cluster's own command, only the name is checked: they
+take long, or need a cluster.
 """
 
 import ast
@@ -102,7 +103,8 @@ def run_line(line, request, monkeypatch):
     else:
         if words[:2] == ["bench", "run"] and ".csv" not in line:
             monkeypatch.setenv("ERRBAND_DATA", str(request.getfixturevalue("shared") / "data"))
-            words += ["--splits", "0"] + ["--dry-run"] * ("--datasets" not in words)
+            long = "--datasets" not in words or words[-2:] == ["--out", "paper"]
+            words += ["--splits", "0"] + ["--dry-run"] * long
         with pytest.raises(SystemExit) as stop:
             main(words)
         assert stop.value.code == 0, line
