@@ -39,8 +39,6 @@ def read_subjects(
     if count_targets(X, y) > 1:
         if not isinstance(model, ErrbandRegressor):
             raise ErrbandError(f"{called} takes only one target. Use the default model.")
-        if model.around is not None:
-            raise ErrbandError("Another model's predictions are of one target. Check each apart.")
         return _several(model, X, y, groups, timed, qualifiers, seed)
     rows = gather_rows(X, y[0] if lists_names(X, y) else y, groups, qualifiers)
     rows = screened(rows, model.roles if ours else None)

@@ -10,7 +10,7 @@ import click
 from errband.cli.completion import FILE
 from errband.cli.overwrites import force_option, protect_sheet
 from errband.cli.space_options import own_cells, read_pending, sheet_cells, space_options
-from errband.cli.table_options import reading_options, role_options
+from errband.cli.table_options import output_option, reading_options, role_options
 from errband.core.errors import ErrbandError
 
 if TYPE_CHECKING:
@@ -49,13 +49,7 @@ class _Sheet:
     "--target", "targets", metavar="COL", multiple=True, help="Add an empty column. Repeatable."
 )
 @click.option("--replicates", metavar="N", default=0, help="Let N of the runs repeat another.")
-@click.option(
-    "-o",
-    "--output",
-    type=FILE,
-    metavar="OUT",
-    help="A .csv, .tsv, .xlsx or .parquet file to write.",
-)
+@output_option
 @click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="Default: 0.")
 @force_option
 @role_options

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from errband.cli.completion import FILE
-from errband.cli.overwrites import force_option, protect_from_output
+from errband.cli.overwrites import check_report, force_option
 from errband.cli.table_options import reading_options
 
 
@@ -30,17 +30,13 @@ def command(
     Each input gets its share of the variance. With TABLE, each row's prediction and the width of
     its interval are shared out too. Inputs that move together are explained as one group.
     """
-    from errband.core.files import check_writable
     from errband.core.progress import status
     from errband.estimators.names import load
     from errband.explaining.explain import explain
     from errband.explaining.report.text import explanation_text
     from errband.tables.reading import read_table
 
-    if report is not None:
-        check_writable(report, [path for path in (model_file, table) if path is not None])
-        if not force:
-            protect_from_output(report)
+    check_report(report, [path for path in (model_file, table) if path is not None], force)
     model = load(model_file)
     rows = None if table is None else read_table(table, schema=model.schema_, **reading)
     result = explain(model, rows, report=report)

@@ -7,8 +7,8 @@ import click
 
 from errband.cli.completion import FILE
 from errband.cli.model_options import split_target
-from errband.cli.overwrites import force_option, protect_from_output
-from errband.cli.table_options import failed_option, reading_options
+from errband.cli.overwrites import check_report, force_option
+from errband.cli.table_options import failed_option, number_option, reading_options
 from errband.core.errors import ErrbandError
 
 _STATUS = {"holds": 0, "drifted": 1, "unknown": 3}  # 2 is a mistake in the input
@@ -29,9 +29,7 @@ _STATUS = {"holds": 0, "drifted": 1, "unknown": 3}  # 2 is a mistake in the inpu
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @click.option("--report", type=FILE, metavar="OUT.html", help="Also write a page with plots.")
 @click.option("--target", metavar="COL", help="The target's name in TABLE, if it differs.")
-@click.option(
-    "--number", "numbers", metavar="COL", multiple=True, help="Take COL's values at face value."
-)
+@number_option
 @failed_option
 @force_option
 @reading_options
@@ -55,17 +53,13 @@ def command(
     Give it all the rows since the fit, as often as you like. The last lines give a verdict: holds,
     drifted or unknown. With no outcomes yet, it compares the inputs with training.
     """
-    from errband.core.files import check_writable
     from errband.core.progress import status
     from errband.estimators.names import load
     from errband.monitoring.monitor import monitor
     from errband.monitoring.report.text import monitor_text
     from errband.tables.reading import read_table
 
-    if report is not None:
-        check_writable(report, [model_file, table])
-        if not force:
-            protect_from_output(report)
+    check_report(report, [model_file, table], force)
     model = load(model_file)
     names = model.target_names_
     if target is not None and len(names) > 1:

@@ -90,6 +90,16 @@ def protect_from_output(path: str | None) -> None:
         raise _refusal(f"{path} is a model file")
 
 
+def check_report(path: str | None, inputs: list[str], force: bool) -> None:
+    """Refuse a page that cannot be written or would replace an input or a model."""
+    from errband.core.files import check_writable
+
+    if path is not None:
+        check_writable(path, inputs)
+        if not force:
+            protect_from_output(path)
+
+
 def protect_results(
     path: str | None, model: "BaseRegressor", headers: list[str], rows: int, cells: Cells
 ) -> None:

@@ -8,7 +8,7 @@ import click
 
 from errband.cli.completion import FILE
 from errband.cli.overwrites import force_option, protect_results
-from errband.cli.table_options import reading_options
+from errband.cli.table_options import output_option, reading_options
 from errband.core.errors import ErrbandError
 from errband.core.options import check_level
 from errband.core.progress import notice, task
@@ -21,13 +21,7 @@ if TYPE_CHECKING:
 @click.command("predict")
 @click.argument("model_file", type=FILE, metavar="MODEL")
 @click.argument("table", type=FILE)
-@click.option(
-    "-o",
-    "--output",
-    type=FILE,
-    metavar="OUT",
-    help="A .csv, .tsv, .xlsx or .parquet file to write.",
-)
+@output_option
 @click.option("--level", default=0.9, show_default=True, help="The share that intervals hold.")
 @click.option("--above", type=float, metavar="X", help="Add the chance of a value above X.")
 @click.option("--below", type=float, metavar="X", help="Add the chance of a value below X.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from errband.cli.completion import FILE
-from errband.cli.overwrites import force_option, protect_from_output, protect_results
+from errband.cli.overwrites import check_report, force_option, protect_results
 from errband.cli.space_options import (
     join_tables,
     own_cells,
@@ -16,7 +16,7 @@ from errband.cli.space_options import (
     sheet_cells,
     space_options,
 )
-from errband.cli.table_options import reading_options
+from errband.cli.table_options import output_option, reading_options
 from errband.core.errors import ErrbandError
 
 if TYPE_CHECKING:
@@ -52,13 +52,7 @@ class _Sheet(NamedTuple):
 )
 @space_options
 @click.option("--allow-repeats", is_flag=True, help="Also offer measured and pending rows.")
-@click.option(
-    "-o",
-    "--output",
-    type=FILE,
-    metavar="OUT",
-    help="A .csv, .tsv, .xlsx or .parquet file to write.",
-)
+@output_option
 @click.option("--report", type=FILE, metavar="OUT.html", help="Also write a page with plots.")
 @click.option("--level", default=0.9, show_default=True, help="The share that intervals hold.")
 @click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="Default: 0.")
@@ -149,7 +143,6 @@ def _read_goal(
 
 
 def _check_outputs(output: str | None, report: str | None, inputs: list[str], force: bool) -> None:
-    from errband.core.files import check_writable
     from errband.tables.output.writing import check_output
 
     check_output(output, inputs)
@@ -158,9 +151,7 @@ def _check_outputs(output: str | None, report: str | None, inputs: list[str], fo
     # A page can then never take the place of the sheet, or of an earlier one with results in it.
     if not report.lower().endswith((".html", ".htm")):
         raise ErrbandError(f"--report writes a page, so end its name in .html, unlike {report}.")
-    check_writable(report, inputs)
-    if not force:
-        protect_from_output(report)
+    check_report(report, inputs, force)
 
 
 def _choose_from(

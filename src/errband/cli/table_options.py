@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from errband.cli.completion import FILE
 from errband.core.errors import ErrbandError
 
 _READING: dict[str, dict[str, Any]] = {
@@ -51,6 +52,16 @@ _ROLES = {
     "category": ("category", "Use a column as a category. Repeatable."),
     "date": ("date", "Use a column as a date. Repeatable."),
 }
+output_option = click.option(
+    "-o",
+    "--output",
+    type=FILE,
+    metavar="OUT",
+    help="A .csv, .tsv, .xlsx or .parquet file to write.",
+)
+number_option = click.option(
+    "--number", "numbers", metavar="COL", multiple=True, help="Take COL's values at face value."
+)
 failed_option = click.option(
     "--failed",
     metavar="WORD",

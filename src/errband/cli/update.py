@@ -9,7 +9,7 @@ import click
 from errband.cli.completion import FILE
 from errband.cli.console import plain
 from errband.cli.overwrites import force_option, model_lock, protect_model
-from errband.cli.table_options import failed_option, reading_options
+from errband.cli.table_options import failed_option, number_option, reading_options
 from errband.core.errors import ErrbandError
 
 if TYPE_CHECKING:
@@ -32,9 +32,7 @@ if TYPE_CHECKING:
     multiple=True,
     help="The target's name in TABLE, if it differs, or which of several to take.",
 )
-@click.option(
-    "--number", "numbers", metavar="COL", multiple=True, help="Take COL's values at face value."
-)
+@number_option
 @failed_option
 @force_option
 @reading_options
