@@ -13,7 +13,7 @@ from errband.bench.stopwatch import Stopwatch
 from errband.core.arrays import Floats, Ints
 from errband.estimators.base import BaseRegressor
 from errband.estimators.default import ErrbandRegressor
-from errband.estimators.paper_protocol import joint_log_likelihood
+from errband.inference.joint_density import joint_score
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,14 @@ class Fit:
     def evaluate(self, fitting: Stopwatch, **series: list[float]) -> Outcome:
         """Score the fitted estimator on the test rows and on its training rows."""
         dataset, test = self.job.trial.dataset, self.job.trial.test_rows
-        distribution, times = self._predict(test, "predict")
-        rows = scoring.predict_rows(distribution, dataset.y[test])
+        on_test, times = self._predict(test, "predict")
+        rows = scoring.predict_rows(on_test, dataset.y[test])
         scores = scoring.summarise(rows) | times
-        distribution, times = self._predict(self.train, "train_predict")
-        scores |= scoring.training_scores(distribution, dataset.y[self.train])
+        on_train, times = self._predict(self.train, "train_predict")
+        scores |= scoring.training_scores(on_train, dataset.y[self.train])
         if self.job.trial.protocol.startswith(PAPER):
-            for name, part in zip(JOINT_METRICS, (test, self.train), strict=True):
-                scores[name] = joint_log_likelihood(
-                    self.estimator, self.inputs(part), dataset.y[part]
-                )
+            joint = map(joint_score, (on_test, on_train), (dataset.y[test], dataset.y[self.train]))
+            scores.update(zip(JOINT_METRICS, joint, strict=True))
         if "pit" in rows:
             series["calibration"] = scoring.calibration(rows)
         return Outcome(

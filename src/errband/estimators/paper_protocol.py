@@ -1,12 +1,7 @@
-"""Tuning and scoring as Ober & Rasmussen (2019) seem to have done, for the benchmark alone."""
+"""Tuning as Ober & Rasmussen (2019) seem to have done it, for the benchmark alone."""
 
-import math
-
-from errband.core.arrays import Floats
 from errband.estimators.neural_linear import NeuralLinearRegressor
 from errband.estimators.validation import Validation
-from errband.estimators.variational import VariationalRegressor
-from errband.inference.joint_density import joint_score
 from errband.inference.recipes import Task
 
 
@@ -15,13 +10,3 @@ class PaperTunedRegressor(NeuralLinearRegressor):
 
     def _validation(self, whole: Task) -> Validation:
         return Validation.cut_as_in_paper(whole, self.validation_fraction)
-
-
-def joint_log_likelihood(
-    model: NeuralLinearRegressor | VariationalRegressor, X: Floats, y: Floats
-) -> float:
-    """The log density of all of `y`, over its rows, for a model with no calibration or bounds."""
-    setup = model.setup_
-    x = setup.standardise(setup.encode(model._table(X))[0])
-    trained = model.state_.model if isinstance(model, NeuralLinearRegressor) else model.state_
-    return joint_score(trained, x, setup.target.standardise(y)) - math.log(setup.target.scale)

@@ -49,10 +49,10 @@ class Validation:
 
         def score(settings: Settings) -> float:
             try:
-                model = recipe.train(self.kept, settings)
+                dist = recipe.train(self.kept, settings).predict(self.x)
                 if self.jointly:
-                    return joint_score(model, self.x, self.y)
-                return float(model.predict(self.x).logpdf(self.y).mean())
+                    return joint_score(dist, self.y)
+                return float(dist.logpdf(self.y).mean())
             except ErrbandError:  # finite weights can still overflow a prediction
                 return math.nan
 

@@ -55,37 +55,21 @@ def train_on_evidence(
 
     `held_out` rows, which need Bayesian noise, are scored before every step. Training that
     diverges then ends early, and the scores from there on are NaN; without them it raises.
-    `jointly` scores them by the evidence with them less that without, over their number.
+    `jointly` scores them by their joint density, over their number.
     """
     network = np.zeros((4, count_parameters(sizes)), np.float32)
     raw_prior = np.zeros((4, len(prior)), np.float32)
     network[0] = initial_parameters(sizes, stream(seed, "network"))
     raw_prior[0] = prior + np.log(-np.expm1(np.negative(prior)))
     training = make_batch(x, y, sizes)
-    watched, whole = training._replace(rows=0), None
-    if held_out is not None and jointly:
-        whole = make_batch(np.vstack([x, held_out[0]]), np.append(y, held_out[1]), sizes)
-    elif held_out is not None:
-        watched = make_batch(*held_out, sizes)
+    watched = training._replace(rows=0) if held_out is None else make_batch(*held_out, sizes)
     penalties = np.zeros_like(network[0]) if penalties is None else penalties
-    fixed = (watched, penalties, rate, np.array(prior_rates, np.float64))
-
-    def take_steps(done: int, scores: Floats) -> None:
-        if whole is None:
-            evidence_steps(network, raw_prior, sizes, training, *fixed, done, scores)
-            return
-        both = np.empty(1)
-        for step, score in enumerate(scores[:, None], done):
-            # The step on all the rows is taken by copies, and only its evidence is kept.
-            evidence_steps(network.copy(), raw_prior.copy(), sizes, whole, *fixed, step, both)
-            evidence_steps(network, raw_prior, sizes, training, *fixed, step, score)
-            score[0] = (both.item() - score.item()) / (whole.rows - training.rows)
-
+    fixed = (sizes, training, watched, jointly, penalties, rate, np.array(prior_rates, np.float64))
     scores = np.full(steps, np.nan)
     run = max(1, _PRODUCTS_A_CALL // (network.shape[1] * (len(y) + int(sizes[-1]))))
     for done in range(0, steps, run):
         part = scores[done : done + run]
-        take_steps(done, part)
+        evidence_steps(network, raw_prior, *fixed, done, part)
         advance(len(part) / steps)
         if held_out is None:
             require_finite(network, raw_prior)

@@ -1,27 +1,30 @@
 """The density of many new targets together, which Ober & Rasmussen (2019) seem to have scored.
 
-Under one prior of a last layer, it is the ratio of the evidences with and without the new rows.
-Under one network, it is the product of the rows' densities. A mixture averages these, so it pays
-only once for needing its widest component.
+All the rows come from one component of the mixture, so it pays only once for needing its widest.
+A component is a multivariate Normal or Student-t with a diagonal scale: the rows share an unknown
+noise, but not their errors in the weights. With those too, the scores in naval's gaps would be far
+above the published ones.
 """
 
+import math
+
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import gammaln, logsumexp
 
 from errband.core.arrays import Floats
-from errband.inference.network_draws import NetworkDraws
-from errband.inference.neural_linear import NeuralLinear
-from errband.inference.point_network import PointNetwork
-from errband.inference.spectrum import Spectrum
+from errband.distributions.predictive import Predictive
 
 
-def joint_score(model: NeuralLinear | PointNetwork | NetworkDraws, x: Floats, y: Floats) -> float:
-    """The log density of all of `y`, divided by its rows."""
-    if isinstance(model, NeuralLinear):
-        old, new = Spectrum(model.summary), Spectrum(model.add(x, y).summary)
-        logs = np.array([new.log_evidence(p) - old.log_evidence(p) for p in model.priors.tolist()])
+def joint_score(dist: Predictive, y: Floats) -> float:
+    """The log density of all of `y` over its rows, for a model with no calibration or bounds."""
+    rows, df = len(y), dist.df
+    variance = dist.noise_variance + dist.model_variance
+    misses = ((y - dist.warp.centre) / dist.warp.scale)[:, None] - dist.location
+    misfit = (misses**2 / variance).sum(axis=0)
+    if np.isinf(df).all():
+        logs = -(rows * math.log(2 * math.pi) + misfit) / 2
     else:
-        networks = model.predict(x)
-        misses, noise = y[:, None] - networks.location, networks.noise_variance
-        logs = -(np.log(2 * np.pi * noise) + misses**2 / noise).sum(axis=0) / 2
-    return float(logsumexp(logs, b=1 / len(logs))) / len(y)
+        logs = gammaln((df + rows) / 2) - gammaln(df / 2)
+        logs -= (rows * np.log(math.pi * df) + (df + rows) * np.log1p(misfit / df)) / 2
+    logs -= np.log(variance).sum(axis=0) / 2
+    return float(logsumexp(logs, b=1 / len(logs))) / rows - math.log(dist.warp.scale)

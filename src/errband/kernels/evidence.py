@@ -172,14 +172,18 @@ def held_out_likelihood(
     table: Floats,
     precision: float,
     df: float,
+    jointly: bool,
 ) -> float:
-    """The mean Student-t log likelihood of `panels`, given the `table` of the training rows."""
+    """The mean Student-t log likelihood of `panels`, given the `table` of the training rows.
+
+    `jointly` gives that of one Student-t over all the rows, with a diagonal scale.
+    """
     matrix, width = scratch.slopes, sizes[-1]
     for j in range(width + 2):
         for k in range(width + 1):
             matrix[j, k] = -table[j, k]
         matrix[j, width + 1] = 1 if j > width else 0
-    solved, total, rows = scratch.signals[0], 0.0, 0
+    solved, log_variances, misfit, rows = scratch.signals[0], 0.0, 0.0, 0
     for index in range(len(panels)):
         bottom = forward(parameters, sizes, panels[index])
         live = live_rows(bottom, width)
@@ -193,8 +197,10 @@ def held_out_likelihood(
         for column in range(bottom.shape[1]):
             if bottom[width, column] > 0:
                 variance = (1 + abs(spreads[column])) / precision
-                surprise = math.log1p(solved[width + 1, column] ** 2 / (df * variance))
-                total -= 0.5 * (math.log(variance) + (df + 1) * surprise)
+                square = solved[width + 1, column] ** 2 / (df * variance)
+                misfit += square if jointly else math.log1p(square)
+                log_variances += math.log(variance)
                 rows += 1
-    constant = math.lgamma((df + 1) / 2) - math.lgamma(df / 2) - 0.5 * math.log(df * math.pi)
-    return constant + total / rows
+    size, surprise = (rows, math.log1p(misfit)) if jointly else (1, misfit / rows)
+    of_each = math.lgamma((df + size) / 2) - math.lgamma(df / 2) - (df + size) / 2 * surprise
+    return of_each / size - 0.5 * (math.log(df * math.pi) + log_variances / rows)

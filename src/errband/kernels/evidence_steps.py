@@ -50,6 +50,7 @@ def evidence_steps(
     sizes: Ints,
     training: Batch,
     held_out: Batch,
+    jointly: bool,
     penalties: Singles,
     rate: float,
     prior_rates: Floats,
@@ -60,7 +61,7 @@ def evidence_steps(
 
     The four rows of `network` and of `prior` are the values, their gradient and Adam's two moments.
     Each of `scores` is set before its step: to the Bayesian-noise log likelihood of `held_out` if
-    that has rows, and otherwise to the log evidence.
+    that has rows, by row or `jointly`, and otherwise to the log evidence.
     """
     mode = flush_denormals()
     parameters, gradient, table = network[0], network[1], training.scratch.table
@@ -69,7 +70,7 @@ def evidence_steps(
         if held_out.rows:
             df = 2 * np.logaddexp(0.0, prior[0, 2]) + training.rows
             scores[index] = held_out_likelihood(
-                parameters, sizes, held_out.panels, held_out.scratch, table, precision, df
+                parameters, sizes, held_out.panels, held_out.scratch, table, precision, df, jointly
             )
         step = done + index + 1
         adam_step(parameters, gradient, network[2], network[3], step, rate, 0.999, 0.0)
