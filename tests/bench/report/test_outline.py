@@ -6,6 +6,7 @@ from errband.bench.families import NEURAL_LINEAR, tuned
 from errband.bench.report.effects import effects
 from errband.bench.report.outline import outline
 from errband.bench.report.scoreboard import Scoreboard, format_estimate
+from errband.bench.uci import NINE
 from errband.evaluation.statistics import Estimate
 
 
@@ -68,14 +69,19 @@ def test_ranks_use_shared_splits_and_put_a_failure_last():
     assert "1 split that only some of the models have run is left out" in note
 
 
-def test_published_ranks_are_shown_only_for_the_papers_whole_group():
-    groups = [results(name, [-1.0 - i]) for i, name in enumerate(tuned(NEURAL_LINEAR))]
+def on_all_tables(model, value):
+    return [result for name in NINE for result in results(model, [value], name)]
+
+
+def test_published_ranks_are_shown_only_for_the_papers_whole_group_and_splits():
+    groups = [on_all_tables(name, -1.0 - i) for i, name in enumerate(tuned(NEURAL_LINEAR))]
     assert table("Mean ranks of the tuned", *groups)[0][0][:3] == [
         "map-1:tune=true",
-        "1.00",
+        "1.00 ± 0.00",
         "8.28 ± 0.18",
     ]
     assert len(table("Mean ranks of the tuned", *groups[:9])[0][0]) == 3
+    assert len(table("Mean ranks of the tuned", groups[0][1:], *groups[1:])[0][0]) == 3
 
 
 @pytest.mark.parametrize(
@@ -87,9 +93,11 @@ def test_published_ranks_are_shown_only_for_the_papers_whole_group():
 )
 def test_verdicts_point_the_right_way_for_both_scores(title, better, worse, word, published):
     groups = results(better, [-1.0] * 8), results(worse, list(np.linspace(-3, -2, 8)))
-    (ours, theirs), _ = table(f"The effect of {title}", *groups)
+    (ours,), _ = table(f"The effect of {title}", *groups)
     assert ours[1:] == [f"{word}, p = 0.0078 (8)"] * 2 + [""] * 2
-    assert theirs[1] == published
+    whole = on_all_tables(better, -1.0), on_all_tables(worse, -2.0)
+    (_, theirs), _ = table(f"The effect of {title}", *whole)
+    assert theirs[1:] == [published, "not significant", "", ""]
 
 
 def test_the_plotted_change_is_with_less_without():

@@ -10,6 +10,7 @@ from errband.bench.report.arena_plot import WORST_SHOWN, arena_image, arena_plot
 from errband.bench.report.effects import effects
 from errband.bench.report.exports import exports
 from errband.bench.report.outline import Section
+from errband.bench.report.paper_tables import JOINTLY, JointScoreboard
 from errband.bench.report.ranks import count_splits, ranked_groups
 from errband.bench.report.score_plots import (
     NATS_SHOWN,
@@ -98,6 +99,7 @@ def _pictures(board: Scoreboard, heading: str) -> Pictures:
     drawn = {
         outline.ARENA: _arena_pictures,
         outline.RANKS: _rank_pictures,
+        outline.PAPER_PROTOCOL: _paper_pictures,
         outline.ACTIVE: _active_pictures,
         outline.TOY: _toy_pictures,
     }
@@ -154,6 +156,13 @@ def _rank_pictures(board: Scoreboard) -> Pictures:
                 "level."
             )
             yield critical_difference_plot(group, metric), caption
+
+
+def _paper_pictures(board: Scoreboard) -> Pictures:
+    joint = JointScoreboard(board)
+    for section in outline.outline(joint):
+        for figure, caption in _pictures(joint, section.heading):
+            yield figure, f"{JOINTLY} {caption}"
 
 
 def _active_pictures(board: Scoreboard) -> Pictures:

@@ -30,18 +30,24 @@ class Effect:
     source: str
 
     def table(self, board: Scoreboard) -> Tabular:
-        """Wilcoxon's verdicts, with the paper's under them."""
+        """Wilcoxon's verdicts, with the paper's under those that rest on the same splits."""
         rows = []
         for label, pair in self.pairs.items():
             rows.append(Row((label, *(_verdict(board, pair, *column) for column in _COLUMNS))))
-            if letters := self.published.get(label):
-                rows.append(Row(("  published", *(_WORDS[each] for each in letters)), quoted=True))
+            words = [
+                _WORDS[letter] if board.has_every_split(protocol, pair) else ""
+                for letter, (protocol, _) in zip(
+                    self.published.get(label, ""), _COLUMNS, strict=False
+                )
+            ]
+            if any(words):
+                rows.append(Row(("  published", *words), quoted=True))
         note = (
             "Wilcoxon's signed-rank test at the 5% level, over the splits of all data sets that "
             "both versions have run (their number is in brackets). A failed job counts as a loss."
         )
         if any(row.quoted for row in rows):
-            note += f" Published: {self.source}, over all splits of the nine tables."
+            note += f" Published: {self.source}."
         header = ("model", *(f"{protocol}: {METRIC_NAMES[m]}" for protocol, m in _COLUMNS))
         return Tabular(f"The effect of {self.name}", header, tuple(rows), note)
 

@@ -20,6 +20,7 @@ from errband.report.tabular import Tabular
 
 PROBLEMS, RANKS, POSTER, DEPTH = "Jobs without scores", "Ranks", "The PBP poster", "Depth"
 ACTIVE, TOY, ARENA = "Active learning", "Toy problems", "Arena"
+PAPER_PROTOCOL = "The paper's protocol"
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def outline(board: Scoreboard) -> list[Section]:
         *(_same_splits(board, p, model) for p in HELD_OUT for model in new_models(board, p)),
         _section(RANKS, [group.table() for group in ranked_groups(board)]),
         *(_section(effect.name.capitalize(), [effect.table(board)]) for effect in effects(board)),
-        _section("The paper's protocol", *paper_tables(board)),
+        _section(PAPER_PROTOCOL, *paper_tables(board)),
         _section(POSTER, poster_tables(board)),
         _section(DEPTH, depth_tables(board)),
         _section(ACTIVE, active_tables(board)),

@@ -20,17 +20,28 @@ _BOTH = (
     "Jointly is the log density of all the test rows together, over their number. They measure "
     "different things, so neither is better for being higher than the other."
 )
+JOINTLY = "The paper's protocol, scored jointly."
+
+
+class JointScoreboard(Scoreboard):
+    """The results of the paper's protocol, as the usual tables and plots take them."""
+
+    def __init__(self, board: Scoreboard) -> None:
+        super().__init__(_jointly(r) for r in board.results if r.slot.protocol.startswith(PAPER))
+
+    def record(self, protocol: str, name: str, dataset: str, metric: str) -> None:
+        """Other papers score by row."""
 
 
 def paper_tables(board: Scoreboard) -> tuple[list[Tabular], list[Tabular]]:
     """The main tables, and the details."""
-    joint = Scoreboard(_jointly(r) for r in board.results if r.slot.protocol.startswith(PAPER))
+    joint = JointScoreboard(board)
     kinds = [kind for kind in HELD_OUT if kind in joint.protocols()]
     main, details = [], []
     for kind in kinds:
         summary, departures = agreement_tables(joint, kind)
         rmse, *training = (
-            score_table(joint, kind, metric, joint.models(kind))
+            score_table(joint, kind, metric, joint.main_models(kind))
             for metric in ("rmse", "train_log_likelihood", "train_rmse")
         )
         main += [rmse, summary]
@@ -42,7 +53,7 @@ def paper_tables(board: Scoreboard) -> tuple[list[Tabular], list[Tabular]]:
 
 
 def _jointly(result: Result) -> Result:
-    """The result with its joint scores in place of those by row, for the usual tables."""
+    """The result with its joint scores in place of those by row."""
     scores = result.outcome.scores
     joint = {name.replace("joint_", ""): scores[name] for name in JOINT_METRICS if name in scores}
     slot = result.slot._replace(protocol=split_kind(result.slot.protocol))
@@ -50,12 +61,12 @@ def _jointly(result: Result) -> Result:
 
 
 def _marked(table: Tabular) -> Tabular:
-    return replace(table, title=f"The paper's protocol, scored jointly. {table.title}")
+    return replace(table, title=f"{JOINTLY} {table.title}")
 
 
 def _side_by_side(board: Scoreboard, joint: Scoreboard, kind: str) -> Tabular:
     rows, sources = [], []
-    for model in joint.models(kind):
+    for model in joint.main_models(kind):
         for dataset in joint.datasets(kind):
             if cell := board.cells.get((PAPER + kind, model, dataset)):
                 figure = joint.published(kind, model, dataset, "log_likelihood")

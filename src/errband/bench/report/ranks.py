@@ -30,14 +30,15 @@ class RankedGroup:
     rankings: dict[str, Ranking]
     splits: int
     left_out: int
+    as_published: bool
 
     def table(self) -> Tabular:
-        """The mean ranks, with the paper's where it ranked the very same models."""
+        """The mean ranks, with the paper's where it ranked the same models on the same splits."""
         header, columns, sources = ["model"], [list(self.models)], []
         for metric, ranking in self.rankings.items():
             header.append(METRIC_NAMES[metric])
             columns.append([format_estimate(rank, "rank") for rank in ranking.ranks])
-            if set(self.models) == set(tuned(NEURAL_LINEAR)):
+            if self.as_published:
                 figures = [
                     published_figures().get(("ranks", m, "all", metric)) for m in self.models
                 ]
@@ -77,5 +78,6 @@ def ranked_groups(board: Scoreboard) -> list[RankedGroup]:
         scores, left_out = aligned[COMPARED[0]]
         if len(scores):
             rankings = {metric: rank_models(scores) for metric, (scores, _) in aligned.items()}
-            ranked.append(RankedGroup(title, models, rankings, len(scores), left_out))
+            same = models == tuned(NEURAL_LINEAR) and board.has_every_split("standard", models)
+            ranked.append(RankedGroup(title, models, rankings, len(scores), left_out, same))
     return ranked

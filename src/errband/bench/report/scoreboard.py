@@ -12,7 +12,7 @@ from errband.bench.families import BASELINES, NEURAL_LINEAR, POSTER_FAMILIES, VA
 from errband.bench.models import Model
 from errband.bench.published import Published, better_sign, published_figures
 from errband.bench.results import Result, active_rule
-from errband.bench.uci import LAYOUTS
+from errband.bench.uci import LAYOUTS, NINE
 from errband.core.arrays import Floats
 from errband.evaluation.statistics import Estimate, mean_and_error
 
@@ -148,6 +148,11 @@ class Scoreboard:
         cells = (self.cells.get((protocol, model, dataset)) for model in self.main_models(protocol))
         figure = published_figures().get((protocol, name, dataset, metric))
         return figure if figure and all(cell.complete for cell in cells if cell) else None
+
+    def has_every_split(self, protocol: str, models: Iterable[str]) -> bool:
+        """Whether these models have run all that the paper's ranks and tests rest on."""
+        cells = [self.cells.get((protocol, model, name)) for model in models for name in NINE]
+        return set(self.datasets(protocol)) == set(NINE) and all(c and c.complete for c in cells)
 
     def aligned(
         self, protocol: str, models: Sequence[str], datasets: Sequence[str], metric: str
