@@ -29,7 +29,7 @@ from errband.bench.models import Model, parse_models
 from errband.bench.results import Result
 from errband.bench.resuming import open_workers
 from errband.bench.runner import run_jobs
-from errband.bench.studies import find_study, make_jobs, parse_splits
+from errband.bench.studies import find_study, make_jobs, parse_splits, under_paper_protocol
 from errband.bench.workers import Workers
 from errband.core.errors import ErrbandError
 
@@ -52,12 +52,11 @@ def planned_jobs(plan: str, data_dir: str | None) -> Iterator[Job]:
     """The jobs of one plan."""
     for run in PLANS[plan]:
         datasets = [dataset(name, data_dir) for name in run.datasets]
+        studies = [find_study(name, run.rules) for name in run.studies.split()]
         jobs = [
             job
-            for study in run.studies.split()
-            for job in make_jobs(
-                find_study(study, run.rules), parse_models(run.models), datasets, run.splits
-            )
+            for study in (map(under_paper_protocol, studies) if run.paper else studies)
+            for job in make_jobs(study, parse_models(run.models), datasets, run.splits)
         ]
         yield from sorted(jobs, key=lambda job: job.trial.split)
 

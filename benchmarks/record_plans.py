@@ -16,6 +16,7 @@ class Run(NamedTuple):
     datasets: tuple[str, ...]
     splits: Collection[int] | None = None
     rules: tuple[str, ...] = ()
+    paper: bool = False
 
 
 def with_unsliced(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -28,6 +29,7 @@ BOTH = "standard gap"
 UNTUNED = (*with_unsliced(NEURAL_LINEAR), *VARIATIONAL)
 TUNED = with_unsliced(tuned(NEURAL_LINEAR))
 TUNED_IN_FULL = with_unsliced(tuned(("map-2", "map-nl-2", "bn-ml-2", "bn-bo-2")))
+ON_NAVAL = tuple(name for name in TUNED if not name.startswith("reg-nl"))
 DEEP_PBP = ("pbp-2", "pbp-3", "pbp-4")
 POSTER_BASELINES = (*POSTER[:2], *tuned(("bp-2", "bp-3", "bp-4")))
 EFFORTS = ("default:effort=quick", "default", "default:effort=thorough")
@@ -40,11 +42,17 @@ PLANS = {
         Run(BOTH, ("gp",), SMALL),
         Run(BOTH, ("gp",), LARGE, [0]),
     ],
-    "untuned-small": [Run(BOTH, UNTUNED, SMALL)],
+    "untuned-small": [Run(BOTH, UNTUNED, SMALL, paper=True)],
     "untuned-large": [Run(BOTH, UNTUNED, LARGE, range(3))],
     "tuned-small": [Run("standard", TUNED_IN_FULL, SMALL), Run("standard", TUNED, SMALL, range(5))],
     "tuned-gap": [Run("gap", TUNED, ("energy", "yacht"))],
     "tuned-large": [Run("standard", with_unsliced(tuned(("bn-ml-2", "bn-bo-2"))), LARGE, [0])],
+    "paper-small": [
+        Run(BOTH, TUNED_IN_FULL, SMALL, paper=True),
+        Run("standard", TUNED, SMALL, range(5), paper=True),
+        Run("gap", TUNED, ("energy", "yacht"), paper=True),
+    ],
+    "paper-naval": [Run("gap", ON_NAVAL, ("naval",), paper=True)],
     "pbp": [Run("standard", ("pbp-1",), NINE)],
     "pbp-depth": [Run("standard", DEEP_PBP, SMALL), Run("standard", DEEP_PBP, LARGE, range(3))],
     "poster-small": [Run("standard", POSTER_BASELINES, SMALL)],

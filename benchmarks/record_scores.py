@@ -5,14 +5,16 @@ import fcntl
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from errband.bench.estimates import measured_costs
+from errband.bench.models import Model
 from errband.bench.recorded import RECORDED_METRICS
 from errband.bench.report.arena_plot import arena_image
 from errband.bench.report.outline import as_markdown, outline
 from errband.bench.report.scoreboard import HELD_OUT, Scoreboard
-from errband.bench.results import Outcome, Result, Slot
+from errband.bench.results import JOINT_METRICS, PAPER, Outcome, Result, Slot, split_kind
 from errband.core.files import atomic_write
 from errband.tables.output.writing import as_csv
 
@@ -28,6 +30,7 @@ DIGITS = (
     | {f"train_{metric}": 4 for metric in METRICS}
     | {"crps": 4, "coverage": 3, "train_coverage": 3}
     | dict.fromkeys(TIMES, 3)
+    | dict(zip(JOINT_METRICS, (6, 4), strict=True))
 )
 COLUMNS = (*Slot._fields, "splits", "revision", *DIGITS, "curve", "error")
 OPENING = """\
@@ -48,9 +51,9 @@ Line = dict[str, str]
 
 def to_line(result: Result, revision: int) -> Line:
     """A result as a line of the file."""
-    outcome = result.outcome
+    outcome, scores = result.outcome, result.outcome.scores
     fields = [*result.slot, result.splits, revision]
-    fields += [f"{outcome.scores[n]:.{d}g}" if result.done else "" for n, d in DIGITS.items()]
+    fields += [f"{scores[n]:.{d}g}" if n in scores else "" for n, d in DIGITS.items()]
     fields += [" ".join(f"{value:.4g}" for value in outcome.series.get("curve", []))]
     return dict(zip(COLUMNS, map(str, [*fields, outcome.error.partition("\n")[0]]), strict=True))
 
@@ -60,6 +63,15 @@ def to_result(line: Line) -> Result:
     scores = {name: float(line[name]) for name in DIGITS if line[name]}
     series = {"curve": [float(value) for value in line["curve"].split()]} if line["curve"] else {}
     return Result(slot_of(line), int(line["splits"]), Outcome(scores, series, error=line["error"]))
+
+
+def to_results(lines: Iterable[Line]) -> Iterator[Result]:
+    """Both protocols fit an untuned model alike, so its line under the paper's serves for both."""
+    for result in map(to_result, lines):
+        yield result
+        protocol, _, model, _ = result.slot
+        if protocol.startswith(PAPER) and not Model.parse(model).option("tune"):
+            yield replace(result, slot=result.slot._replace(protocol=split_kind(protocol)))
 
 
 def slot_of(line: Line) -> Slot:
@@ -85,22 +97,21 @@ def merge(new: Iterable[Line], path: Path = SCORES) -> None:
 
 def generated_files() -> dict[Path, str]:
     """The documentation's tables, and the times and scores that ship with `errband bench`."""
-    lines = read_lines()
-    results = [to_result(line) for line in lines]
+    results = sorted(to_results(read_lines()), key=lambda result: result.slot)
     costs = [(*key, f"{cost:.2g}") for key, cost in sorted(measured_costs(results).items())]
     return {
         ROOT / "docs" / "results.md": f"{OPENING}\n{as_markdown(outline(Scoreboard(results)))}",
         ROOT / "src" / "errband" / "bench" / "costs.csv": as_csv(
             [("protocol", "model", "dataset", "cpu_seconds"), *costs]
         ),
-        RECORDED: shipped_scores(lines),
+        RECORDED: shipped_scores(results),
     }
 
 
-def shipped_scores(lines: Iterable[Line]) -> str:
+def shipped_scores(results: Iterable[Result]) -> str:
     """The scores that a user's run is compared with, split by split."""
     columns = (*Slot._fields, "splits", *RECORDED_METRICS)
-    kept = [line for line in lines if line["protocol"] in HELD_OUT and not line["error"]]
+    kept = [to_line(r, 0) for r in results if r.slot.protocol in HELD_OUT and r.done]
     return as_csv([columns, *([line[name] for name in columns] for line in kept)])
 
 
@@ -109,7 +120,7 @@ def write_generated_files() -> None:
     with _locked(SCORES.parent):
         for path, text in generated_files().items():
             _write(path, text)
-        board = Scoreboard(to_result(line) for line in read_lines())
+        board = Scoreboard(to_results(read_lines()))
         if "arena" in board.protocols():
             with atomic_write(ARENA_IMAGE) as file:
                 file.write(arena_image(board))

@@ -43,6 +43,13 @@ def test_a_model_keeps_only_its_highest_revision(scores, tmp_path):
     assert scores.read_lines(tmp_path / "s.csv") == [lines[1], lines[3]]
 
 
+def test_only_an_untuned_line_of_the_papers_protocol_serves_for_both(scores):
+    lines = [line(scores, model, 0, 1) for model in ("map-1", "map-2:tune=true")]
+    slots = [r.slot for r in scores.to_results(e | {"protocol": "paper-gap"} for e in lines)]
+    assert [slot.protocol for slot in slots] == ["paper-gap", "gap", "paper-gap"]
+    assert slots[1].model == "map-1"
+
+
 def test_only_jobs_without_scores_at_the_current_revision_are_run(scores, monkeypatch):
     record, jobs = (
         importlib.import_module("record"),
