@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from bench import fakes
 from bench.made_up import results
@@ -10,7 +11,10 @@ from scipy.special import logsumexp
 from errband import make_model
 from errband.bench.fits import Fit
 from errband.bench.models import parse_models
+from errband.bench.published import BEST_BAYESIAN
+from errband.bench.report.benchmark_page import write_report
 from errband.bench.report.outline import outline
+from errband.bench.report.paper_tables import JointScoreboard
 from errband.bench.report.scoreboard import Scoreboard
 from errband.bench.studies import find_study, make_jobs, under_paper_protocol
 from errband.core.errors import ErrbandError
@@ -55,7 +59,7 @@ def dense_log_density(features, prior):
 
 
 @pytest.mark.parametrize("noises", [[[0.3], [0.35]], [[1.0, 2.0], [3.0, 0.5]]])
-def test_the_joint_score_is_that_of_the_dense_posterior_predictive(noises):
+def test_the_joint_score_is_scipys_density_under_the_dense_posteriors_diagonal(noises):
     features, priors = train(5).features, np.c_[[[0.5, 2.0], [1.5, 0.7]], noises]
     model = replace(NeuralLinear.of(features, priors[0], X[:40], Y[:40]), priors=priors)
     expected = logsumexp([dense_log_density(features, prior) for prior in priors], b=0.5) / 20
@@ -102,12 +106,23 @@ def test_both_protocols_share_a_folder_and_an_untuned_fit(tmp_path):
     assert mixture["joint_log_likelihood"] != pytest.approx(mixture["log_likelihood"])
 
 
-def test_the_report_shows_both_scores_and_ranks_each_protocol_apart():
-    def scored(model, by_row, jointly):
-        (result,) = results(model, [by_row], protocol="paper-standard")
-        result.outcome.scores["joint_log_likelihood"] = jointly
-        return result
+def scored(model, by_row, jointly):
+    (result,) = results(model, [by_row], protocol="paper-standard")
+    result.outcome.scores["joint_log_likelihood"] = jointly
+    return result
 
+
+def test_the_page_draws_the_joint_scores_and_the_summary_quotes_the_paper(tmp_path):
+    board = Scoreboard([scored("bn-bo-2", -9.0, -1.0)])
+    assert board.record("standard", BEST_BAYESIAN, "yacht", "log_likelihood")
+    assert not JointScoreboard(board).record("standard", BEST_BAYESIAN, "yacht", "log_likelihood")
+    write_report(tmp_path, board, outline(board))
+    assert "scored jointly. Mean test log" in (tmp_path / "report.html").read_text("utf-8")
+    summary = pd.read_csv(tmp_path / "summary.csv", index_col="metric")
+    assert summary.loc["joint_log_likelihood", ["mean", "published_mean"]].tolist() == [-1, -0.95]
+
+
+def test_the_report_shows_both_scores_and_ranks_each_protocol_apart():
     usual = results("gp", [-1.0]) + results("ridge", [-2.0])
     board = Scoreboard([scored("bn-bo-2", -9.0, -1.0), scored("map-1", -3.0, -3.0), *usual])
     sections = {section.heading: section.tables for section in outline(board)}

@@ -11,7 +11,7 @@ import numpy as np
 from errband.bench.families import BASELINES, NEURAL_LINEAR, POSTER_FAMILIES, VARIATIONAL
 from errband.bench.models import Model
 from errband.bench.published import Published, better_sign, published_figures
-from errband.bench.results import Result, active_rule
+from errband.bench.results import Result, active_rule, split_kind
 from errband.bench.uci import LAYOUTS, NINE
 from errband.core.arrays import Floats
 from errband.evaluation.statistics import Estimate, mean_and_error
@@ -140,8 +140,8 @@ class Scoreboard:
     def published(self, protocol: str, model: str, dataset: str, metric: str) -> Published | None:
         """The published figure that may stand beside a cell: none, unless it has every split."""
         cell = self.cells.get((protocol, model, dataset))
-        figure = published_figures().get((protocol, model, dataset, metric))
-        return figure if cell and cell.complete else None
+        key = split_kind(protocol), model, dataset, metric.replace("joint_", "")
+        return published_figures().get(key) if cell and cell.complete else None
 
     def record(self, protocol: str, name: str, dataset: str, metric: str) -> Published | None:
         """Another paper's figure, if every model on that data set has every split."""
