@@ -47,11 +47,7 @@ PLANS = {
     "tuned-small": [Run("standard", TUNED_IN_FULL, SMALL), Run("standard", TUNED, SMALL, range(5))],
     "tuned-gap": [Run("gap", TUNED, ("energy", "yacht"))],
     "tuned-large": [Run("standard", with_unsliced(tuned(("bn-ml-2", "bn-bo-2"))), LARGE, [0])],
-    "paper-small": [
-        Run(BOTH, TUNED_IN_FULL, SMALL, paper=True),
-        Run("standard", TUNED, SMALL, range(5), paper=True),
-        Run("gap", TUNED, ("energy", "yacht"), paper=True),
-    ],
+    "paper-small": [Run(BOTH, TUNED_IN_FULL, SMALL, paper=True)],
     "paper-naval": [Run("gap", ON_NAVAL, ("naval",), paper=True)],
     "pbp": [Run("standard", ("pbp-1",), NINE)],
     "pbp-depth": [Run("standard", DEEP_PBP, SMALL), Run("standard", DEEP_PBP, LARGE, range(3))],
