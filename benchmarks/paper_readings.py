@@ -46,7 +46,9 @@ READINGS = {
         fits.sampled_noise,
     ),
 }
-ONCE, ON_HELD = "not trained again", "that, and the sampler sees only the validation rows"
+ONCE = "not trained again"
+ON_HELD = f"{ONCE}; the sampler sees only the validation rows"
+ON_ALL = f"{ONCE}; the last layer and the sampler see all the rows"
 
 
 def standardised(table, split):
@@ -59,7 +61,7 @@ def standardised(table, split):
 
 
 def fitted(rows, seed):
-    """Each reading's name, model's name and model, with the rows that it was trained on."""
+    """Each reading's name, model's name and model, with the rows that its last layer has seen."""
     end = -round(len(rows[1]) / 5)
     kept, held = ([part[cut] for part in rows] for cut in (slice(end), slice(end, None)))
     trained, chosen = {}, {}
@@ -74,6 +76,8 @@ def fitted(rows, seed):
     yield ONCE, TUNED, fits.sampled(once, seed), kept
     on_held = fits.sampled(NeuralLinear.of(once.features, once.priors[0], *held), seed)
     yield ON_HELD, TUNED, replace(once, priors=on_held.priors), kept
+    on_all = NeuralLinear.of(once.features, once.priors[0], *rows)
+    yield ON_ALL, TUNED, fits.sampled(on_all, seed), rows
 
 
 def score(model, rows, scale):
