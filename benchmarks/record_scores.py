@@ -40,8 +40,9 @@ These tables are generated from the per-split scores in `benchmarks/scores.csv`,
 `python benchmarks/record.py --tables`. The scores come from `python benchmarks/record.py all`, and
 [Benchmarks](benchmarks.md) describes the protocols. Times are CPU seconds on one core. For `pbp`,
 `constant`, `ridge`, and `bp` and `vi` on the five small tables, it is an Intel Xeon (Skylake) at
-2.0 GHz. For `default` it is a later Xeon at 2.6 GHz. For nearly all the rest it is an AMD EPYC
-(Zen 3), which takes 0.6 to 1.2 times as long as the Skylake.
+2.0 GHz. For `default` it is a later Xeon at 2.6 GHz. For most of the rest it is an AMD EPYC
+(Zen 3), which takes 0.6 to 1.2 times as long as the Skylake. The times of `gp`, and of Ober &
+Rasmussen's untuned models on the small tables, include other Xeons, so they are only a rough guide.
 Rows in italics are other people's published figures. A blank cell has not been run, and
 `python benchmarks/record.py` lists what is left.
 """
