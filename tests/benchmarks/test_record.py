@@ -1,10 +1,15 @@
 import importlib
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 from bench import fakes
 
+from errband.bench.report.paper_tables import JointScoreboard
+from errband.bench.report.score_tables import agreement_tables
+from errband.bench.report.scoreboard import Scoreboard
 from errband.bench.results import Outcome, Result, Slot
 
 
@@ -59,3 +64,18 @@ def test_only_jobs_without_scores_at_the_current_revision_are_run(scores, monkey
     lines = [line(scores, "gp", 0, now), line(scores, "gp", 1, now - 1)]
     monkeypatch.setattr(record, "read_lines", lambda: lines)
     assert record.lacking(jobs) == jobs[1:]
+
+
+def test_the_manual_counts_the_cells_of_the_committed_scores(scores):
+    board = Scoreboard(scores.to_results(scores.read_lines()))
+    manual = (scores.ROOT / "docs" / "neural-linear.md").read_text("utf-8")
+    boards = {"errband's": board, "the paper's": JointScoreboard(board)}
+    for kind, protocol in product(("standard", "gap"), boards):
+        summary, _ = agreement_tables(boards[protocol], kind)
+        better, within, worse = sum(
+            np.array(counts, int)
+            for models, score, *counts in (row.cells for row in summary.rows)
+            if models.startswith(("neural linear", "mfvi")) and score == "test log likelihood"
+        )
+        share = (better + within) / (better + within + worse)
+        assert f"| {kind} | {protocol} | {better} | {within} | {worse} | {share:.0%} |" in manual
