@@ -92,6 +92,9 @@ def test_points_and_intervals_are_scored_on_what_they_give(tmp_path):
     tables = {t.title: t for section in outline(Scoreboard(ran)) for t in section.tables}
     for title in ("Mean ranks of all models", "Standard splits: test log likelihood"):
         assert {row.cells[0] for row in tables[title].rows} == set(names[2:])
+    plotted = Scoreboard(ran).models_with
+    assert set(plotted("standard", "log_likelihood")) == set(names[2:])
+    assert set(plotted("standard", "rmse")) == set(names) - {names[1]}
 
 
 @pytest.mark.parametrize(

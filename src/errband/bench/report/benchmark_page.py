@@ -108,16 +108,15 @@ def _pictures(board: Scoreboard, heading: str) -> Pictures:
 
 
 def _held_out_pictures(board: Scoreboard, protocol: str) -> Pictures:
-    models, where = board.main_models(protocol), f"on the {protocol} splits"
+    where = f"on the {protocol} splits"
     far = f"more than {NATS_SHOWN:g} nats below the best"
-    cells = [cell for key, cell in board.cells.items() if key[0] == protocol]
-    given = [metric for metric in COMPARED if not all(cell.lacks(metric) for cell in cells)]
-    for metric in given:
+    for metric in COMPARED:
         caption = f"Mean {METRIC_NAMES[metric]} {where}, with one standard error each way."
         if metric == "log_likelihood":
             caption += f" An arrowhead stands for a mean {far}."
-        yield score_plot(board, protocol, metric, models), caption
-    if "log_likelihood" not in given:
+        if models := board.models_with(protocol, metric):
+            yield score_plot(board, protocol, metric, models), caption
+    if not (models := board.models_with(protocol, "log_likelihood")):
         return
     caption = (
         f"Calibration {where}. A curve below the diagonal means intervals that are too narrow."

@@ -126,6 +126,11 @@ class Scoreboard:
         """The models of the main tables. The ablations have a section of their own."""
         return [name for name in self.models(protocol) if not self.is_ablation(protocol, name)]
 
+    def models_with(self, protocol: str, metric: str) -> list[str]:
+        """The main models, less those that never give this score."""
+        giving = {m for (p, m, _), c in self.cells.items() if p == protocol and not c.lacks(metric)}
+        return [name for name in self.main_models(protocol) if name in giving]
+
     def is_ablation(self, protocol: str, name: str) -> bool:
         """Whether this is a model without its slice sampling, which was also run with it."""
         model = Model.parse(name)
