@@ -19,7 +19,7 @@ def test_a_sheet_filled_in_part_leads_to_the_next_batch(command):
     runs = pd.read_csv("runs.csv", dtype={"stir": str})
     assert list(runs) == ["temp", "stir", "solvent", "rate"] and runs.rate.isna().all()
     assert set(runs.stir) == {"TRUE", "FALSE"} and set(runs.solvent) == {"1,4-dioxane", "water"}
-    results = ["Tar", *(runs.temp[1:8] + range(7)), "tar", None, None, None]
+    results = ["Tar", *(runs.temp + runs.index - 1)[1:8], "tar", None, None, None]
     runs.assign(rate=results).to_csv("runs.csv", index=False)
     assert "--failed Tar" in command("fit runs.csv --target rate --model ridge", 2).err
     said = command("fit runs.csv --target rate --model ridge --failed tar")

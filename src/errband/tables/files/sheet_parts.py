@@ -1,7 +1,6 @@
 """What the workbook reader does not tell of a sheet, taken from the parts of its zip file."""
 
 import re
-import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypeAlias
@@ -12,7 +11,7 @@ from zipfile import ZipFile
 from errband.tables.files.sources import pieces
 
 Span: TypeAlias = tuple[tuple[int, int], tuple[int, int]]  # two corners, as (row, column) from 0
-ODS_CONTENT = "content.xml"
+_ODS_CONTENT = "content.xml"
 
 # A search that starts with a rare letter is many times faster. Tags may have a prefix.
 _FORMULA = rb"f(?<=[<:]f)\b(?<!</f)([^<>]*+)>(?:[^<]*+</(?:\w+:)?f>)?+\s*+"
@@ -20,18 +19,6 @@ _VALUE = rb"<(?:\w+:)?v>"
 _NO_VALUE = rb"</(?:\w+:)?c>|<(?:\w+:)?v ?(?:/>|></)"
 _RESULT = re.compile(rb'r="([A-Z]+)\d+"[^<>]*>\s*<(?:\w+:)?%b%b(?!0?<)' % (_FORMULA, _VALUE))
 _PLACE = re.compile(rb'\b(?:r="|ref="\w+:)([A-Z]{1,3})(\d{1,7})"')
-# The records BrtBeginMergeCells, BrtMergeCell and BrtEndMergeCells of [MS-XLSB].
-_XLSB_MERGED = re.compile(rb"\xb1\x01\x04.{4}((?:\xb0\x01\x10.{16})++)\xb2\x01\x00", re.DOTALL)
-
-
-def merged_cells(archive: ZipFile, sheet: str) -> list[Span]:
-    """Return the merged ranges of a sheet of an ods or xlsb file."""
-    if ODS_CONTENT in archive.namelist():
-        return _ods_merged(archive, sheet)
-    path = _sheet_path(archive, sheet, "bin")
-    found = _XLSB_MERGED.search(archive.read(path)) if path else None
-    records = struct.iter_unpack("<3x4I", found[1] if found else b"")
-    return [((top, left), (bottom, right)) for top, bottom, left, right in records]
 
 
 def uncalculated_cells(archive: ZipFile, sheet: str) -> dict[int, list[range]]:
@@ -40,7 +27,7 @@ def uncalculated_cells(archive: ZipFile, sheet: str) -> dict[int, list[range]]:
     A library that cannot calculate saves no value, or saves 0 and asks for a calculation on
     loading. Such a 0 is believed only if another formula of its column has another result.
     """
-    path = _sheet_path(archive, sheet, "xml")
+    path = _sheet_path(archive, sheet)
     if path is None:
         return {}
     asks = re.search(rb'fullCalcOnLoad="(?:1|true)"', archive.read("xl/workbook.xml"))
@@ -77,31 +64,28 @@ def _whole_rows(archive: ZipFile, path: str) -> Iterator[bytes]:
             held.append(rest)
 
 
-def _sheet_path(archive: ZipFile, sheet: str, suffix: str) -> str | None:
-    """Find the part that holds a sheet, if the workbook's parts end in `suffix`."""
+def _sheet_path(archive: ZipFile, sheet: str) -> str | None:
+    """Find the part that holds a sheet, if the workbook is an xlsx file."""
     paths = {path.casefold(): path for path in archive.namelist()}
-    book, links = f"xl/workbook.{suffix}", f"xl/_rels/workbook.{suffix}.rels"
+    book, links = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
     if not {book, links} <= set(paths.values()):
         return None
-    listed = archive.read(book)
     targets = {link.get("Id", ""): link for link in ElementTree.fromstring(archive.read(links))}
-    if suffix == "bin":  # a sheet's record ends with its link and its name
-        keys = [key for key in targets if _wide(key) + _wide(sheet) in listed]
-    else:
-        entries = ElementTree.fromstring(listed).iterfind(".//{*}sheet")
-        named = (entry for entry in entries if entry.get("name") == sheet)
-        keys = [key for entry in named for name, key in entry.items() if name.endswith("}id")]
+    entries = ElementTree.fromstring(archive.read(book)).iterfind(".//{*}sheet")
+    named = (entry for entry in entries if entry.get("name") == sheet)
+    keys = [key for entry in named for name, key in entry.items() if name.endswith("}id")]
     target = targets[keys[0]].get("Target", "") if keys and keys[0] in targets else ""
     return paths.get("xl/" + target.casefold().removeprefix("/").removeprefix("xl/"))
 
 
-def _wide(text: str) -> bytes:
-    data = text.encode("utf-16-le")
-    return struct.pack("<I", len(data) // 2) + data
+def is_ods(archive: ZipFile | None) -> bool:
+    """Whether these are the parts of an OpenDocument file."""
+    return archive is not None and _ODS_CONTENT in archive.namelist()
 
 
-def _ods_merged(archive: ZipFile, sheet: str) -> list[Span]:
-    content = archive.read(ODS_CONTENT)
+def ods_merged_cells(archive: ZipFile, sheet: str) -> list[Span]:
+    """Return the merged ranges of a sheet of an ods file."""
+    content = archive.read(_ODS_CONTENT)
     merged: list[Span] = []
     wanted, row, next_row, column = False, 0, 0, 0
 

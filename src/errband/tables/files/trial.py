@@ -19,15 +19,19 @@ FAR_AWAY = "Delete any stray cells far from the table, or save it as CSV."
 _PROGRAM = Path(__file__).with_name("trial_program.py")
 
 
-def try_workbook(content: bytes, unpacked_bytes: int, name: str) -> None:
-    """Refuse a workbook that spans too many cells, or that the reader does not survive."""
+def try_workbook(content: bytes, unpacked_bytes: int, name: str, merges: bool) -> None:
+    """Refuse a workbook that spans too many cells, or that the reader does not survive.
+
+    `merges` says whether the real reading will load the merged ranges too.
+    """
     if not sys.executable or getattr(sys, "frozen", False):
         return  # there is no interpreter to start
     most_bytes = limits.MAX_WORKBOOK_MEMORY + limits.MEMORY_PER_UNPACKED_BYTE * unpacked_bytes
     seconds = limits.MAX_WORKBOOK_SECONDS + unpacked_bytes / 1e6
     library_folder = Path(python_calamine.__file__).parents[1]
     # Without -I, the files beside the program would hide standard modules of the same names.
-    command = [sys.executable, "-I", "-S", str(_PROGRAM), str(most_bytes), str(library_folder)]
+    command = [sys.executable, "-I", "-S", str(_PROGRAM)]
+    command += map(str, (most_bytes, library_folder, merges))
     try:
         output = subprocess.run(command, input=content, capture_output=True, timeout=seconds).stdout
     except subprocess.TimeoutExpired as error:

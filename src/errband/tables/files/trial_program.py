@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 
 
-def main(most_bytes: int, library_folder: str) -> None:
+def main(most_bytes: int, library_folder: str, merges: bool) -> None:
     """Load every sheet. An ordinary error is left for the real reading to meet and explain."""
     sys.path.append(library_folder)
     from python_calamine import CalamineError, CalamineWorkbook
@@ -24,7 +24,7 @@ def main(most_bytes: int, library_folder: str) -> None:
         book = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
         for index in range(len(book.sheet_names)):
             with suppress(CalamineError, OSError):
-                row, column = book.get_sheet_by_index(index).end or (0, 0)
+                row, column = book.get_sheet_by_index(index, load_merged_cells=merges).end or (0, 0)
                 span = max(span, (row + 1) * (column + 1))
     print(span)
 
@@ -54,4 +54,4 @@ def _cap_memory(most_bytes: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2])
+    main(int(sys.argv[1]), sys.argv[2], sys.argv[3] == "True")

@@ -20,7 +20,7 @@ from errband.tables.files.body import Batch, Row
 from errband.tables.files.durations import duration_columns, with_durations
 from errband.tables.files.grid import Grid, first_rows, grid_of_rows
 from errband.tables.files.layout import HEAD_ROWS
-from errband.tables.files.sheet_parts import ODS_CONTENT, Span, merged_cells, uncalculated_cells
+from errband.tables.files.sheet_parts import Span, is_ods, ods_merged_cells, uncalculated_cells
 from errband.tables.files.sources import DAMAGE, ZIP_START, OpenSource
 from errband.tables.files.trial import FAR_AWAY, try_workbook
 from errband.tables.names import listing, match_names, one_line
@@ -40,16 +40,16 @@ def workbook_grid(opened: OpenSource, options: ReadOptions, known: Sequence[str]
     with _as_errband_error(opened.name):
         archive = _inspect(opened.file, opened.name)
         opened.file.seek(0)
-        book = CalamineWorkbook.from_filelike(opened.file)
-        sheet = _choose_sheet(book, options.sheet, known, opened.name)
+        book, ods = CalamineWorkbook.from_filelike(opened.file), is_ods(archive)
+        sheet = _choose_sheet(book, options.sheet, known, opened.name, merges=not ods)
         source = opened.name + (f" (sheet {sheet.name!r})" if len(book.sheet_names) > 1 else "")
-        merged, left = sheet.merged_cell_ranges, (sheet.start or (0, 0))[1]
-        if merged is None and archive:
-            merged = merged_cells(archive, sheet.name)
+        merged = (
+            ods_merged_cells(archive, sheet.name) if archive and ods else sheet.merged_cell_ranges
+        )
+        left = (sheet.start or (0, 0))[1]
         found = uncalculated_cells(archive, sheet.name) if archive else {}
         unsaved = {at - left: spans for at, spans in found.items() if 0 <= at - left < sheet.width}
         timed = duration_columns(list(islice(_rows(sheet), HEAD_ROWS)))
-        ods = archive is not None and ODS_CONTENT in archive.namelist()
 
     def rows() -> Iterator[Row]:
         with _as_errband_error(source):
@@ -89,19 +89,20 @@ def _inspect(file: IO[bytes], name: str) -> zipfile.ZipFile | None:
     """Refuse a workbook that is too large to open, and return its parts if it is a zip file."""
     content = file.read()
     if not content.startswith(ZIP_START):
-        try_workbook(content, len(content), name)
+        try_workbook(content, len(content), name, merges=True)
         return None
     archive = zipfile.ZipFile(file)
     size = sum(member.file_size for member in archive.infolist())
     advice = "Save it as CSV."
     limits.check_limit(size, limits.MAX_WORKBOOK_BYTES, "bytes when unpacked", name, advice)
-    try_workbook(content, size, name)
+    try_workbook(content, size, name, merges=not is_ods(archive))
     return archive
 
 
 def _choose_sheet(
-    book: CalamineWorkbook, wanted: str | int | None, known: Sequence[str], name: str
+    book: CalamineWorkbook, wanted: str | int | None, known: Sequence[str], name: str, merges: bool
 ) -> CalamineSheet:
+    """Load one sheet, with its merged ranges if `merges`. The reader refuses that for ods."""
     names = book.sheet_names
     if wanted is not None:
         (index,) = match_names([wanted], names) if isinstance(wanted, str) else [None]
@@ -110,13 +111,13 @@ def _choose_sheet(
         if index is None:
             hint = nearest_hint(str(wanted), names) or f" Its sheets are {listing(names)}."
             raise ErrbandError(f"There is no sheet {wanted!r} in {name}.{hint}")
-        return book.get_sheet_by_index(index)
+        return book.get_sheet_by_index(index, load_merged_cells=merges)
 
     best, best_score, filled = None, (-1, False), []
     for about in book.sheets_metadata:
         if about.visible != Visibility.Visible:
             continue
-        sheet = book.get_sheet_by_name(about.name)
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
         if sheet.start is None:
             continue
         filled.append(about.name)
