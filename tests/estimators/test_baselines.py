@@ -39,3 +39,13 @@ def test_a_saved_model_predicts_the_same(method, tmp_path):
 
 def test_it_is_a_scikit_learn_estimator():
     check_estimator(make_model("ridge"), on_skip=None)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_order_of_the_columns_makes_no_difference(method):
+    x, y = linear_rows(30, 3)
+    first, second = (
+        make_model(method, random_state=0).fit(each, y).predict_dist(each).interval(0.9)
+        for each in (x, x[:, ::-1])
+    )
+    np.testing.assert_allclose(first, second, atol=1e-3)

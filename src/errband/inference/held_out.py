@@ -14,6 +14,7 @@ from errband.distributions.operations import error_scores, mapped, on_scale
 from errband.distributions.predictive import Predictive
 from errband.distributions.warp import Warp
 from errband.inference.folds import assign_folds
+from errband.inference.input_order import own_order
 from errband.inference.rescaling import Moments, Rescaling
 from errband.inference.training_data import Fitted, HeldOut, TrainingData
 
@@ -83,7 +84,7 @@ def fit_calibrated(
 def _held_out_folds(data: TrainingData) -> list[Ints]:
     """Return as few folds as hold enough rows, each shuffled."""
     rng = stream(0, "calibration")  # so that a method with nothing random stays so
-    folds = assign_folds(data.x, None, min(_FOLDS, len(data.y)), rng)[0]
+    folds = assign_folds(data.x[:, own_order(data.x, 0)], None, min(_FOLDS, len(data.y)), rng)[0]
     tests = [rng.permutation(np.flatnonzero(folds == fold)) for fold in range(folds.max() + 1)]
     return tests[: 1 + np.searchsorted(np.cumsum(list(map(len, tests))), _ENOUGH_ROWS)]
 

@@ -19,13 +19,13 @@ from errband.inference.default.ensemble import Role
 from errband.inference.default.experts import EXPERTS
 from errband.inference.default.extremes import Extremes
 from errband.inference.default.forward_fitting import fit_forward, with_clock
-from errband.inference.default.input_order import in_own_order
 from errband.inference.default.limits import FEWEST_EXACT, too_few_exact
 from errband.inference.default.model import DefaultModel
 from errband.inference.default.pilot import find_extremes
 from errband.inference.default.settings import Settings
 from errband.inference.default.task import thinned
 from errband.inference.default.weighting import clear_rows, counted
+from errband.inference.input_order import in_own_order
 from errband.inference.observations import Observations
 from errband.inference.scoring import pits
 from errband.inference.training_data import Fitted, HeldOut, TrainingData

@@ -7,11 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from errband.core.arrays import Ints
+from errband.core.arrays import Floats, Ints
 from errband.core.random import stream
 from errband.inference.training_data import TrainingData
 
 _BLOCK_CELLS = 1_000_000
+
+
+def own_order(x: Floats, seed: int) -> Ints:
+    """Return the inputs' positions, sorted by a random projection of their values."""
+    return np.argsort(stream(seed, "order").normal(size=len(x)) @ x, kind="stable")
 
 
 def in_own_order(data: TrainingData) -> tuple[TrainingData, Ints]:
@@ -19,7 +24,7 @@ def in_own_order(data: TrainingData) -> tuple[TrainingData, Ints]:
 
     `data.x` is sorted in place, since it can be most of the memory.
     """
-    order = np.argsort(stream(data.seed, "order").normal(size=len(data.y)) @ data.x, kind="stable")
+    order = own_order(data.x, data.seed)
     for block in np.array_split(data.x, 1 + data.x.size // _BLOCK_CELLS):
         block[:] = block[:, order]
     _, firsts, source = np.unique(data.sources[order], return_index=True, return_inverse=True)
