@@ -17,9 +17,9 @@ import pandas as pd
 import paper_readings_fits as fits
 
 from errband.bench.datasets import load_uci
+from errband.bench.paper import in_standard_order
 from errband.bench.published import published_figures
 from errband.bench.scoring import rmse
-from errband.core.random import stream
 from errband.evaluation.splits import other_rows
 from errband.inference.joint_density import joint_score
 from errband.inference.neural_linear import NeuralLinear
@@ -55,7 +55,7 @@ def standardised(table, split):
     """The training rows in the paper's protocol's order, the test rows, and the target's scale."""
     dataset = load_uci(table)
     test = dataset.test_rows("standard", split)
-    train = stream(split, "training order").permutation(other_rows(len(dataset.y), test))
+    train = in_standard_order(other_rows(len(dataset.y), test), split)
     x, y = ((a - a[train].mean(axis=0)) / a[train].std(axis=0) for a in (dataset.x, dataset.y))
     return (x[train], y[train]), (x[test], y[test]), dataset.y[train].std()
 

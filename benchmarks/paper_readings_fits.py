@@ -11,14 +11,13 @@ from numba import njit
 from errband.core.random import stream
 from errband.inference.evidence_network import make_batch
 from errband.inference.neural_linear import SAMPLES, NeuralLinear
+from errband.inference.recipes import EVIDENCE_STEPS
 from errband.inference.spectrum import Spectrum
 from errband.kernels.adam import adam_step
 from errband.kernels.denormals import flush_denormals, restore_denormals
 from errband.kernels.evidence import evidence_gradient, held_out_likelihood
 from errband.kernels.network import RELU, Network, count_parameters, initial_parameters
 from errband.sampling.slice import slice_sample
-
-STEPS = 5000
 
 
 # Each of these maps what Adam moves, which starts at 0, to the logs of (α_W, α_b, a₀, b₀), and
@@ -58,7 +57,7 @@ class Training:
     first_parameters: Callable = initial_parameters
     learnt: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
 
-    def fit(self, rows, depth, seed, rate=1e-3, steps=STEPS, held=None):
+    def fit(self, rows, depth, seed, rate=1e-3, steps=EVIDENCE_STEPS, held=None):
         """The model, and the joint score of the `held` rows before each step."""
         sizes = np.array([rows[0].shape[1], *[50] * depth])
         network = np.zeros((4, count_parameters(sizes)), np.float32)
@@ -75,8 +74,8 @@ class Training:
     def tune(self, kept, held, depth, seed):
         """The best rate of the paper's grid, and its best step."""
         rates = np.geomspace(1e-4, 1e-2, 10)
-        scores = np.array([self.fit(kept, depth, seed, r, STEPS + 1, held)[1] for r in rates])
-        rate, steps = np.unravel_index(np.nanargmax(scores), scores.shape)
+        scores = [self.fit(kept, depth, seed, r, EVIDENCE_STEPS + 1, held)[1] for r in rates]
+        rate, steps = np.unravel_index(np.nanargmax(scores), np.shape(scores))
         return rates[rate], steps
 
 

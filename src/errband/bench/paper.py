@@ -38,7 +38,12 @@ def as_in_paper(estimator: Any, trial: Trial, train: Ints) -> tuple[Any, Ints]:
     if not (isinstance(estimator, NeuralLinearRegressor) and estimator.tune):
         return estimator, train
     if split_kind(trial.protocol) == "gap":
-        order = np.argsort(np.asarray(trial.dataset.x)[train, trial.split], kind="stable")
+        train = train[np.argsort(np.asarray(trial.dataset.x)[train, trial.split], kind="stable")]
     else:
-        order = stream(trial.split, "training order").permutation(len(train))
-    return PaperTunedRegressor(**estimator.get_params()), train[order]
+        train = in_standard_order(train, trial.split)
+    return PaperTunedRegressor(**estimator.get_params()), train
+
+
+def in_standard_order(train: Ints, split: int) -> Ints:
+    """A standard split's training rows, shuffled by its number."""
+    return stream(split, "training order").permutation(train)
